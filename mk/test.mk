@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The demo and the tests. Both first install the Debian packages that they lack.
+
+.PHONY: demo test test-quick test-programs lint
+JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+demo:
+	$(Q)scripts/install-packages build demo
+	$(Q)$(MAKE) --no-print-directory $(JOBS) all
+	$(Q)scripts/demo $(O)
+
+test-programs:
+	$(Q)scripts/install-packages build demo 'test-*'
+	$(Q)$(MAKE) --no-print-directory $(JOBS) all workloads units
+
+lint: generated
+	$(Q)scripts/lint $(ALL_CPPFLAGS)
+
+test: test-programs
+	$(Q)$(MAKE) --no-print-directory lint
+	$(Q)$(PYTHON) -m pytest tests
+
+test-quick: test-programs
+	$(Q)$(PYTHON) -m pytest tests/unit tests/integration
