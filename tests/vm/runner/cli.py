@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The command line of tests/vm/run."""
+import argparse
+import os
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from . import build, host, initramfs, kernels, qemu, verdict
+
+FAILED = 125
+
+
+def _existing(text):
+    if not os.path.exists(text):
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(os.path.abspath(text))
+
+
+def _data(text):
+    source, _, name = (text, "", "") if os.path.exists(text) else text.partition(":")
+    source = _existing(source)
+    return source, name or source.name
+
+
+def _positive(text):
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above zero")
+    return int(text)
+
+
+def _parse():
+    parser = argparse.ArgumentParser(
+        prog="tests/vm/run", usage="%(prog)s [OPTION]... -- COMMAND...", allow_abbrev=False,
+        description="Runs COMMAND as root in a throwaway guest and returns its status, or "
+        f"{FAILED} if the guest failed or its kernel logged a warning, bug or sanitizer report.")
+    add = parser.add_argument
+    add("--kernel", choices=kernels.NAMES, default="6.12", help="default: %(default)s")
+    add("--cpus", type=_positive, metavar="N", help="default: 2, or 1 with --icount")
+    add("--memory", type=_positive, default=1024, metavar="MIB", help="default: %(default)s")
+    add("--timeout", type=_positive, default=1800, metavar="SECONDS",
+        help="from boot to the end of COMMAND; default: %(default)s")
+    add("--icount", action="store_true", help="make a guest nanosecond one instruction")
+    add("--add", type=_existing, action="append", default=[], metavar="FILE",
+        help="put a program on the PATH, with its libraries; other files are as --data")
+    add("--data", type=_data, action="append", default=[], metavar="PATH[:NAME]",
+        help="copy a file or directory to the working directory, or to NAME")
+    add("--collect", type=Path, metavar="DIR", help="copy what COMMAND leaves in out/ to DIR")
+    add("--disk", type=_positive, metavar="MIB", help="add /dev/vda, with ext4 on /scratch")
+    add("--driver", action="append", default=[], metavar="NAME",
+        help="load one of the kernel's own modules")
+    add("--append", action="append", default=[], metavar="ARG", help="add a kernel argument")
+    add("--perf", type=_existing, metavar="FILE", help="use this perf, or script that starts one")
+    add("--no-module", action="store_true", help="leave /parprof.ko unloaded")
+    add("--bare", action="store_true", help="neither build nor add parprof and its module")
+    add("--console", type=Path, metavar="FILE", help="keep the guest's console output")
+    add("command", nargs="+", metavar="COMMAND", help=argparse.SUPPRESS)
+
+    options = parser.parse_args()
+    options.cpus = options.cpus or (1 if options.icount else 2)
+    options.no_module |= options.bare
+    data = [path for path in options.add if path.is_dir() or not os.access(path, os.X_OK)]
+    options.data += [(path, path.name) for path in data]
+    options.add = [path for path in options.add if path not in data]
+    return options
+
+
+def _console(scratch):
+    file = scratch / "console"
+    return file.read_text(errors="replace") if file.exists() else ""
+
+
+def _run(options, scratch):
+    kernel = kernels.get(options.kernel)
+    tool = module = None
+    if not options.bare:
+        tool = build.tool()
+        if not options.no_module or (host.CHECKOUT / "Kbuild").exists():
+            module = build.module(kernel)
+    initramfs.write(scratch / "initramfs", kernel, options, tool, module)
+    try:
+        qemu.boot(kernel, options, scratch, sys.stdout.buffer, sys.stderr.buffer)
+    finally:
+        if options.console:
+            options.console.write_text(_console(scratch))
+    return verdict.status(scratch / "result", _console(scratch), options.collect)
+
+
+def main():
+    options = _parse()
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with tempfile.TemporaryDirectory(prefix="parprof-vm-") as name:
+        scratch = Path(name)
+        try:
+            return _run(options, scratch)
+        except KeyboardInterrupt:
+            return 128 + signal.SIGINT
+        except BrokenPipeError:
+            return 128 + signal.SIGPIPE
+        except (host.Failure, OSError) as failure:
+            print(f"tests/vm/run: {failure}", file=sys.stderr)
+            console = _console(scratch).splitlines()[-100:]
+            if console and not isinstance(failure, verdict.KernelFault):
+                print("The console ended with:", *console, sep="\n", file=sys.stderr)
+            return FAILED
