@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * From addresses and stack bytes to named stacks. The caller reports what each process maps, in
+ * the order in which it happened; the process need not exist any more. A resolver belongs to one
+ * thread at a time.
+ */
+#ifndef PP_SYM_SYM_H
+#define PP_SYM_SYM_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/stacks.h"
+
+#define PP_BUILD_ID_MAX 20
+/* Enough DWARF register numbers for x86-64 (0 to 15) and arm64 (0 to 31). */
+#define PP_NR_REGS 32
+
+enum pp_arch {
+	PP_ARCH_HOST,
+	PP_ARCH_X86_64,
+	PP_ARCH_ARM64,
+	PP_ARCH_OTHER, /* chains get names; registers are ignored */
+};
+
+struct pp_sym_options {
+	/*
+	 * The pids are this machine's, now, and so is the kernel. Otherwise a local file or kernel
+	 * lends its names only to a mapping that has its build id.
+	 */
+	bool live;
+	enum pp_arch arch;
+};
+
+struct pp_build_id {
+	uint8_t size; /* 0 if unknown */
+	uint8_t bytes[PP_BUILD_ID_MAX];
+};
+
+/* An executable mapping. Leave what is unknown zero; what is given must match the file. */
+struct pp_mapping {
+	uint64_t start, len;
+	uint64_t pgoff; /* in bytes */
+	const char *path; /* or "[vdso]", "//anon" and the like; NULL or "" for no file */
+	struct pp_build_id build_id;
+	uint64_t inode, file_size;
+	bool has_owner;
+	uint32_t uid, gid; /* of the process, not of the file */
+};
+
+enum pp_user_stack {
+	PP_USER_NONE, /* a kernel thread, or a task in exit or exec: nothing is missing */
+	PP_USER_IP, /* @ip */
+	PP_USER_CHAIN, /* @chain */
+	PP_USER_REGS, /* @ip, @regs and @stack */
+};
+
+enum pp_raw_flag {
+	PP_RAW_NO_CALL_GRAPH = 1 << 0, /* nobody asked for callers, so never mark truncation */
+	PP_RAW_TRIM_TRACING = 1 << 1, /* drop the BPF and tracepoint frames at the kernel's leaf */
+};
+
+struct pp_raw_stack {
+	uint32_t flags;
+	uint32_t nr_kernel;
+	const uint64_t *kernel; /* leaf first, without perf's context markers */
+
+	enum pp_user_stack user;
+	uint32_t nr_chain;
+	const uint64_t *chain; /* the instruction pointer, then return addresses */
+	uint64_t ip;
+	const uint64_t *regs; /* PP_NR_REGS of them, by DWARF number; only valid ones are read */
+	uint32_t regs_valid; /* bit n for regs[n] */
+	uint32_t stack_size;
+	const void *stack; /* a copy from the stack pointer upwards, at any alignment */
+};
+
+struct pp_sym;
+
+struct pp_sym *pp_sym_new(struct pp_stacks *stacks, const struct pp_sym_options *options);
+void pp_sym_free(struct pp_sym *sym);
+/* Interns in @stacks from now on. The old table may already be freed. */
+void pp_sym_set_stacks(struct pp_sym *sym, struct pp_stacks *stacks);
+
+void pp_sym_map(struct pp_sym *sym, uint32_t pid, const struct pp_mapping *mapping);
+/* For a new process, not a new thread. */
+void pp_sym_fork(struct pp_sym *sym, uint32_t parent, uint32_t child);
+void pp_sym_exec(struct pp_sym *sym, uint32_t pid);
+/* When the last thread has gone. */
+void pp_sym_exit(struct pp_sym *sym, uint32_t pid);
+/* Takes the mappings of a running process from /proc. Returns 0 or a negative errno. */
+int pp_sym_scan(struct pp_sym *sym, uint32_t pid);
+
+/* For imports: the build id of later mappings of @path that come without one. */
+void pp_sym_add_build_id(struct pp_sym *sym, const char *path, const struct pp_build_id *id);
+/*
+ * For imports: a kernel mapping as perf writes it. The kernel itself is "[kernel.kallsyms]_text"
+ * with that symbol's address in @pgoff; a module is "[name]" or the path of its file.
+ */
+void pp_sym_map_kernel(struct pp_sym *sym, const struct pp_mapping *mapping);
+
+/* Reads the kernel's symbols now rather than at the first kernel address. */
+void pp_sym_preload_kernel(struct pp_sym *sym);
+/*
+ * The kernel function that contains @addr, or NULL. Subtract one from a return address first.
+ * The name lasts as long as @sym.
+ */
+const char *pp_sym_kernel_name(struct pp_sym *sym, uint64_t addr);
+
+/*
+ * User frames, then kernel frames; NULL if there are none. A stack that does not reach the root of
+ * its thread starts with a PP_FRAME_TRUNCATED frame.
+ */
+const struct pp_stack *pp_sym_stack(struct pp_sym *sym, uint32_t pid,
+				    const struct pp_raw_stack *raw);
+
+#endif
