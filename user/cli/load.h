@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the commands that read a recording have in common. */
+#ifndef PP_CLI_LOAD_H
+#define PP_CLI_LOAD_H
+
+#include <stdio.h>
+
+#include "model/profile.h"
+
+/*
+ * Reads a recording or a perf.data file; "-" is standard input. Returns NULL after telling the
+ * user why not. Free the result with pp_profile_free().
+ */
+struct pp_profile *pp_load(const char *path);
+
+/* Returns false, after telling the user, if the recording's source cannot give @metric. */
+bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric);
+
+/* Prints the profile's warnings on standard error, for outputs that have no place for them. */
+void pp_print_warnings(const struct pp_profile *profile);
+
+/* Prints the one-line verdict and the warnings of the recording at @path on standard error. */
+void pp_print_summary(const char *path);
+
+/* Flushes @out, and returns the exit status: PP_FAILED, with a message, if a write failed. */
+int pp_finish_output(FILE *out);
+
+#endif

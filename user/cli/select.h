@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The options that select a part of a recording. */
+#ifndef PP_CLI_SELECT_H
+#define PP_CLI_SELECT_H
+
+#include "model/filter.h"
+
+enum {
+	PP_OPT_TIME = 512,
+	PP_OPT_PARALLELISM,
+	PP_OPT_COMMS,
+	PP_OPT_PID,
+	PP_OPT_TID,
+	PP_OPT_DSOS,
+	PP_OPT_SYMBOLS,
+	PP_OPT_CLASS,
+	PP_OPT_WHERE,
+};
+
+/* Rows for a command's table of options. */
+/* clang-format off */
+#define PP_SELECT_OPTIONS \
+	{ PP_OPT_TIME, "time", "FROM,TO", "only this part: 1.5,2s or 10%,50%; either may be empty" }, \
+	{ PP_OPT_PARALLELISM, "parallelism", "LEVELS", "only these levels: 1-2,8-; waits are at 0" }, \
+	{ PP_OPT_COMMS, "comms", "NAMES", "only threads of these names" }, \
+	{ PP_OPT_PID, "pid", "PIDS", "only these processes" }, \
+	{ PP_OPT_TID, "tid", "TIDS", "only these threads" }, \
+	{ PP_OPT_DSOS, "dsos", "NAMES", "only code in these files" }, \
+	{ PP_OPT_SYMBOLS, "symbols", "NAMES", "only these functions" }, \
+	{ PP_OPT_CLASS, "class", "CLASSES", "only waits of these classes" }, \
+	{ PP_OPT_WHERE, "where", "NAME=VALUE", "only samples with this value; also <, <=, > and >=" }
+/* clang-format on */
+
+/* Start with all zero, and end with pp_filter_clear() on @filter. */
+struct pp_selection {
+	struct pp_filter filter;
+	const char *time;
+};
+
+/* Takes one of the options above. Returns false after telling the user what is wrong with it. */
+bool pp_select_option(struct pp_selection *selection, int key, const char *argument);
+
+/* Completes the filter for @profile. Returns false after telling the user why it does not fit. */
+bool pp_select_resolve(struct pp_selection *selection, const struct pp_profile *profile);
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Which frame of a slice's stack to name. */
+#ifndef PP_MODEL_FRAMES_H
+#define PP_MODEL_FRAMES_H
+
+#include "model/profile.h"
+
+/* A slice's stack has the recorded frames and at most two of ours. */
+#define PP_MAX_FRAMES (PP_MAX_DEPTH + 2)
+
+/* Fills @frames from the root to the leaf, and returns how many there are. */
+uint32_t pp_stack_frames(const struct pp_stack *stack, const struct pp_frame **frames);
+
+/*
+ * The function that a row is named after, with its callers: the leaf of running code, and for a
+ * wait the code that asked for it, since all waits end in the scheduler.
+ */
+const struct pp_stack *pp_stack_symbol(const struct pp_stack *stack);
+
+/* The innermost function that the program's author would know, for running code too. */
+const struct pp_stack *pp_stack_site(const struct pp_stack *stack);
+
+/* A recorded stack, such as a waker's, in the form that slices have. NULL gives "[unknown]". */
+const struct pp_stack *pp_profile_functions(const struct pp_profile *profile,
+					    const struct pp_stack *recorded);
+
+/* The file name of the frame's dso, without its directory. */
+const char *pp_frame_dso(const struct pp_frame *frame);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The verdict in words. All text returned here is safe on a terminal. */
+#ifndef PP_VIEW_VERDICT_H
+#define PP_VIEW_VERDICT_H
+
+#include "model/verdict.h"
+
+/* The lines that open a report, warnings included. Free them with g_strfreev(). */
+char **pp_verdict_lines(const struct pp_profile *profile, const struct pp_verdict *verdict);
+
+/* The same in one line, without the warnings. Free it with g_free(). */
+char *pp_verdict_summary(const struct pp_profile *profile, const struct pp_verdict *verdict);
+
+/* "serial code in parse < main (cc1)". Free it with g_free(). */
+char *pp_fix_text(const struct pp_fix *fix);
+
+/* What a phase or a segment did: "flush [wait:io] (db)". Free it with g_free(). */
+char *pp_activity_text(const struct pp_slice *slice);
+
+#endif
