@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The event that takes the samples. */
+#ifndef PP_RECORD_LEADER_H
+#define PP_RECORD_LEADER_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define PP_MAX_CORE_PMUS 4
+
+struct pp_leader {
+	const char *name;
+	uint64_t period; /* as in struct pp_start */
+	bool has_address; /* its samples have a data address */
+	/*
+	 * One for each core PMU of a hybrid CPU; on a given CPU all but one fail with ENOENT or
+	 * EINVAL. Set are the size, type, config, frequency or period, and clock.
+	 */
+	struct perf_event_attr attrs[PP_MAX_CORE_PMUS];
+	unsigned int nr_attrs;
+};
+
+/* The names that pp_leader_choose() takes, ending with NULL. It also takes perf's rNNNN. */
+const char *const *pp_leader_names(void);
+bool pp_leader_is_raw(const char *name);
+
+/*
+ * A NULL @name means cycles if this machine can sample them, else cpu-clock. Returns false with
+ * "cause; remedy" in @why, for g_free().
+ */
+bool pp_leader_choose(struct pp_leader *leader, const char *name, uint32_t frequency, char **why);
+
+/* perf_event_open() with close-on-exec. Returns the descriptor or a negative errno. */
+int pp_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, unsigned long flags);
+
+#endif
