@@ -2,15 +2,39 @@
 """Brings the tool and the module up to date for a guest."""
 import shutil
 
-from . import host
+from . import host, sysroot
 
 BUILD = host.CHECKOUT / "build"
 
 
-def tool():
-    with host.locked(BUILD / "vm"):
-        host.run("make", host.JOBS, "all", cwd=host.CHECKOUT)
-    return BUILD / "parprof"
+def _make(arch, target):
+    """Builds one file, named as it is below build/."""
+    output, variables = "build", []
+    if arch == "arm64":
+        root = sysroot.arm64()
+        output = "build/arm64"
+        pkg_config = (f"PKG_CONFIG_LIBDIR={root}/usr/lib/aarch64-linux-gnu/pkgconfig:"
+                      f"{root}/usr/share/pkgconfig pkg-config")
+        variables = ["ARCH=arm64", "CC=aarch64-linux-gnu-gcc", f"SYSROOT={root}",
+                     f"PKG_CONFIG=PKG_CONFIG_SYSROOT_DIR={root} {pkg_config}"]
+    with host.locked(BUILD / f"make-{arch}"):
+        host.run("make", host.JOBS, f"O={output}", *variables, f"{output}/{target}",
+                 cwd=host.CHECKOUT)
+    return host.CHECKOUT / output / target
+
+
+def tool(arch):
+    return _make(arch, "parprof")
+
+
+def is_workload(path):
+    return (path.parent.resolve() == (BUILD / "workloads").resolve()
+            and (host.CHECKOUT / "tests/workloads" / f"{path.name}.c").exists())
+
+
+def counterpart(program, arch):
+    """One of our workloads is built for the guest. Any other program is taken as it is."""
+    return _make(arch, f"workloads/{program.name}") if is_workload(program) else program
 
 
 def _module_sources():

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import build, host, initramfs, kernels, qemu, verdict
+from . import build, contents, host, kernels, machine, verdict
 
 FAILED = 125
 
@@ -16,6 +16,15 @@ def _existing(text):
     if not os.path.exists(text):
         raise argparse.ArgumentTypeError(f"{text} does not exist")
     return Path(os.path.abspath(text))
+
+
+def _program(text):
+    path = Path(os.path.abspath(text))
+    return path if build.is_workload(path) else _existing(text)
+
+
+def _perf(text):
+    return text if text == "latest" else _existing(text)
 
 
 def _data(text):
@@ -40,9 +49,9 @@ def _parse():
     add("--cpus", type=_positive, metavar="N", help="default: 2, or 1 with --icount")
     add("--memory", type=_positive, default=1024, metavar="MIB", help="default: %(default)s")
     add("--timeout", type=_positive, default=1800, metavar="SECONDS",
-        help="from boot to the end of COMMAND; default: %(default)s")
+        help="for the boot, and again for COMMAND; default: %(default)s")
     add("--icount", action="store_true", help="make a guest nanosecond one instruction")
-    add("--add", type=_existing, action="append", default=[], metavar="FILE",
+    add("--add", type=_program, action="append", default=[], metavar="FILE",
         help="put a program on the PATH, with its libraries; other files are as --data")
     add("--data", type=_data, action="append", default=[], metavar="PATH[:NAME]",
         help="copy a file or directory to the working directory, or to NAME")
@@ -51,16 +60,18 @@ def _parse():
     add("--driver", action="append", default=[], metavar="NAME",
         help="load one of the kernel's own modules")
     add("--append", action="append", default=[], metavar="ARG", help="add a kernel argument")
-    add("--perf", type=_existing, metavar="FILE", help="use this perf, or script that starts one")
+    add("--perf", type=_perf, metavar="FILE",
+        help="use this perf, or script that starts one; 'latest' is that guest's")
     add("--no-module", action="store_true", help="leave /parprof.ko unloaded")
     add("--bare", action="store_true", help="neither build nor add parprof and its module")
+    add("--cold", action="store_true", help="boot, instead of resuming a saved guest")
     add("--console", type=Path, metavar="FILE", help="keep the guest's console output")
     add("command", nargs="+", metavar="COMMAND", help=argparse.SUPPRESS)
 
     options = parser.parse_args()
     options.cpus = options.cpus or (1 if options.icount else 2)
-    options.no_module |= options.bare
-    data = [path for path in options.add if path.is_dir() or not os.access(path, os.X_OK)]
+    data = [path for path in options.add
+            if path.is_dir() or (path.exists() and not os.access(path, os.X_OK))]
     options.data += [(path, path.name) for path in data]
     options.add = [path for path in options.add if path not in data]
     return options
@@ -73,14 +84,11 @@ def _console(scratch):
 
 def _run(options, scratch):
     kernel = kernels.get(options.kernel)
-    tool = module = None
-    if not options.bare:
-        tool = build.tool()
-        if not options.no_module or (host.CHECKOUT / "Kbuild").exists():
-            module = build.module(kernel)
-    initramfs.write(scratch / "initramfs", kernel, options, tool, module)
+    system = contents.system(kernel)
+    job = contents.job(kernel, options, system)
     try:
-        qemu.boot(kernel, options, scratch, sys.stdout.buffer, sys.stderr.buffer)
+        with machine.ready(kernel, options, system, scratch) as guest:
+            guest.run(job, sys.stdout.buffer, sys.stderr.buffer)
     finally:
         if options.console:
             options.console.write_text(_console(scratch))

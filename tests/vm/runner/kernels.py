@@ -2,20 +2,31 @@
 """The kernels that guests boot, with what it takes to build a module for each."""
 import dataclasses
 import lzma
+import os
 import re
 import struct
 import subprocess
 from pathlib import Path
 
-from . import debian, host
+from . import debian, debug, host
 
 # Name: suite, architecture, and the flavour in the names of Debian's metapackages.
 PACKAGED = {
     "6.1": ("bookworm", "amd64", "cloud-amd64"),
     "6.12": ("bookworm", "amd64", "6.12-cloud-amd64"),
+    "latest": ("trixie-backports", "amd64", "cloud-amd64"),
     "rt": ("bookworm", "amd64", "6.12-rt-amd64"),
+    "arm64": ("bookworm", "arm64", "6.12-cloud-arm64"),
 }
-NAMES = [*PACKAGED]
+NAMES = [*PACKAGED, "debug"]
+
+# The newest kernel's compiler and build tools need a newer libc than the host's.
+LATEST_TOOLS = ("bash", "coreutils", "dash", "diffutils", "findutils", "gawk", "grep", "make",
+                "sed", "linux-perf")
+IN_ROOT = """root=$1; mount --bind "$2" "$root/mnt"; shift 2
+for folder in dev proc; do mount --rbind /$folder "$root/$folder"; done
+exec env -u TMPDIR chroot "$root" "$@"
+"""
 
 
 @dataclasses.dataclass
@@ -44,36 +55,65 @@ class Kernel:
 
     def make(self, directory, *arguments):
         """Runs kbuild on an external module."""
+        if self.name == "latest":
+            unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+            return host.run(*unshare, "sh", "-ec", IN_ROOT, "-", self.root, directory, "make", "-C",
+                            "/" / self.headers.relative_to(self.root), "M=/mnt", *arguments)
+        if self.arch == "arm64":
+            arguments = ("ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", *arguments)
         return host.run("make", "-C", self.headers, f"M={directory}", *arguments)
 
 
 def _decompress(bzimage):
     """The ELF kernel inside a bzImage. QEMU boots it directly, which saves seconds."""
-    data = bzimage.read_bytes()
-    offset, length = struct.unpack_from("<II", data, 0x248)
-    start = (data[0x1f1] + 1) * 512 + offset
-    payload = data[start:start + length - 4]
+    offset, length = struct.unpack_from("<II", bzimage, 0x248)
+    start = (bzimage[0x1f1] + 1) * 512 + offset
+    payload = bzimage[start:start + length - 4]
     if payload.startswith(b"\xfd7zXZ"):
         return lzma.decompress(payload)
     tool = "zstd" if payload.startswith(b"\x28\xb5\x2f\xfd") else "lz4"
     return subprocess.run([tool, "-dc"], input=payload, capture_output=True, check=True).stdout
 
 
-def _fetch(kernel, suite, flavour):
+def _unpack_for_host(kernel, suite, flavour):
+    """The kernel, and headers that the host's own compilers can build against."""
     root = kernel.root
     with debian.Archive(suite, kernel.arch) as archive:
         image, = archive.dependencies(f"linux-image-{flavour}", r"linux-image-\d")
         headers, = archive.dependencies(f"linux-headers-{flavour}", r"linux-headers-\d")
-        archive.unpack(root, [image, headers,
-                              *archive.dependencies(headers, r"linux-(headers|kbuild)-")])
+        archive.unpack(root, [image, headers, *archive.dependencies(headers, "linux-headers-")])
+        tools = archive.dependencies(headers, "linux-kbuild-")
+    with debian.Archive(suite, "amd64") as archive:
+        archive.unpack(root, tools)
     makefile = kernel.headers / "Makefile"
     makefile.write_text(makefile.read_text().replace("/usr/src/", f"{root}/usr/src/"))
+
+
+def _unpack_with_toolchain(kernel, suite, flavour):
+    root = kernel.root
+    with debian.Archive(suite, kernel.arch) as archive:
+        archive.unpack(root, archive.closure(f"linux-image-{flavour}", f"linux-headers-{flavour}",
+                                             *LATEST_TOOLS))
+    for folder in ("dev", "mnt", "proc", "tmp"):
+        (root / folder).mkdir(exist_ok=True)
+    (root / "usr/bin/awk").symlink_to("gawk")
+
+
+def _fetch(name, root):
+    suite, arch, flavour = PACKAGED[name]
+    kernel = Kernel(name, arch, root)
+    unpack = _unpack_with_toolchain if name == "latest" else _unpack_for_host
+    unpack(kernel, suite, flavour)
     host.run("depmod", "--basedir", root, kernel.release)
-    kernel.image.write_bytes(_decompress(root / "boot" / f"vmlinuz-{kernel.release}"))
+    packed = root / "boot" / f"vmlinuz-{kernel.release}"
+    if not packed.exists():
+        packed = root / "lib/modules" / kernel.release / "vmlinuz"
+    image = packed.read_bytes()
+    kernel.image.write_bytes(_decompress(image) if arch == "amd64" else image)
 
 
 def get(name):
-    suite, arch, flavour = PACKAGED[name]
-    root = host.cached(f"kernel-{name}", PACKAGED[name],
-                       lambda root: _fetch(Kernel(name, arch, root), suite, flavour))
-    return Kernel(name, arch, root)
+    if name == "debug":
+        return Kernel(name, "amd64", host.cached("kernel-debug", debug.settings(), debug.build))
+    root = host.cached(f"kernel-{name}", PACKAGED[name], lambda root: _fetch(name, root))
+    return Kernel(name, PACKAGED[name][1], root)
