@@ -45,7 +45,8 @@ class Tree:
         self._add(name, stat.S_IFDIR | mode)
 
     def symlink(self, name, target):
-        self._add(name, stat.S_IFLNK | 0o777, os.fsencode(target))
+        if _merged(name) != _merged(target):
+            self._add(name, stat.S_IFLNK | 0o777, os.fsencode(target))
 
     def file(self, name, body, mode=0o644):
         self._add(name, stat.S_IFREG | mode, os.fsencode(body))
