@@ -26,7 +26,7 @@ enum pp_arch {
 struct pp_sym_options {
 	/*
 	 * The pids are this machine's, now, and so is the kernel. Otherwise a local file or kernel
-	 * lends its names only to a mapping that has its build id.
+	 * lends its names only to a mapping that has its build id, or its inode and @seen_ns.
 	 */
 	bool live;
 	enum pp_arch arch;
@@ -44,6 +44,11 @@ struct pp_mapping {
 	const char *path; /* or "[vdso]", "//anon" and the like; NULL or "" for no file */
 	struct pp_build_id build_id;
 	uint64_t inode, file_size;
+	/*
+	 * CLOCK_REALTIME at any moment at which it was mapped. Inode numbers are reused, so without
+	 * a build id only this tells a file from the one that was written in its place later.
+	 */
+	uint64_t seen_ns;
 	bool has_owner;
 	uint32_t uid, gid; /* of the process, not of the file */
 };

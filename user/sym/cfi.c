@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sym/cfi.h"
+
+#define X86_64_COLUMNS 17
+
+/* The layout that every linker gives .eh_frame_hdr. Entries follow, sorted by start. */
+struct index_header {
+	uint8_t version, pointer_encoding, count_encoding, entry_encoding;
+	int32_t eh_frame;
+	uint32_t count;
+};
+
+struct index_entry {
+	int32_t start, fde; /* relative to the index */
+};
+
+struct pp_cfi {
+	Dwarf_CFI *eh_frame, *debug_frame;
+	int nr_columns;
+	uint64_t index_base;
+	const struct index_entry *index;
+	size_t nr_entries;
+	GArray *own_index;
+};
+
+static bool adopt_index(struct pp_cfi *cfi, const struct pp_image *image)
+{
+	const struct index_header *header;
+	GElf_Shdr section;
+	Elf_Data *data = elf_getdata(pp_image_section(image, ".eh_frame_hdr", &section), NULL);
+
+	if (!data || !data->d_buf || data->d_size < sizeof(*header))
+		return false;
+	header = data->d_buf;
+	if (header->version != 1 || (header->pointer_encoding & 7) != DW_EH_PE_udata4 ||
+	    header->count_encoding != DW_EH_PE_udata4 ||
+	    header->entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+		return false;
+	cfi->index_base = section.sh_addr;
+	cfi->index = (const struct index_entry *)(header + 1);
+	cfi->nr_entries =
+		MIN(header->count, (data->d_size - sizeof(*header)) / sizeof(*cfi->index));
+	return true;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct index_entry *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+/* Static executables have no index. Their starts are 32 bits, relative to where they are stored. */
+static void build_index(struct pp_cfi *cfi, const struct pp_image *image)
+{
+	GElf_Shdr section;
+	Elf_Data *data = elf_getdata(pp_image_section(image, ".eh_frame", &section), NULL);
+	Dwarf_CFI_Entry record;
+	Dwarf_Off at = 0;
+
+	if (!data || !data->d_buf)
+		return;
+	cfi->own_index = g_array_new(false, false, sizeof(struct index_entry));
+	while (!dwarf_next_cfi(image->header.e_ident, data, true, at, &at, &record)) {
+		struct index_entry entry = {};
+		uint32_t relative;
+
+		if (dwarf_cfi_cie_p(&record) || record.fde.end - record.fde.start < 4)
+			continue;
+		memcpy(&relative, record.fde.start, sizeof(relative));
+		entry.start = relative + (record.fde.start - (const uint8_t *)data->d_buf);
+		g_array_append_val(cfi->own_index, entry);
+	}
+	g_array_sort(cfi->own_index, compare_entries);
+	cfi->index_base = section.sh_addr;
+	cfi->index = (const struct index_entry *)cfi->own_index->data;
+	cfi->nr_entries = cfi->own_index->len;
+}
+
+struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf)
+{
+	struct pp_cfi *cfi = g_new0(struct pp_cfi, 1);
+
+	cfi->nr_columns = image->header.e_machine == EM_AARCH64 ? PP_NR_REGS : X86_64_COLUMNS;
+	/* Without the section, libdw follows the program headers and reads to the end of the file. */
+	if (pp_image_section(image, ".eh_frame", NULL) || image->file_size <= PP_IMAGE_LIMIT)
+		cfi->eh_frame = dwarf_getcfi_elf(image->elf);
+	if (dwarf)
+		cfi->debug_frame = dwarf_getcfi(dwarf);
+	if (!adopt_index(cfi, image))
+		build_index(cfi, image);
+	return cfi;
+}
+
+void pp_cfi_free(struct pp_cfi *cfi)
+{
+	if (cfi->own_index)
+		g_array_unref(cfi->own_index);
+	dwarf_cfi_end(cfi->eh_frame);
+	g_free(cfi);
+}
+
+uint64_t pp_cfi_floor(struct pp_cfi *cfi, uint64_t addr)
+{
+	size_t low = 0, high = cfi->nr_entries;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (cfi->index_base + cfi->index[middle].start <= addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? cfi->index_base + cfi->index[low - 1].start : 0;
+}
+
+static struct pp_recipe from_register(Dwarf_Word reg, int64_t offset)
+{
+	return (struct pp_recipe){ .how = PP_FROM_REG,
+				   .base = MIN(reg, UINT8_MAX),
+				   .offset = offset };
+}
+
+/* An expression that is too long becomes an empty one, which fails. */
+static struct pp_recipe by_expression(const Dwarf_Op *ops, size_t nr_ops)
+{
+	return (struct pp_recipe){
+		.how = PP_BY_EXPRESSION,
+		.nr_ops = nr_ops <= UINT8_MAX ? nr_ops : 0,
+		.ops = ops,
+	};
+}
+
+/* libdw spells even the simple rules as expressions. Turns them back. */
+static struct pp_recipe simplify(const Dwarf_Op *ops, size_t nr_ops)
+{
+	if (ops[0].atom == DW_OP_regx)
+		return from_register(ops[0].number, 0);
+	return (struct pp_recipe){
+		.how = ops[nr_ops - 1].atom == DW_OP_stack_value ? PP_FROM_CFA : PP_AT_CFA,
+		.offset = nr_ops > 1 && ops[1].atom == DW_OP_plus_uconst ? ops[1].number : 0,
+	};
+}
+
+static struct pp_rule *translate(const struct pp_cfi *cfi, Dwarf_Frame *frame)
+{
+	struct pp_recipe recipes[PP_NR_REGS];
+	struct pp_rule head = {}, *rule;
+	Dwarf_Op simple[3], *ops;
+	size_t nr_ops;
+	int return_reg = dwarf_frame_info(frame, NULL, NULL, &head.signal);
+
+	if (return_reg < 0 || return_reg >= cfi->nr_columns ||
+	    dwarf_frame_cfa(frame, &ops, &nr_ops) || !nr_ops)
+		return NULL;
+	head.return_reg = return_reg;
+	if (nr_ops == 1 && ops->atom == DW_OP_bregx)
+		head.cfa = from_register(ops->number, ops->number2);
+	else
+		head.cfa = by_expression(ops, nr_ops);
+
+	for (int reg = 0; reg < cfi->nr_columns; reg++) {
+		if (dwarf_frame_register(frame, reg, simple, &ops, &nr_ops))
+			return NULL;
+		/* "Undefined" counts for nothing else, as libdw says it of an untouched %rbx. */
+		if (!nr_ops) {
+			head.outermost |= reg == return_reg && ops;
+			continue;
+		}
+		recipes[head.nr_recipes] =
+			ops == simple ? simplify(ops, nr_ops) : by_expression(ops, nr_ops);
+		recipes[head.nr_recipes++].reg = reg;
+	}
+	rule = g_malloc(sizeof(head) + head.nr_recipes * sizeof(*recipes));
+	*rule = head;
+	memcpy(rule->recipes, recipes, head.nr_recipes * sizeof(*recipes));
+	return rule;
+}
+
+struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr)
+{
+	struct pp_rule *rule;
+	Dwarf_Frame *frame;
+
+	if (dwarf_cfi_addrframe(cfi->eh_frame, addr, &frame) &&
+	    dwarf_cfi_addrframe(cfi->debug_frame, addr, &frame))
+		return NULL;
+	rule = translate(cfi, frame);
+	free(frame);
+	return rule;
+}

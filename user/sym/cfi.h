@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Call frame information: how to find the caller's registers at each address of a binary. */
+#ifndef PP_SYM_CFI_H
+#define PP_SYM_CFI_H
+
+#include <elfutils/libdw.h>
+
+#include "sym/image.h"
+
+enum pp_how {
+	PP_AT_CFA, /* stored at the CFA plus @offset */
+	PP_FROM_CFA, /* the CFA plus @offset */
+	PP_FROM_REG, /* register @base plus @offset */
+	PP_BY_EXPRESSION,
+};
+
+struct pp_recipe {
+	uint8_t how; /* enum pp_how */
+	uint8_t reg; /* the register that it restores */
+	uint8_t base;
+	uint8_t nr_ops;
+	union {
+		int64_t offset;
+		const Dwarf_Op *ops; /* libdw's, which last as long as the tables */
+	};
+};
+
+/* Registers without a recipe keep their values. */
+struct pp_rule {
+	struct pp_recipe cfa; /* the canonical frame address: the stack pointer before the call */
+	uint8_t return_reg;
+	bool outermost; /* there is no caller */
+	bool signal; /* the caller was interrupted, so its address is not a return address */
+	uint8_t nr_recipes;
+	struct pp_recipe recipes[];
+};
+
+struct pp_cfi;
+
+/* @dwarf, which may be NULL, supplies .debug_frame. Both arguments must outlive the result. */
+struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf);
+void pp_cfi_free(struct pp_cfi *cfi);
+
+/* NULL if the tables do not cover @addr. Free the rule with g_free(). */
+struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr);
+/* The start of the last function at or below @addr that the tables describe, or 0. */
+uint64_t pp_cfi_floor(struct pp_cfi *cfi, uint64_t addr);
+
+#endif

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <dwarf.h>
+
+#include "sym/cursor.h"
+#include "sym/expression.h"
+
+enum {
+	X86_AX = 0,
+	X86_CX = 2,
+	X86_BP = 6,
+	X86_SP = 7,
+	X86_IP = 16,
+	ARM64_X0 = 0,
+	ARM64_X8 = 8,
+	ARM64_FP = 29,
+	ARM64_LR = 30,
+	ARM64_SP = 31,
+};
+
+#define ARM64_ADDRESS_MASK ((1ULL << 48) - 1)
+#define ARM64_NR_CLONE 220
+#define ARM64_NR_CLONE3 435
+/* offsetof(struct rt_sigframe, uc.uc_mcontext.regs): x0 to x30, sp, pc. */
+#define ARM64_SIGFRAME_REGS 312
+
+static int sp_of(const struct pp_cursor *cursor)
+{
+	return cursor->arch == PP_ARCH_ARM64 ? ARM64_SP : X86_SP;
+}
+
+static int fp_of(const struct pp_cursor *cursor)
+{
+	return cursor->arch == PP_ARCH_ARM64 ? ARM64_FP : X86_BP;
+}
+
+static void set(struct pp_cursor *cursor, int reg, uint64_t value)
+{
+	cursor->regs[reg] = value;
+	cursor->valid |= 1U << reg;
+}
+
+uint64_t pp_code_address(enum pp_arch arch, uint64_t addr)
+{
+	return arch == PP_ARCH_ARM64 ? addr & ARM64_ADDRESS_MASK : addr;
+}
+
+static void arrive(struct pp_cursor *cursor, uint64_t pc, bool returns, bool guessed)
+{
+	cursor->pc = pp_code_address(cursor->arch, pc);
+	cursor->returns = returns;
+	cursor->guessed = guessed;
+	/* The rule for a PLT entry computes with the instruction pointer. */
+	if (cursor->arch == PP_ARCH_X86_64)
+		set(cursor, X86_IP, pc);
+}
+
+bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, const struct pp_raw_stack *raw)
+{
+	*cursor = (struct pp_cursor){
+		.arch = arch,
+		.stack = raw->stack,
+		.stack_size = raw->stack ? raw->stack_size : 0,
+	};
+	for (int reg = 0; raw->regs && reg < PP_NR_REGS; reg++) {
+		if (raw->regs_valid & 1U << reg)
+			set(cursor, reg, raw->regs[reg]);
+	}
+	arrive(cursor, raw->ip, false, false);
+	return arch != PP_ARCH_OTHER && pp_cursor_reg(cursor, sp_of(cursor), &cursor->stack_start);
+}
+
+/*
+ * On arm64 a frame record lies anywhere in its frame, so following one loses the stack pointer.
+ * The caller's rule tells where in its own frame it keeps its record.
+ */
+static bool cfa_from_record(const struct pp_cursor *cursor, const struct pp_rule *rule,
+			    uint64_t *cfa)
+{
+	for (int i = 0; i < rule->nr_recipes; i++) {
+		const struct pp_recipe *recipe = &rule->recipes[i];
+
+		if (recipe->reg == ARM64_FP && recipe->how == PP_AT_CFA) {
+			*cfa = cursor->regs[ARM64_FP] - recipe->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool load_saved(const struct pp_cursor *cursor, int reg, uint64_t addr, uint64_t *value)
+{
+	/*
+	 * The rules of an x86 epilogue still point at slots that it has popped. Those lie below the
+	 * copy, but the register already has their value.
+	 */
+	if (addr < cursor->stack_start)
+		return pp_cursor_reg(cursor, reg, value);
+	return pp_cursor_read(cursor, addr, value);
+}
+
+static bool follow(const struct pp_cursor *cursor, const struct pp_recipe *recipe, uint64_t cfa,
+		   uint64_t *value)
+{
+	switch (recipe->how) {
+	case PP_AT_CFA:
+		return load_saved(cursor, recipe->reg, cfa + recipe->offset, value);
+	case PP_FROM_CFA:
+		*value = cfa + recipe->offset;
+		return true;
+	case PP_FROM_REG:
+		if (!pp_cursor_reg(cursor, recipe->base, value))
+			return false;
+		*value += recipe->offset;
+		return true;
+	default:
+		return pp_expression_eval(recipe->ops, recipe->nr_ops, cursor, cfa, value);
+	}
+}
+
+static bool restore(const struct pp_cursor *cursor, const struct pp_recipe *recipe, uint64_t cfa,
+		    uint64_t *value)
+{
+	if (!follow(cursor, recipe, cfa, value))
+		return false;
+	/* A register's expression gives its address, unless it says otherwise. */
+	if (recipe->how == PP_BY_EXPRESSION &&
+	    recipe->ops[recipe->nr_ops - 1].atom != DW_OP_stack_value)
+		return load_saved(cursor, recipe->reg, *value, value);
+	return true;
+}
+
+bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule)
+{
+	bool lost_sp = cursor->guessed && cursor->arch == PP_ARCH_ARM64;
+	struct pp_cursor caller = *cursor;
+	int sp = sp_of(cursor);
+	uint64_t cfa, pc;
+
+	if (!(lost_sp && cfa_from_record(cursor, rule, &cfa)) &&
+	    !follow(cursor, &rule->cfa, 0, &cfa))
+		return false;
+	set(&caller, sp, cfa);
+	for (int i = 0; i < rule->nr_recipes; i++) {
+		const struct pp_recipe *recipe = &rule->recipes[i];
+		uint64_t value;
+
+		if (restore(cursor, recipe, cfa, &value))
+			set(&caller, recipe->reg, value);
+		else
+			caller.valid &= ~(1U << recipe->reg);
+	}
+	if (!pp_cursor_reg(&caller, rule->return_reg, &pc) || !(caller.valid & 1U << sp))
+		return false;
+	/* A function that has made a call has a frame. Insisting on it also ends every loop. */
+	if (!rule->signal && caller.regs[sp] < cursor->regs[sp] + cursor->returns)
+		return false;
+	arrive(&caller, pc, !rule->signal, false);
+	*cursor = caller;
+	return true;
+}
+
+bool pp_cursor_step_frame_pointer(struct pp_cursor *cursor)
+{
+	uint64_t record, fp, pc;
+
+	if (!pp_cursor_reg(cursor, fp_of(cursor), &record) || record % 8 ||
+	    record < cursor->regs[sp_of(cursor)] || !pp_cursor_read(cursor, record, &fp) ||
+	    !pp_cursor_read(cursor, record + 8, &pc))
+		return false;
+	cursor->valid = 0;
+	set(cursor, fp_of(cursor), fp);
+	set(cursor, sp_of(cursor), record + 16);
+	arrive(cursor, pc, true, true);
+	return true;
+}
+
+bool pp_cursor_step_frameless(struct pp_cursor *cursor, unsigned int words)
+{
+	uint64_t slot = cursor->regs[sp_of(cursor)] + 8 * words, pc;
+
+	if (cursor->arch == PP_ARCH_ARM64) {
+		if (!pp_cursor_reg(cursor, ARM64_LR, &pc))
+			return false;
+		set(cursor, ARM64_SP, slot);
+	} else {
+		if (!pp_cursor_read(cursor, slot, &pc))
+			return false;
+		set(cursor, X86_SP, slot + 8);
+	}
+	arrive(cursor, pc, true, false);
+	return true;
+}
+
+bool pp_cursor_step_sigreturn(struct pp_cursor *cursor)
+{
+	uint64_t saved = cursor->regs[ARM64_SP] + ARM64_SIGFRAME_REGS, regs[PP_NR_REGS + 1];
+
+	if (cursor->arch != PP_ARCH_ARM64)
+		return false;
+	for (int reg = 0; reg <= PP_NR_REGS; reg++) {
+		if (!pp_cursor_read(cursor, saved + 8 * reg, &regs[reg]))
+			return false;
+	}
+	for (int reg = 0; reg < PP_NR_REGS; reg++)
+		set(cursor, reg, regs[reg]);
+	arrive(cursor, regs[PP_NR_REGS], false, false);
+	return true;
+}
+
+static bool holds(const struct pp_cursor *cursor, int reg, uint64_t expected)
+{
+	uint64_t value;
+
+	return pp_cursor_reg(cursor, reg, &value) && value == expected;
+}
+
+bool pp_cursor_chain_ends(const struct pp_cursor *cursor)
+{
+	return cursor->guessed && holds(cursor, fp_of(cursor), 0);
+}
+
+bool pp_cursor_is_newborn(const struct pp_cursor *cursor)
+{
+	if (cursor->arch == PP_ARCH_ARM64)
+		return holds(cursor, ARM64_X0, 0) && (holds(cursor, ARM64_X8, ARM64_NR_CLONE) ||
+						      holds(cursor, ARM64_X8, ARM64_NR_CLONE3));
+	/* The syscall instruction leaves the address after itself in %rcx. */
+	return holds(cursor, X86_AX, 0) && holds(cursor, X86_CX, cursor->pc);
+}

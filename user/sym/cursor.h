@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A thread's registers in one frame of a copied stack, and the ways to move to the caller. */
+#ifndef PP_SYM_CURSOR_H
+#define PP_SYM_CURSOR_H
+
+#include <string.h>
+
+#include "sym/cfi.h"
+
+struct pp_cursor {
+	enum pp_arch arch;
+	uint64_t pc;
+	bool returns; /* @pc is a return address, so the call is just before it */
+	bool guessed; /* a frame pointer led here, not a rule */
+	uint32_t valid;
+	uint64_t regs[PP_NR_REGS];
+
+	const uint8_t *stack;
+	uint64_t stack_start, stack_size;
+};
+
+static inline bool pp_cursor_reg(const struct pp_cursor *cursor, uint64_t reg, uint64_t *value)
+{
+	if (reg >= PP_NR_REGS || !(cursor->valid & 1U << reg))
+		return false;
+	*value = cursor->regs[reg];
+	return true;
+}
+
+static inline bool pp_cursor_read(const struct pp_cursor *cursor, uint64_t addr, uint64_t *value)
+{
+	uint64_t offset = addr - cursor->stack_start;
+
+	if (cursor->stack_size < sizeof(*value) || offset > cursor->stack_size - sizeof(*value))
+		return false;
+	memcpy(value, cursor->stack + offset, sizeof(*value));
+	return true;
+}
+
+/* Fails if @raw has no stack pointer, or @arch is not one that we can unwind. */
+bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, const struct pp_raw_stack *raw);
+
+/* Each of these moves to the caller, or fails and changes nothing. */
+bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule);
+bool pp_cursor_step_frame_pointer(struct pp_cursor *cursor);
+/* Out of a function that has made no frame, but for @words pushed on the stack. */
+bool pp_cursor_step_frameless(struct pp_cursor *cursor, unsigned int words);
+/* Out of arm64's signal trampoline, which has no rule. */
+bool pp_cursor_step_sigreturn(struct pp_cursor *cursor);
+
+/* The frame pointer is null, which ends a chain of them. */
+bool pp_cursor_chain_ends(const struct pp_cursor *cursor);
+/* The registers are those with which clone() starts a thread. */
+bool pp_cursor_is_newborn(const struct pp_cursor *cursor);
+/* Removes what arm64's pointer authentication adds to a return address. */
+uint64_t pp_code_address(enum pp_arch arch, uint64_t addr);
+
+#endif

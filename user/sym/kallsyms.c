@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sym/kallsyms.h"
+#include "sym/symtab.h"
+
+#define BLOCK_SIZE 65536
+/* The file has no sizes, and between modules lies code that it does not list. */
+#define MAX_MODULE_FUNCTION 32768
+
+struct pp_kallsyms {
+	GArray *symbols;
+	GStringChunk *names; /* each is followed by a second string: its module, or "" */
+	uint64_t text, stext, etext, core_end;
+};
+
+static void parse_line(struct pp_kallsyms *table, char *line, size_t length)
+{
+	struct pp_symbol symbol = {};
+	char *at = line, *name, *end = line + length;
+	char type;
+
+	for (; g_ascii_isxdigit(*at); at++)
+		symbol.start =
+			symbol.start << 4 | (*at <= '9' ? *at - '0' : (*at | 0x20) - 'a' + 10);
+	if (!symbol.start || end - at < 5 || end[-1] != '\n')
+		return;
+	type = at[1];
+	name = at + 3;
+	end[-1] = '\0';
+	at = strchrnul(name, '\t');
+	if (!*at)
+		table->core_end = MAX(table->core_end, symbol.start);
+	*at = '\0';
+	if (!strcmp(name, "_text"))
+		table->text = symbol.start;
+	else if (!strcmp(name, "_stext"))
+		table->stext = symbol.start;
+	else if (!strcmp(name, "_etext"))
+		table->etext = symbol.start;
+	/* Padding before a function, and Arm's marks of code and data. */
+	if (g_str_has_prefix(name, "__pfx_") || *name == '$')
+		return;
+	if (strchr("tTwW", type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0)
+		symbol.name = g_string_chunk_insert_len(table->names, name, end - name);
+	symbol.binding = type == 'T' ? PP_BIND_GLOBAL : type == 't' ? PP_BIND_LOCAL : PP_BIND_WEAK;
+	g_array_append_val(table->symbols, symbol);
+}
+
+struct pp_kallsyms *pp_kallsyms_read(const char *path)
+{
+	struct pp_kallsyms *table = g_new0(struct pp_kallsyms, 1);
+	g_autofree char *buffer = g_malloc(BLOCK_SIZE);
+	FILE *file = fopen(path, "re");
+	size_t capacity = 0;
+	char *line = NULL;
+	ssize_t length;
+
+	table->symbols = pp_symtab_new();
+	table->names = g_string_chunk_new(BLOCK_SIZE);
+	if (!file)
+		return table;
+	setvbuf(file, buffer, _IOFBF, BLOCK_SIZE);
+	while ((length = getline(&line, &capacity, file)) > 0) {
+		parse_line(table, line, length);
+		/* The addresses are hidden; do not make the kernel print the rest. */
+		if (!table->symbols->len && strstr(line, " T _stext"))
+			break;
+	}
+	free(line);
+	fclose(file);
+	pp_symtab_finish(table->symbols);
+	return table;
+}
+
+void pp_kallsyms_free(struct pp_kallsyms *table)
+{
+	if (!table)
+		return;
+	g_string_chunk_free(table->names);
+	g_array_unref(table->symbols);
+	g_free(table);
+}
+
+uint64_t pp_kallsyms_anchor(const struct pp_kallsyms *table, const char *name)
+{
+	if (!strcmp(name, "_text"))
+		return table->text;
+	if (!strcmp(name, "_etext"))
+		return table->etext;
+	return !strcmp(name, "_stext") ? table->stext : 0;
+}
+
+bool pp_kallsyms_is_core(const struct pp_kallsyms *table, uint64_t addr)
+{
+	return addr >= (table->text ?: table->stext) && addr < table->core_end;
+}
+
+bool pp_kallsyms_find(const struct pp_kallsyms *table, uint64_t addr,
+		      struct pp_kernel_symbol *symbol)
+{
+	const struct pp_symbol *found = pp_symtab_floor(table->symbols, addr);
+	const char *module;
+
+	if (!found || !found->name)
+		return false;
+	module = found->name + strlen(found->name) + 1;
+	if (*module ? addr - found->start >= MAX_MODULE_FUNCTION : addr >= table->core_end)
+		return false;
+	*symbol = (struct pp_kernel_symbol){ found->start, found->name, *module ? module : NULL };
+	return true;
+}

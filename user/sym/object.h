@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The files that processes map. Processes share one object for a file, and a bounded number stay
+ * loaded after their last process, because a build runs the same compiler thousands of times.
+ */
+#ifndef PP_SYM_OBJECT_H
+#define PP_SYM_OBJECT_H
+
+#include <sys/stat.h>
+
+#include "sym/binary.h"
+#include "sym/buildid.h"
+#include "sym/ranges.h"
+
+struct pp_object {
+	struct pp_mapping mapping; /* the first that named it */
+	struct pp_binary *binary; /* see pp_object_load() */
+	struct pp_build_id_text build_id;
+	GHashTable *sites; /* for site.c, once loaded; values are freed with the object */
+
+	/* Private to object.c. */
+	struct pp_objects *cache;
+	unsigned int refs;
+	bool loaded;
+	struct pp_image *pinned; /* held open until the first use, in case it is deleted */
+	struct stat stat; /* of the file that was found */
+	GList link; /* in the idle queue */
+};
+
+/* For ranges whose values are objects. */
+extern const struct pp_range_ops pp_object_ops;
+
+struct pp_objects *pp_objects_new(bool live);
+/* Every reference must have been put. */
+void pp_objects_free(struct pp_objects *cache);
+size_t pp_objects_references(const struct pp_objects *cache);
+/* Drops the sites of every object, to bound their memory. */
+void pp_objects_forget_sites(struct pp_objects *cache);
+
+/* Returns a reference. */
+struct pp_object *pp_object_get(struct pp_objects *cache, const struct pp_mapping *mapping,
+				const struct pp_access *access);
+/* Reads the file on first use. NULL if it cannot be had. @range is where @access has it mapped. */
+struct pp_binary *pp_object_load(struct pp_object *object, const struct pp_range *range,
+				 const struct pp_access *access);
+
+#endif

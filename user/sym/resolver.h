@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The inside of a resolver, for the files that make it up. */
+#ifndef PP_SYM_RESOLVER_H
+#define PP_SYM_RESOLVER_H
+
+#include "sym/kernel.h"
+#include "sym/process.h"
+#include "sym/sym.h"
+
+#define PP_UNKNOWN "[unknown]"
+
+/* A frame of a user stack before it has a name. */
+struct pp_step {
+	uint64_t pc;
+	bool returns; /* @pc is a return address */
+	struct pp_site *site; /* NULL outside any file that we could read */
+};
+
+struct pp_sym {
+	bool live;
+	enum pp_arch arch; /* never PP_ARCH_HOST */
+	struct pp_stacks *stacks;
+	unsigned int generation; /* of @stacks; cached frames of another are stale */
+
+	GHashTable *processes; /* by pid */
+	GHashTable *build_ids; /* by path */
+	struct pp_objects *objects;
+	struct pp_kernel *kernel;
+	unsigned int nr_sites; /* made since they were last forgotten */
+
+	/* The stack in hand, leaf first. */
+	struct pp_step steps[PP_MAX_DEPTH];
+	unsigned int nr_steps;
+	const struct pp_frame *frames[PP_MAX_DEPTH];
+	unsigned int nr_frames;
+};
+
+#endif

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Gives the frames of a stack their names, and interns it. */
+#include "sym/site.h"
+#include "sym/walk.h"
+
+/* Leaves room for the mark of truncation. */
+static bool add_frame(struct pp_sym *sym, const struct pp_frame *frame)
+{
+	if (sym->nr_frames == PP_MAX_DEPTH - 1)
+		return false;
+	sym->frames[sym->nr_frames++] = frame;
+	return true;
+}
+
+static const struct pp_frame *kernel_frame(struct pp_sym *sym, struct pp_kernel_site *site,
+					   bool returns)
+{
+	if (site->generations[returns] != sym->generation) {
+		struct pp_frame frame = {
+			.sym = site->name ?: PP_UNKNOWN,
+			.dso = site->dso,
+			.build_id = site->build_id,
+			.addr = site->addr + returns,
+			.offset = site->name ? site->addr + returns - site->start : 0,
+			.flags = PP_FRAME_KERNEL,
+		};
+
+		site->frames[returns] = pp_stacks_frame(sym->stacks, &frame);
+		site->generations[returns] = sym->generation;
+	}
+	return site->frames[returns];
+}
+
+static bool add_kernel_frames(struct pp_sym *sym, const struct pp_raw_stack *raw)
+{
+	bool trimming = raw->flags & PP_RAW_TRIM_TRACING;
+
+	for (uint32_t i = 0; i < raw->nr_kernel; i++) {
+		bool returns = i > 0;
+		struct pp_kernel_site *site = pp_kernel_site(sym->kernel, raw->kernel[i] - returns);
+
+		trimming &= site->tracing;
+		if (!trimming && !add_frame(sym, kernel_frame(sym, site, returns)))
+			return false;
+	}
+	return true;
+}
+
+/* Never cached, since a JIT compiler reuses its memory. */
+static const struct pp_frame *fileless_frame(struct pp_sym *sym, struct pp_process *process,
+					     struct pp_jitmap *jit, const struct pp_step *step)
+{
+	const struct pp_range *range = jit ? pp_jitmap_find(jit, step->pc - step->returns) : NULL;
+	struct pp_frame frame = { .sym = PP_UNKNOWN, .dso = PP_UNKNOWN, .addr = step->pc };
+
+	if (range) {
+		frame.sym = range->value;
+		frame.dso = process->jit_path;
+		frame.offset = step->pc - range->origin;
+		return pp_stacks_frame(sym->stacks, &frame);
+	}
+	range = pp_ranges_find(process->maps, step->pc - step->returns);
+	if (range) {
+		const struct pp_object *object = range->value;
+
+		frame.dso = object->mapping.path;
+		frame.build_id = object->build_id.s;
+		frame.addr -= range->origin;
+	}
+	return pp_stacks_frame(sym->stacks, &frame);
+}
+
+static bool add_user_frames(struct pp_sym *sym, struct pp_process *process)
+{
+	/* A map in /tmp says nothing about a process of another machine. */
+	bool may_have_jit = pp_kernel_is_ours(sym->kernel);
+	struct pp_jitmap *jit = NULL;
+
+	for (unsigned int i = 0; i < sym->nr_steps; i++) {
+		struct pp_site *site = sym->steps[i].site;
+
+		if (!site) {
+			if (may_have_jit)
+				jit = pp_process_jit(process);
+			may_have_jit = false;
+			if (!add_frame(sym, fileless_frame(sym, process, jit, &sym->steps[i])))
+				return false;
+			continue;
+		}
+		pp_site_name(sym, site);
+		for (unsigned int j = 0; j < site->nr_frames; j++) {
+			if (!add_frame(sym, site->frames[j]))
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool add_user_stack(struct pp_sym *sym, uint32_t pid, const struct pp_raw_stack *raw)
+{
+	struct pp_process *known = g_hash_table_lookup(sym->processes, GUINT_TO_POINTER(pid));
+	/* Keeping a process for a sample that came after its exit would leak it. */
+	struct pp_process *process = known ?: pp_process_new(pid, sym->live, NULL);
+	bool whole = pp_walk(sym, process, raw);
+
+	whole &= add_user_frames(sym, process);
+	if (!known)
+		pp_process_free(process);
+	return whole;
+}
+
+const struct pp_stack *pp_sym_stack(struct pp_sym *sym, uint32_t pid,
+				    const struct pp_raw_stack *raw)
+{
+	const struct pp_stack *stack = NULL;
+	bool whole;
+
+	pp_sites_trim(sym);
+	sym->nr_frames = 0;
+	whole = add_kernel_frames(sym, raw);
+	if (whole && raw->user != PP_USER_NONE)
+		whole = add_user_stack(sym, pid, raw);
+	if (!whole && sym->nr_frames && !(raw->flags & PP_RAW_NO_CALL_GRAPH))
+		stack = pp_stacks_marker(sym->stacks, "[truncated]", PP_FRAME_TRUNCATED);
+	while (sym->nr_frames)
+		stack = pp_stacks_push(sym->stacks, stack, sym->frames[--sym->nr_frames]);
+	return stack;
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The resolver's table of processes. stack.c has the rest of its interface. */
+#include "sym/resolver.h"
+
+#if defined(__x86_64__)
+#define HOST_ARCH PP_ARCH_X86_64
+#elif defined(__aarch64__)
+#define HOST_ARCH PP_ARCH_ARM64
+#else
+#define HOST_ARCH PP_ARCH_OTHER
+#endif
+
+static void free_process(gpointer process)
+{
+	pp_process_free(process);
+}
+
+struct pp_sym *pp_sym_new(struct pp_stacks *stacks, const struct pp_sym_options *options)
+{
+	struct pp_sym *sym = g_new0(struct pp_sym, 1);
+
+	sym->live = options->live;
+	sym->arch = options->arch == PP_ARCH_HOST ? HOST_ARCH : options->arch;
+	sym->processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
+	sym->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	sym->objects = pp_objects_new(sym->live);
+	sym->kernel = pp_kernel_new(sym->live);
+	pp_sym_set_stacks(sym, stacks);
+	return sym;
+}
+
+void pp_sym_free(struct pp_sym *sym)
+{
+	if (!sym)
+		return;
+	g_hash_table_unref(sym->processes);
+	g_hash_table_unref(sym->build_ids);
+	pp_objects_free(sym->objects);
+	pp_kernel_free(sym->kernel);
+	g_free(sym);
+}
+
+void pp_sym_set_stacks(struct pp_sym *sym, struct pp_stacks *stacks)
+{
+	sym->stacks = stacks;
+	sym->generation++;
+}
+
+static struct pp_process *find(struct pp_sym *sym, uint32_t pid)
+{
+	return g_hash_table_lookup(sym->processes, GUINT_TO_POINTER(pid));
+}
+
+static struct pp_process *add(struct pp_sym *sym, uint32_t pid, const struct pp_process *parent)
+{
+	struct pp_process *process = pp_process_new(pid, sym->live, parent);
+
+	g_hash_table_insert(sym->processes, GUINT_TO_POINTER(pid), process);
+	return process;
+}
+
+static struct pp_mapping with_build_id(struct pp_sym *sym, const struct pp_mapping *mapping,
+				       const char *name)
+{
+	const struct pp_build_id *id = name ? g_hash_table_lookup(sym->build_ids, name) : NULL;
+	struct pp_mapping copy = *mapping;
+
+	if (id && !copy.build_id.size)
+		copy.build_id = *id;
+	return copy;
+}
+
+void pp_sym_map(struct pp_sym *sym, uint32_t pid, const struct pp_mapping *mapping)
+{
+	struct pp_mapping known = with_build_id(sym, mapping, mapping->path);
+
+	pp_process_map(find(sym, pid) ?: add(sym, pid, NULL), sym->objects, &known);
+}
+
+void pp_sym_fork(struct pp_sym *sym, uint32_t parent, uint32_t child)
+{
+	if (parent != child)
+		add(sym, child, find(sym, parent));
+}
+
+void pp_sym_exec(struct pp_sym *sym, uint32_t pid)
+{
+	struct pp_process *process = find(sym, pid);
+
+	if (process)
+		pp_process_exec(process);
+}
+
+void pp_sym_exit(struct pp_sym *sym, uint32_t pid)
+{
+	g_hash_table_remove(sym->processes, GUINT_TO_POINTER(pid));
+}
+
+int pp_sym_scan(struct pp_sym *sym, uint32_t pid)
+{
+	struct pp_process *known = find(sym, pid);
+	int err = pp_process_scan(known ?: add(sym, pid, NULL), sym->objects);
+
+	if (err && !known)
+		pp_sym_exit(sym, pid);
+	return err;
+}
+
+void pp_sym_add_build_id(struct pp_sym *sym, const char *path, const struct pp_build_id *id)
+{
+	g_hash_table_insert(sym->build_ids, g_strdup(path), g_memdup2(id, sizeof(*id)));
+}
+
+void pp_sym_map_kernel(struct pp_sym *sym, const struct pp_mapping *mapping)
+{
+	bool core = mapping->path && g_str_has_prefix(mapping->path, PP_KERNEL_DSO);
+	struct pp_mapping known = with_build_id(sym, mapping, core ? PP_KERNEL_DSO : mapping->path);
+
+	pp_kernel_map(sym->kernel, &known);
+}
+
+void pp_sym_preload_kernel(struct pp_sym *sym)
+{
+	pp_kernel_load(sym->kernel);
+}
+
+const char *pp_sym_kernel_name(struct pp_sym *sym, uint64_t addr)
+{
+	return pp_kernel_site(sym->kernel, addr)->name;
+}

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdlib.h>
+#include <string.h>
+
+#include "sym/symtab.h"
+
+GArray *pp_symtab_new(void)
+{
+	return g_array_new(false, false, sizeof(struct pp_symbol));
+}
+
+static bool is_function(const struct pp_image *image, const GElf_Sym *symbol, const char *name)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+	GElf_Shdr section;
+
+	if (!*name || symbol->st_shndx == SHN_UNDEF)
+		return false;
+	if (type == STT_FUNC || type == STT_GNU_IFUNC)
+		return true;
+	/* Assembly often leaves the type out. "$x" and "$d" only tell Arm code from data. */
+	return type == STT_NOTYPE && *name != '$' && *name != '.' &&
+	       gelf_getshdr(elf_getscn(image->elf, symbol->st_shndx), &section) &&
+	       section.sh_flags & SHF_EXECINSTR;
+}
+
+static enum pp_binding binding_of(const GElf_Sym *symbol)
+{
+	int binding = GELF_ST_BIND(symbol->st_info);
+
+	return binding == STB_LOCAL ? PP_BIND_LOCAL :
+	       binding == STB_WEAK  ? PP_BIND_WEAK :
+				      PP_BIND_GLOBAL;
+}
+
+void pp_symtab_add_section(GArray *table, const struct pp_image *image, const char *name)
+{
+	Elf_Data *symbols, *strings;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	symbols = elf_getdata(pp_image_section(image, name, &header), NULL);
+	if (!symbols)
+		return;
+	strings = elf_getdata(elf_getscn(image->elf, header.sh_link), NULL);
+	if (!strings || !strings->d_buf || !strings->d_size ||
+	    ((const char *)strings->d_buf)[strings->d_size - 1])
+		return;
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		struct pp_symbol entry = {
+			.start = symbol.st_value,
+			.size = MIN(symbol.st_size, UINT32_MAX),
+			.binding = binding_of(&symbol),
+		};
+
+		if (symbol.st_name >= strings->d_size)
+			continue;
+		entry.name = (const char *)strings->d_buf + symbol.st_name;
+		if (is_function(image, &symbol, entry.name))
+			g_array_append_val(table, entry);
+	}
+}
+
+/* Lower is better: "write" rather than "__write" or "__GI___libc_write". */
+static uint32_t obscurity(const struct pp_symbol *symbol)
+{
+	uint32_t underscores = 0, length = 0;
+
+	if (!symbol->name)
+		return UINT32_MAX;
+	while (underscores < 7 && symbol->name[underscores] == '_')
+		underscores++;
+	while (length < 255 && symbol->name[length] && symbol->name[length] != '@')
+		length++;
+	return !symbol->size << 14 | (symbol->binding == PP_BIND_LOCAL) << 13 | underscores << 10 |
+	       symbol->binding << 8 | length;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct pp_symbol *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+void pp_symtab_finish(GArray *table)
+{
+	struct pp_symbol *symbols = (struct pp_symbol *)table->data;
+	guint kept = 0;
+
+	/* The kernel's hundred thousand come in order, unless it has modules. */
+	for (guint i = 1; i < table->len; i++) {
+		if (symbols[i].start < symbols[i - 1].start) {
+			g_array_sort(table, compare_starts);
+			break;
+		}
+	}
+	for (guint i = 0; i < table->len; i++) {
+		struct pp_symbol *last = kept ? &symbols[kept - 1] : NULL;
+
+		if (last && last->start == symbols[i].start) {
+			if (obscurity(&symbols[i]) < obscurity(last))
+				*last = symbols[i];
+		} else if (!last || symbols[i].size ||
+			   symbols[i].start - last->start >= last->size) {
+			/* What this leaves out are labels inside a function. */
+			symbols[kept++] = symbols[i];
+		}
+	}
+	g_array_set_size(table, kept);
+}
+
+const struct pp_symbol *pp_symtab_floor(const GArray *table, uint64_t addr)
+{
+	const struct pp_symbol *symbols = (const struct pp_symbol *)table->data;
+	guint low = 0, high = table->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+
+		if (symbols[middle].start <= addr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &symbols[low - 1] : NULL;
+}

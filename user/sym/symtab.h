@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Functions by address. The table does not own their names. */
+#ifndef PP_SYM_SYMTAB_H
+#define PP_SYM_SYMTAB_H
+
+#include "sym/image.h"
+
+enum pp_binding {
+	PP_BIND_GLOBAL,
+	PP_BIND_WEAK,
+	PP_BIND_LOCAL,
+};
+
+struct pp_symbol {
+	uint64_t start;
+	const char *name; /* NULL marks the end of the function before */
+	uint32_t size; /* 0 if unknown */
+	enum pp_binding binding;
+};
+
+GArray *pp_symtab_new(void);
+/* Adds the functions of the section @name, if @image is not NULL and has it. */
+void pp_symtab_add_section(GArray *table, const struct pp_image *image, const char *name);
+/* Sorts, and keeps the best-known name of each address. Must precede any search. */
+void pp_symtab_finish(GArray *table);
+/* The last symbol at or below @addr, whatever its size. */
+const struct pp_symbol *pp_symtab_floor(const GArray *table, uint64_t addr);
+
+#endif

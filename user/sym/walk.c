@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "sym/cursor.h"
+#include "sym/site.h"
+#include "sym/walk.h"
+
+/* Enough for the start-up code of a library, which only aligns the stack, and for a PLT stub. */
+#define MAX_FRAMELESS_WORDS 2
+
+static struct pp_site *add_step(struct pp_sym *sym, struct pp_process *process, uint64_t pc,
+				bool returns)
+{
+	struct pp_site *site = pp_site_get(sym, process, pc, returns);
+
+	sym->steps[sym->nr_steps++] = (struct pp_step){ pc, returns, site };
+	return site;
+}
+
+static bool is_code(struct pp_process *process, uint64_t pc)
+{
+	return pp_ranges_find(process->maps, pc - 1) ||
+	       (process->jit && pp_jitmap_find(process->jit, pc - 1));
+}
+
+/* The rules of a 32-bit program number its registers differently. */
+static const struct pp_rule *rule_of(const struct pp_sym *sym, const struct pp_site *site)
+{
+	int machine = sym->arch == PP_ARCH_ARM64 ? EM_AARCH64 : EM_X86_64;
+
+	return site && site->object->binary->image->header.e_machine == machine ? site->rule : NULL;
+}
+
+static bool is_outermost(const struct pp_site *site)
+{
+	return site && (site->role == PP_SITE_OUTERMOST || (site->rule && site->rule->outermost));
+}
+
+static bool step(struct pp_sym *sym, struct pp_cursor *cursor, const struct pp_site *site)
+{
+	const struct pp_rule *rule = rule_of(sym, site);
+
+	if (site && site->role == PP_SITE_SIGRETURN)
+		return pp_cursor_step_sigreturn(cursor);
+	return rule ? pp_cursor_step(cursor, rule) : pp_cursor_step_frame_pointer(cursor);
+}
+
+/*
+ * Adds the frame of @cursor and its callers. A return address of 0 is no proof of a root, because
+ * the pages of a stack that could not be copied read as zeros.
+ */
+static bool unwind(struct pp_sym *sym, struct pp_process *process, struct pp_cursor *cursor)
+{
+	while (sym->nr_steps < PP_MAX_DEPTH) {
+		const struct pp_site *site = add_step(sym, process, cursor->pc, cursor->returns);
+
+		if (is_outermost(site) || (site && !site->rule && pp_cursor_chain_ends(cursor)))
+			return true;
+		if (!step(sym, cursor, site) || !is_code(process, cursor->pc + !cursor->returns))
+			return false;
+	}
+	return false;
+}
+
+/*
+ * Code without a rule in a file is mostly a few lines of assembly. Its frame pointer is then its
+ * caller's, so following that would skip the caller. The guess that it has no frame is believed
+ * only if rules lead from there to the root.
+ */
+static bool unwind_frameless(struct pp_sym *sym, struct pp_process *process,
+			     const struct pp_cursor *leaf, unsigned int words)
+{
+	struct pp_cursor cursor = *leaf;
+
+	sym->nr_steps = 0;
+	add_step(sym, process, leaf->pc, false);
+	return pp_cursor_step_frameless(&cursor, words) &&
+	       rule_of(sym, pp_site_get(sym, process, cursor.pc, true)) &&
+	       unwind(sym, process, &cursor);
+}
+
+static bool walk_registers(struct pp_sym *sym, struct pp_process *process,
+			   const struct pp_raw_stack *raw)
+{
+	const struct pp_site *site = pp_site_get(sym, process, raw->ip, false);
+	bool bare = site && !site->rule && site->role == PP_SITE_PLAIN;
+	struct pp_cursor leaf, cursor;
+
+	if (!pp_cursor_init(&leaf, sym->arch, raw))
+		return is_outermost(add_step(sym, process, raw->ip, false));
+	if (bare && unwind_frameless(sym, process, &leaf, 0))
+		return true;
+	/* A new thread has its creator's registers but an empty stack. glibc gives it no rule. */
+	if (pp_cursor_is_newborn(&leaf) && bare) {
+		sym->nr_steps = 1;
+		return true;
+	}
+	for (unsigned int words = 1;; words++) {
+		sym->nr_steps = 0;
+		cursor = leaf;
+		if (unwind(sym, process, &cursor))
+			return true;
+		if (!bare || words > MAX_FRAMELESS_WORDS)
+			break;
+		if (unwind_frameless(sym, process, &leaf, words))
+			return true;
+	}
+	if (sym->arch != PP_ARCH_ARM64 || !pp_cursor_is_newborn(&leaf))
+		return false;
+	sym->nr_steps = 1;
+	return true;
+}
+
+static bool walk_chain(struct pp_sym *sym, struct pp_process *process,
+		       const struct pp_raw_stack *raw)
+{
+	uint32_t length = MIN(raw->nr_chain, PP_MAX_DEPTH);
+	const struct pp_site *site = NULL;
+
+	/* The kernel follows a frame pointer even where the register holds something else. */
+	while (length > 1 && pp_ranges_count(process->maps) &&
+	       !is_code(process, pp_code_address(sym->arch, raw->chain[length - 1])))
+		length--;
+	for (uint32_t i = 0; i < length; i++) {
+		site = add_step(sym, process, pp_code_address(sym->arch, raw->chain[i]), i > 0);
+		if (is_outermost(site))
+			return true;
+	}
+	/* Most C libraries keep no frame pointers, so no chain gets through their start-up code. */
+	if (length > 1 && sym->steps[length - 2].site &&
+	    sym->steps[length - 2].site->role == PP_SITE_STARTUP)
+		return true;
+	return site && site->role == PP_SITE_STARTUP;
+}
+
+bool pp_walk(struct pp_sym *sym, struct pp_process *process, const struct pp_raw_stack *raw)
+{
+	sym->nr_steps = 0;
+	switch (raw->user) {
+	case PP_USER_IP:
+		return is_outermost(add_step(sym, process, raw->ip, false));
+	case PP_USER_CHAIN:
+		return walk_chain(sym, process, raw);
+	case PP_USER_REGS:
+		return walk_registers(sym, process, raw);
+	default:
+		return true;
+	}
+}
