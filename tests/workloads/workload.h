@@ -20,7 +20,7 @@
 /* A function that tests look for by name. */
 #define NAMED static __attribute__((noinline, unused))
 /* A helper whose time belongs to its caller. */
-#define HELPER static inline __attribute__((always_inline))
+#define HELPER static inline __attribute__((always_inline, artificial))
 
 #define must(condition)                                                                     \
 	do {                                                                                \

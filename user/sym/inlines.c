@@ -149,6 +149,16 @@ static const char *name_of(Dwarf_Die *die)
 	return name;
 }
 
+/*
+ * Intrinsics and fortified wrappers ask to be seen as part of their caller. The same mark on a
+ * method only says that the compiler wrote it, as it does for a lambda.
+ */
+static bool is_transparent(Dwarf_Die *die)
+{
+	return dwarf_hasattr_integrate(die, DW_AT_artificial) &&
+	       !dwarf_hasattr_integrate(die, DW_AT_object_pointer);
+}
+
 /* Replaces @die with its child that covers @addr. */
 static bool descend(struct pp_inlines *inlines, Dwarf_Die *die, uint64_t addr)
 {
@@ -185,7 +195,7 @@ unsigned int pp_inlines_at(struct pp_inlines *inlines, uint64_t addr,
 		return 0;
 	die = ((struct scope *)range->value)->die;
 	while (count < PP_MAX_INLINES && descend(inlines, &die, addr)) {
-		if (dwarf_tag(&die) != DW_TAG_inlined_subroutine)
+		if (dwarf_tag(&die) != DW_TAG_inlined_subroutine || is_transparent(&die))
 			continue;
 		names[count] = name_of(&die);
 		count += names[count] != NULL;

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Programs that test the unwinder.
+
+# A tracer rather than a workload, but guests of any architecture get it the same way.
+$(O)/workloads/single_step: $(O)/tests/workloads/single_step.o $(O)/libparprof.a
+	$(call say,LINK)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIB_LIBS)
+
+# Built as distributions build: only the unwind tables lead to a caller.
+$(O)/workloads/odd_frames $(O)/workloads/call_paths: \
+	WORKLOAD_CFLAGS = -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -Wl,-z,lazy
+$(O)/tests/unit/unwind.o: ALL_CFLAGS += -fomit-frame-pointer -fno-optimize-sibling-calls -g
