@@ -35,7 +35,7 @@ def build(root):
     work = host.cached("source-debug", [SOURCE], _fetch)
     source = work / SOURCE
     _configure(source)
-    host.run("make", host.JOBS, "vmlinux", "modules", cwd=source)
+    host.run("make", host.JOBS, "bzImage", "modules", cwd=source)
 
     release = (source / "include/config/kernel.release").read_text().strip()
     headers = root / "usr/src" / f"linux-headers-{release}"
@@ -44,7 +44,8 @@ def build(root):
     # vmlinux keeps its line numbers, for reading a report with addr2line.
     for name in (".config", "vmlinux"):
         shutil.copy(source / name, headers)
-    host.run("objcopy", "--strip-debug", source / "vmlinux", root / "image")
+    # Not the ELF file, as for other guests: that entry point calls memcmp() before KASAN is up.
+    shutil.copy(source / "arch/x86/boot/bzImage", root / "image")
     modules = root / "lib/modules" / release
     modules.mkdir(parents=True)
     for name in ("modules.builtin", "modules.builtin.modinfo", "modules.order"):
