@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Contexts: the sets of threads whose parallelism is counted. */
+#ifndef PP_CONTEXT_H
+#define PP_CONTEXT_H
+
+#include <linux/cache.h>
+#include <linux/ktime.h>
+#include <linux/list.h>
+#include <linux/refcount.h>
+#include <linux/seqlock.h>
+#include <linux/spinlock.h>
+#include <linux/uidgid.h>
+#include <linux/workqueue.h>
+
+#include "clock.h"
+#include "uapi/parprof.h"
+
+struct cgroup;
+struct pid;
+
+/* A context's state on one CPU. Only that CPU writes it, with interrupts off. */
+struct pp_seat {
+	struct pp_tally tally;
+	struct pp_context *context;
+	/* The CPU's other seats that are counted in. */
+	struct pp_seat *next;
+	bool wanted;
+	u64 switches;
+	u64 cgroup_switches;
+};
+
+struct pp_context {
+	/* Switches read these, and nothing writes them once the context has started. */
+	struct pp_seat __percpu *seats;
+	enum parprof_scope scope;
+	struct cgroup *cgroup;
+	struct hlist_node ambient_node;
+	u64 start;
+	u64 id;
+	struct pid *owner;
+	kuid_t user;
+	bool implicit; /* made for perf events, not over netlink */
+	bool limited; /* made without CAP_PERFMON */
+	bool published; /* its id may be used in config1 */
+
+	/* Forks and exits write these. */
+	refcount_t refs ____cacheline_aligned;
+	struct list_head node;
+	struct work_struct release;
+	/* Under the lock of member.c. */
+	struct list_head members;
+	bool closed;
+	u32 threads;
+	u64 threads_seen;
+	u64 missed;
+
+	/* A change of level writes these: one cache line up to level 2, and two above it. */
+	raw_spinlock_t lock ____cacheline_aligned;
+	seqcount_t seq;
+	struct pp_clock clock;
+	u64 level_ns[];
+};
+
+struct pp_snapshot {
+	u64 start;
+	u64 now;
+	u64 switches;
+	u64 cgroup_switches;
+	u32 level;
+	u32 level_count;
+	u64 level_ns[];
+};
+
+/* Whether membership follows from where a task is, with no list of members. */
+static inline bool pp_context_is_ambient(const struct pp_context *context)
+{
+	return context->scope == PARPROF_SCOPE_CGROUP || context->scope == PARPROF_SCOPE_SYSTEM;
+}
+
+/* CLOCK_MONOTONIC, safe in NMI and under the scheduler's locks. */
+static inline u64 pp_now(void)
+{
+	return ktime_get_mono_fast_ns();
+}
+
+/*
+ * context.c. Those that return a context return a reference, and may sleep.
+ */
+int pp_contexts_init(void);
+void pp_contexts_exit(void);
+unsigned int pp_contexts_count(void);
+
+/* An ambient context is counting on return. Any other has no members and has not started. */
+struct pp_context *pp_context_create(enum parprof_scope scope, struct cgroup *cgroup);
+/* The context that the calling process's perf events share, made if need be. */
+struct pp_context *pp_context_implicit(enum parprof_scope scope, struct cgroup *cgroup);
+/* The context with the lowest id that is at least @id, or NULL. */
+struct pp_context *pp_context_next(u64 id);
+struct pp_context *pp_context_find(u64 id);
+void pp_context_put(struct pp_context *context);
+
+/*
+ * count.c
+ */
+/* Starts the histogram, unless it has started. */
+void pp_context_start(struct pp_context *context);
+/* Returns NULL for lack of memory. Free the result with kfree(). */
+struct pp_snapshot *pp_context_snapshot(struct pp_context *context);
+/* These two need interrupts off. They fail only in NMI, if the context is being updated. */
+bool pp_context_read(struct pp_context *context, struct pp_sums *sums);
+bool pp_context_read_stall(struct pp_context *context, u64 *stall);
+
+/*
+ * Counts a CPU in or out, with interrupts off. The time is read inside the write section, so no
+ * reader can have run the old level past it, and counts never go back.
+ */
+static __always_inline void pp_context_flip(struct pp_context *context, struct pp_seat *seat)
+{
+	raw_spin_lock(&context->lock);
+	raw_write_seqcount_begin(&context->seq);
+	pp_clock_flip(&context->clock, context->level_ns, &seat->tally, pp_now());
+	raw_write_seqcount_end(&context->seq);
+	raw_spin_unlock(&context->lock);
+}
+
+#endif

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Each CPU lists the seats that it has counted in. A recount compares that list with the contexts
+ * of a task and flips only the difference. So a switch inside a context writes nothing shared, and
+ * no race with a change of membership can count out what was never counted in.
+ */
+#include "probes.h"
+
+#include <linux/binfmts.h>
+#include <linux/cgroup.h>
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/smp.h>
+#include <trace/events/cgroup.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
+
+#include "compat.h"
+#include "hook.h"
+#include "member.h"
+
+static DEFINE_PER_CPU(struct pp_seat *, pp_seats);
+static DEFINE_PER_CPU(call_single_data_t, pp_recount_call);
+
+static struct hlist_head pp_ambient __read_mostly;
+static DEFINE_MUTEX(pp_ambient_mutex);
+
+static enum cpuhp_state pp_hotplug_state;
+
+static __always_inline void pp_want(struct pp_seat **seats, struct pp_context *context)
+{
+	struct pp_seat *seat = this_cpu_ptr(context->seats);
+
+	seat->wanted = true;
+	if (!seat->tally.in) {
+		seat->next = *seats;
+		*seats = seat;
+	}
+}
+
+static __always_inline void pp_want_contexts_of(struct pp_seat **seats, struct task_struct *task)
+{
+	struct pp_context *context;
+	struct pp_member *member;
+
+	if (is_idle_task(task))
+		return;
+	pp_for_each_membership(member, task) {
+		if (!member->dormant)
+			pp_want(seats, member->context);
+	}
+	hlist_for_each_entry_rcu(context, &pp_ambient, ambient_node) {
+		if (!context->cgroup || task_under_cgroup_hierarchy(task, context->cgroup))
+			pp_want(seats, context);
+	}
+}
+
+/* Flips the seats that differ from what is wanted. @switches and @crossings are 0 or 1. */
+static __always_inline void pp_settle(struct pp_seat **link, u64 switches, u64 crossings)
+{
+	struct pp_seat *seat;
+
+	while ((seat = *link)) {
+		struct pp_context *context = seat->context;
+
+		if (seat->tally.in || context->scope == PARPROF_SCOPE_SYSTEM) {
+			WRITE_ONCE(seat->switches, seat->switches + switches);
+			WRITE_ONCE(seat->cgroup_switches, seat->cgroup_switches + crossings);
+		}
+		if (seat->wanted != seat->tally.in)
+			pp_context_flip(context, seat);
+		if (seat->wanted)
+			link = &seat->next;
+		else
+			*link = seat->next;
+		seat->wanted = false;
+	}
+}
+
+static void pp_recount(void *unused)
+{
+	struct pp_seat **seats = this_cpu_ptr(&pp_seats);
+
+	pp_want_contexts_of(seats, current);
+	pp_settle(seats, 0, 0);
+}
+
+void pp_recount_this_cpu(void)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	pp_recount(NULL);
+	local_irq_restore(flags);
+}
+
+void pp_recount_all_cpus(void)
+{
+	cpus_read_lock();
+	on_each_cpu(pp_recount, NULL, true);
+	cpus_read_unlock();
+}
+
+/* Out of line, so that a switch between outsiders need not save the registers that this uses. */
+static noinline void pp_switch_seats(struct task_struct *prev, struct task_struct *next)
+{
+	struct pp_seat **seats = this_cpu_ptr(&pp_seats);
+	struct pp_member *member;
+
+	pp_want_contexts_of(seats, next);
+	pp_settle(seats, 1, task_dfl_cgroup(prev) != task_dfl_cgroup(next));
+	if (unlikely(READ_ONCE(prev->__state) == TASK_DEAD)) {
+		pp_for_each_membership(member, prev)
+			pp_member_leave(member);
+	}
+}
+
+static void pp_on_sched_switch(void *data, bool preempt, struct task_struct *prev,
+			       struct task_struct *next, unsigned int prev_state)
+{
+	if (raw_cpu_read(pp_seats) || !hlist_empty(&pp_ambient) || prev_state == TASK_DEAD ||
+	    pp_member_first(next))
+		pp_switch_seats(prev, next);
+}
+
+/* Unlike sched_process_fork, this also sees the threads of io_uring. */
+static void pp_on_task_newtask(void *data, struct task_struct *task, pp_clone_flags_t flags)
+{
+	struct pp_member *member;
+
+	rcu_read_lock();
+	pp_for_each_membership(member, current)
+		pp_member_join(member->context, task, member->dormant);
+	rcu_read_unlock();
+}
+
+static void pp_on_sched_process_exec(void *data, struct task_struct *task, pid_t old_pid,
+				     struct linux_binprm *program)
+{
+	struct pp_member *member;
+
+	rcu_read_lock();
+	pp_for_each_membership(member, current) {
+		/* perf has just taken its events off such a task, and their context must follow. */
+		if (member->context->implicit && !pp_current_is_dumpable()) {
+			pp_member_leave(member);
+			pp_recount_this_cpu();
+		} else if (member->dormant) {
+			WRITE_ONCE(member->dormant, false);
+			pp_recount_this_cpu();
+			pp_context_start(member->context);
+		}
+	}
+	rcu_read_unlock();
+}
+
+/* Running tasks may have moved. Interrupts are off, so we cannot wait for their CPUs. */
+static void pp_on_cgroup_attach_task(void *data, struct cgroup *cgroup, const char *path,
+				     struct task_struct *task, bool whole_process)
+{
+	int cpu;
+
+	preempt_disable();
+	/* A call that is still pending makes this one fail, and serves as well. */
+	for_each_online_cpu(cpu)
+		smp_call_function_single_async(cpu, per_cpu_ptr(&pp_recount_call, cpu));
+	preempt_enable();
+}
+
+/* A CPU that goes offline may make its last switch untraced. */
+static int pp_on_cpu_dead(unsigned int cpu)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	pp_settle(per_cpu_ptr(&pp_seats, cpu), 0, 0);
+	local_irq_restore(flags);
+	return 0;
+}
+
+static struct pp_hook pp_switch_hook = { "sched_switch", pp_on_sched_switch };
+static struct pp_hook pp_fork_hook = { "task_newtask", pp_on_task_newtask };
+static struct pp_hook pp_exec_hook = { "sched_process_exec", pp_on_sched_process_exec };
+static struct pp_hook pp_move_hook = { "cgroup_attach_task", pp_on_cgroup_attach_task };
+
+static struct pp_hook *const pp_scope_hooks[][4] = {
+	[PARPROF_SCOPE_PROCESSES] = { &pp_switch_hook, &pp_fork_hook, &pp_exec_hook },
+	[PARPROF_SCOPE_THREADS] = { &pp_switch_hook, &pp_fork_hook, &pp_exec_hook },
+	[PARPROF_SCOPE_CGROUP] = { &pp_switch_hook, &pp_move_hook },
+	[PARPROF_SCOPE_SYSTEM] = { &pp_switch_hook },
+};
+
+int pp_probes_attach(struct pp_context *context)
+{
+	int err = pp_hooks_get(pp_scope_hooks[context->scope]);
+
+	if (err || !pp_context_is_ambient(context))
+		return err;
+	mutex_lock(&pp_ambient_mutex);
+	hlist_add_head_rcu(&context->ambient_node, &pp_ambient);
+	mutex_unlock(&pp_ambient_mutex);
+	pp_recount_all_cpus();
+	return 0;
+}
+
+void pp_probes_detach(struct pp_context *context)
+{
+	mutex_lock(&pp_ambient_mutex);
+	hlist_del_init_rcu(&context->ambient_node);
+	mutex_unlock(&pp_ambient_mutex);
+	pp_recount_all_cpus();
+	pp_hooks_put(pp_scope_hooks[context->scope]);
+}
+
+int __init pp_probes_init(void)
+{
+	int cpu, state;
+
+	/* Probes are registered untyped. These fail the build if a signature has changed. */
+	check_trace_callback_type_sched_switch(pp_on_sched_switch);
+	check_trace_callback_type_task_newtask(pp_on_task_newtask);
+	check_trace_callback_type_sched_process_exec(pp_on_sched_process_exec);
+	check_trace_callback_type_cgroup_attach_task(pp_on_cgroup_attach_task);
+
+	for_each_possible_cpu(cpu)
+		INIT_CSD(per_cpu_ptr(&pp_recount_call, cpu), pp_recount, NULL);
+	state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "parprof:dead", NULL,
+					  pp_on_cpu_dead);
+	if (state < 0)
+		return state;
+	pp_hotplug_state = state;
+	return 0;
+}
+
+void pp_probes_exit(void)
+{
+	tracepoint_synchronize_unregister();
+	/* Calls that the last probes sent have begun after the first, and ended after the second. */
+	kick_all_cpus_sync();
+	synchronize_rcu();
+	cpuhp_remove_state_nocalls(pp_hotplug_state);
+}
