@@ -168,6 +168,8 @@ struct pp_object *pp_object_get(struct pp_objects *cache, const struct pp_mappin
 	struct pp_image *image = NULL;
 	struct stat st = {};
 
+	if (object && !mapping->build_id.size && pp_written_since(&object->stat, mapping->seen_ns))
+		object = NULL;
 	if (object && still_current(object, access))
 		goto share;
 	if (cache->live)

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A mapping gets the names of the file that was mapped, or none: never those of another. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "sym/buildid.h"
+#include "sym/image.h"
+#include "unit.h"
+
+#define PID (1U << 30)
+#define BASE 0x10000000
+#define UNKNOWN "[unknown]"
+
+static char *path, *contents;
+static gsize size;
+static struct pp_build_id own_id;
+
+static __attribute__((noipa)) void name_one(void)
+{
+}
+
+/* Writes a copy of this program to @path, in place, in which name_one() is called @name. */
+static void write_copy(const char *name)
+{
+	static time_t version = 1000;
+	g_autofree char *copy = g_memdup2(contents, size);
+	int fd = open(path, O_WRONLY | O_CREAT, 0644);
+
+	for (char *at = copy; (at = memmem(at, copy + size - at, "name_one", 8)); at += 8)
+		memcpy(at, name, 8);
+	/* Another name means another build. */
+	for (char *at = copy; (at = memmem(at, copy + size - at, own_id.bytes, own_id.size)); at++)
+		at[1] ^= name[7] ^ 'e';
+	ck_assert_int_eq(write(fd, copy, size), size);
+	version++;
+	ck_assert(!futimens(fd, (struct timespec[]){ { version, 0 }, { version, 0 } }));
+	close(fd);
+}
+
+static void remove_copy(void)
+{
+	unlink(path);
+}
+
+static struct pp_sym *start(bool live)
+{
+	struct pp_image *image = pp_image_open(open("/proc/self/exe", O_RDONLY));
+
+	own_id = image->build_id;
+	ck_assert(g_file_get_contents("/proc/self/exe", &contents, &size, NULL));
+	close(g_file_open_tmp("identity-XXXXXX", &path, NULL));
+	atexit(remove_copy);
+	write_copy("name_one");
+	return pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){ .live = live });
+}
+
+static struct pp_mapping mapping_now(void)
+{
+	struct stat st;
+
+	ck_assert(!stat(path, &st));
+	return (struct pp_mapping){ .start = BASE,
+				    .len = size,
+				    .path = path,
+				    .inode = st.st_ino,
+				    .file_size = size,
+				    .seen_ns = st.st_mtime * 1000000000ULL };
+}
+
+static const char *name_in(struct pp_sym *sym, uint32_t pid)
+{
+	struct pp_raw_stack raw = { .user = PP_USER_IP };
+	Dl_info info;
+
+	ck_assert(dladdr(name_one, &info));
+	raw.ip = (char *)name_one - (char *)info.dli_fbase + BASE;
+	return pp_sym_stack(sym, pid, &raw)->frame->sym;
+}
+
+static const char *name_through(struct pp_sym *sym, struct pp_mapping mapping)
+{
+	static uint32_t pid = PID + 100;
+	const char *name;
+
+	pp_sym_map(sym, ++pid, &mapping);
+	name = name_in(sym, pid);
+	pp_sym_exit(sym, pid);
+	return name;
+}
+
+START_TEST(deleted_and_replaced_after_mapping)
+{
+	struct pp_sym *sym = start(true);
+	struct pp_mapping old = mapping_now();
+
+	pp_sym_map(sym, PID, &old);
+	unlink(path);
+	write_copy("name_two");
+	ck_assert_str_eq(name_through(sym, mapping_now()), "name_two");
+	ck_assert_str_eq(name_in(sym, PID), "name_one");
+}
+END_TEST
+
+START_TEST(rebuilt_with_the_same_inode_and_size)
+{
+	struct pp_sym *sym = start(true);
+	struct pp_mapping first = mapping_now(), second;
+
+	ck_assert_str_eq(name_through(sym, first), "name_one");
+	write_copy("name_two");
+	second = mapping_now();
+	ck_assert_str_eq(name_through(sym, second), "name_two");
+	write_copy("name_six");
+	ck_assert_str_eq(name_through(sym, mapping_now()), "name_six");
+	/* The news of a mapping can come after the file has changed again. */
+	ck_assert_str_eq(name_through(sym, second), UNKNOWN);
+}
+END_TEST
+
+START_TEST(overwritten_before_its_first_use)
+{
+	struct pp_sym *sym = start(true);
+	struct pp_mapping old = mapping_now();
+
+	pp_sym_map(sym, PID, &old);
+	write_copy("name_two");
+	ck_assert_str_eq(name_in(sym, PID), UNKNOWN);
+}
+END_TEST
+
+START_TEST(truncated_before_and_after_its_first_use)
+{
+	struct pp_sym *sym = start(true);
+	struct pp_mapping old = mapping_now();
+	struct pp_raw_stack raw = { .user = PP_USER_IP };
+
+	pp_sym_map(sym, PID, &old);
+	ck_assert(!truncate(path, 5000));
+	ck_assert_str_eq(name_in(sym, PID), UNKNOWN);
+
+	write_copy("name_one");
+	old = mapping_now();
+	pp_sym_map(sym, PID, &old);
+	raw.ip = BASE;
+	pp_sym_stack(sym, PID, &raw);
+	ck_assert(!truncate(path, 0));
+	ck_assert_str_eq(name_in(sym, PID), "name_one");
+}
+END_TEST
+
+START_TEST(an_import_needs_proof)
+{
+	struct pp_sym *sym = start(false);
+	struct pp_mapping bare = { .start = BASE, .len = size, .path = path }, other = bare;
+
+	ck_assert_str_eq(name_through(sym, bare), UNKNOWN);
+	ck_assert_str_eq(name_through(sym, mapping_now()), "name_one");
+	other.build_id = own_id;
+	other.build_id.bytes[0]++;
+	ck_assert_str_eq(name_through(sym, other), UNKNOWN);
+	pp_sym_add_build_id(sym, path, &own_id);
+	ck_assert_str_eq(name_through(sym, bare), "name_one");
+}
+END_TEST
+
+START_TEST(a_fifo_in_its_place_is_not_opened)
+{
+	struct pp_sym *sym = start(true);
+	struct pp_mapping old = mapping_now();
+
+	ck_assert(!unlink(path) && !mkfifo(path, 0666));
+	ck_assert_str_eq(name_through(sym, old), UNKNOWN);
+}
+END_TEST
+
+START_TEST(a_lease_does_not_hold_us_up)
+{
+	struct pp_sym *sym = start(true);
+
+	signal(SIGIO, SIG_IGN);
+	ck_assert(!fcntl(open(path, O_RDONLY), F_SETLEASE, F_WRLCK));
+	/* Waiting would end, after 45 s, with the name. */
+	ck_assert_str_eq(name_through(sym, mapping_now()), UNKNOWN);
+}
+END_TEST
+
+START_TEST(reads_with_the_rights_of_the_target)
+{
+	struct pp_sym *sym = start(true);
+	struct pp_mapping theirs = mapping_now();
+
+	theirs.has_owner = true;
+	theirs.uid = theirs.gid = 60001;
+	ck_assert(!chmod(path, 0640));
+	ck_assert_str_eq(name_through(sym, theirs), UNKNOWN);
+	ck_assert_str_eq(name_through(sym, mapping_now()), "name_one");
+	write_copy("name_two");
+	ck_assert(!chmod(path, 0644));
+	theirs.seen_ns = 0;
+	ck_assert_str_eq(name_through(sym, theirs), "name_two");
+}
+END_TEST
+
+UNIT_MAIN("identity", deleted_and_replaced_after_mapping, rebuilt_with_the_same_inode_and_size,
+	  overwritten_before_its_first_use, truncated_before_and_after_its_first_use,
+	  an_import_needs_proof, a_fifo_in_its_place_is_not_opened, a_lease_does_not_hold_us_up,
+	  reads_with_the_rights_of_the_target)
