@@ -15,16 +15,16 @@ def _mirror(label):
     return next(iter(found.split()), None)
 
 
-def _sources(suite):
+def sources(suite):
     main, security = _mirror("Debian"), _mirror("Debian-Security")
     if not main:
         raise host.Failure("apt knows no Debian mirror; run apt-get update")
-    sources = [(main, suite)]
+    found = [(main, suite)]
     if suite.endswith("-backports"):
-        sources.append((main, suite.removesuffix("-backports")))
+        found.append((main, suite.removesuffix("-backports")))
     elif security:
-        sources.append((security, f"{suite}-security"))
-    return "".join(f"deb [signed-by={KEYRING}] {uri} {name} main\n" for uri, name in sources)
+        found.append((security, f"{suite}-security"))
+    return "".join(f"deb [signed-by={KEYRING}] {uri} {name} main\n" for uri, name in found)
 
 
 class Archive:
@@ -36,7 +36,7 @@ class Archive:
         for folder in ("lists/partial", "archives/partial", "none"):
             (state / folder).mkdir(parents=True)
         (state / "status").touch()
-        (state / "sources.list").write_text(_sources(suite))
+        (state / "sources.list").write_text(sources(suite))
         # The host's apt.conf.d still applies, for its proxy; its hooks must not run.
         (state / "apt.conf").write_text(f"""
             Dir::State "{state}"; Dir::State::status "{state}/status"; Dir::Cache "{state}";

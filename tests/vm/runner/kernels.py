@@ -21,8 +21,8 @@ PACKAGED = {
 NAMES = [*PACKAGED, "debug"]
 
 # The newest kernel's compiler and build tools need a newer libc than the host's.
-LATEST_TOOLS = ("bash", "coreutils", "dash", "diffutils", "findutils", "gawk", "grep", "make",
-                "sed", "linux-perf")
+LATEST_TOOLS = ("bash", "binutils", "coreutils", "dash", "diffutils", "findutils", "gawk", "grep",
+                "make", "sed", "linux-perf")
 IN_ROOT = """root=$1; mount --bind "$2" "$root/mnt"; shift 2
 for folder in dev proc; do mount --rbind /$folder "$root/$folder"; done
 exec env -u TMPDIR chroot "$root" "$@"
@@ -115,5 +115,6 @@ def _fetch(name, root):
 def get(name):
     if name == "debug":
         return Kernel(name, "amd64", host.cached("kernel-debug", debug.settings(), debug.build))
-    root = host.cached(f"kernel-{name}", PACKAGED[name], lambda root: _fetch(name, root))
+    recipe = PACKAGED[name] + (LATEST_TOOLS if name == "latest" else ())
+    root = host.cached(f"kernel-{name}", recipe, lambda root: _fetch(name, root))
     return Kernel(name, PACKAGED[name][1], root)

@@ -5,13 +5,18 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from . import contents, host, kernels
+from . import contents, host, kernels, scratch
+
+NAMES = [*kernels.NAMES, "scratch"]
 
 
-def _prepare(name: str) -> bool:
+def _prepare(name):
     start = time.monotonic()
     try:
-        contents.system(kernels.get(name))
+        if name == "scratch":
+            scratch.image()
+        else:
+            contents.system(kernels.get(name))
     except (host.Failure, OSError) as failure:
         print(f"tests/vm/prepare: {name}: {failure}", file=sys.stderr)
         return False
@@ -19,15 +24,16 @@ def _prepare(name: str) -> bool:
     return True
 
 
-def main() -> int:
+def main():
     parser = argparse.ArgumentParser(
-        prog="tests/vm/prepare", description=f"Puts the guests' kernels in {host.CACHE}. "
+        prog="tests/vm/prepare", description="Puts the guests' kernels, and the scratch system "
+        f"for installing packages, in {host.CACHE}. "
         "Building the debug kernel takes many minutes, once.")
-    parser.add_argument("names", nargs="*", metavar="KERNEL",
-                        help=f"{', '.join(kernels.NAMES)}; default: all")
-    names = parser.parse_args().names or kernels.NAMES
-    for name in set(names).difference(kernels.NAMES):
-        parser.error(f"unknown kernel '{name}'; the choices are {', '.join(kernels.NAMES)}")
+    parser.add_argument("names", nargs="*", metavar="NAME",
+                        help=f"{', '.join(NAMES)}; default: all")
+    names = parser.parse_args().names or NAMES
+    for name in set(names).difference(NAMES):
+        parser.error(f"unknown name '{name}'; the choices are {', '.join(NAMES)}")
     print(f"Preparing kernels in {host.CACHE}", flush=True)
     with ThreadPoolExecutor(len(names)) as pool:
         return 0 if all(list(pool.map(_prepare, names))) else 1

@@ -55,7 +55,9 @@ def _x86(kernel, options):
     """Returns QEMU's arguments and the kernel's."""
     # Calibrating the TSC, or checking it against another clock, fails when the host is busy.
     arguments = ["console=ttyS0", "tsc=reliable", "no_timer_check", "reboot=triple"]
-    argv = ["qemu-system-x86_64", "-machine", "pc,i8042=off,smm=off,vmport=off"]
+    # The older board computes its interrupt routing in ACPI code, for 30 s under KASAN.
+    board = "q35,i8042=off,sata=off,smbus=off,smm=off,vmport=off"
+    argv = ["qemu-system-x86_64", "-machine", board]
     if uses_kvm(kernel, options):
         return argv + ["-accel", "kvm", "-cpu", "host"], arguments
     if options.icount:
