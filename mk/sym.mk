@@ -7,7 +7,7 @@ $(O)/workloads/single_step: $(O)/tests/workloads/single_step.o $(O)/libparprof.a
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(LIB_LIBS)
 
-# Built as distributions build: only the unwind tables lead to a caller.
+# Built as distributions build, which on x86-64 means without frame pointers.
 $(O)/workloads/odd_frames $(O)/workloads/call_paths: \
-	WORKLOAD_CFLAGS = -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -Wl,-z,lazy
+	WORKLOAD_CFLAGS = -O2 -g -fno-optimize-sibling-calls -Wl,-z,lazy
 $(O)/tests/unit/unwind.o: ALL_CFLAGS += -fomit-frame-pointer -fno-optimize-sibling-calls -g

@@ -18,6 +18,7 @@ enum {
 };
 
 #define ARM64_ADDRESS_MASK ((1ULL << 48) - 1)
+#define ARM64_PLT_PUSH 16
 #define ARM64_NR_CLONE 220
 #define ARM64_NR_CLONE3 435
 /* offsetof(struct rt_sigframe, uc.uc_mcontext.regs): x0 to x30, sp, pc. */
@@ -69,10 +70,7 @@ bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, const struct pp
 	return arch != PP_ARCH_OTHER && pp_cursor_reg(cursor, sp_of(cursor), &cursor->stack_start);
 }
 
-/*
- * On arm64 a frame record lies anywhere in its frame, so following one loses the stack pointer.
- * The caller's rule tells where in its own frame it keeps its record.
- */
+/* arm64's frame pointer points at the saved one, and the rule says where in the frame that is. */
 static bool cfa_from_record(const struct pp_cursor *cursor, const struct pp_rule *rule,
 			    uint64_t *cfa)
 {
@@ -81,7 +79,7 @@ static bool cfa_from_record(const struct pp_cursor *cursor, const struct pp_rule
 
 		if (recipe->reg == ARM64_FP && recipe->how == PP_AT_CFA) {
 			*cfa = cursor->regs[ARM64_FP] - recipe->offset;
-			return true;
+			return cursor->valid & 1U << ARM64_FP;
 		}
 	}
 	return false;
@@ -129,15 +127,30 @@ static bool restore(const struct pp_cursor *cursor, const struct pp_recipe *reci
 	return true;
 }
 
+static bool find_cfa(const struct pp_cursor *cursor, const struct pp_rule *rule, uint64_t *cfa)
+{
+	bool found = follow(cursor, &rule->cfa, 0, cfa);
+	uint64_t by_record;
+
+	if (cursor->arch != PP_ARCH_ARM64 || !cursor->returns ||
+	    !cfa_from_record(cursor, rule, &by_record))
+		return found;
+	/*
+	 * A guess loses arm64's stack pointer, since a frame record may lie anywhere in its frame.
+	 * So do glibc's rules for lazy binding, which overlook what the PLT has pushed.
+	 */
+	if (!found || cursor->guessed || by_record == *cfa + ARM64_PLT_PUSH)
+		*cfa = by_record;
+	return true;
+}
+
 bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule)
 {
-	bool lost_sp = cursor->guessed && cursor->arch == PP_ARCH_ARM64;
 	struct pp_cursor caller = *cursor;
 	int sp = sp_of(cursor);
 	uint64_t cfa, pc;
 
-	if (!(lost_sp && cfa_from_record(cursor, rule, &cfa)) &&
-	    !follow(cursor, &rule->cfa, 0, &cfa))
+	if (!find_cfa(cursor, rule, &cfa))
 		return false;
 	set(&caller, sp, cfa);
 	for (int i = 0; i < rule->nr_recipes; i++) {
@@ -187,7 +200,7 @@ bool pp_cursor_step_frameless(struct pp_cursor *cursor, unsigned int words)
 			return false;
 		set(cursor, X86_SP, slot + 8);
 	}
-	arrive(cursor, pc, true, false);
+	arrive(cursor, pc, true, true);
 	return true;
 }
 

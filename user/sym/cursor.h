@@ -11,7 +11,7 @@ struct pp_cursor {
 	enum pp_arch arch;
 	uint64_t pc;
 	bool returns; /* @pc is a return address, so the call is just before it */
-	bool guessed; /* a frame pointer led here, not a rule */
+	bool guessed; /* no rule led here */
 	uint32_t valid;
 	uint64_t regs[PP_NR_REGS];
 

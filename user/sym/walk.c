@@ -44,17 +44,18 @@ static bool step(struct pp_sym *sym, struct pp_cursor *cursor, const struct pp_s
 }
 
 /*
- * Adds the frame of @cursor and its callers. A return address of 0 is no proof of a root, because
- * the pages of a stack that could not be copied read as zeros.
+ * Puts the frame of @cursor at @depth, and its callers after it. A return address of 0 is no proof
+ * of a root, because the pages of a stack that could not be copied read as zeros.
  */
-static bool unwind(struct pp_sym *sym, struct pp_process *process, struct pp_cursor *cursor)
+static bool unwind(struct pp_sym *sym, struct pp_process *process, struct pp_cursor cursor,
+		   unsigned int depth)
 {
-	while (sym->nr_steps < PP_MAX_DEPTH) {
-		const struct pp_site *site = add_step(sym, process, cursor->pc, cursor->returns);
+	for (sym->nr_steps = depth; sym->nr_steps < PP_MAX_DEPTH;) {
+		const struct pp_site *site = add_step(sym, process, cursor.pc, cursor.returns);
 
-		if (is_outermost(site) || (site && !site->rule && pp_cursor_chain_ends(cursor)))
+		if (is_outermost(site) || (site && !site->rule && pp_cursor_chain_ends(&cursor)))
 			return true;
-		if (!step(sym, cursor, site) || !is_code(process, cursor->pc + !cursor->returns))
+		if (!step(sym, &cursor, site) || !is_code(process, cursor.pc + !cursor.returns))
 			return false;
 	}
 	return false;
@@ -63,18 +64,29 @@ static bool unwind(struct pp_sym *sym, struct pp_process *process, struct pp_cur
 /*
  * Code without a rule in a file is mostly a few lines of assembly. Its frame pointer is then its
  * caller's, so following that would skip the caller. The guess that it has no frame is believed
- * only if rules lead from there to the root.
+ * only if rules lead from there to the root, and do not find the same return address again.
  */
 static bool unwind_frameless(struct pp_sym *sym, struct pp_process *process,
-			     const struct pp_cursor *leaf, unsigned int words)
+			     struct pp_cursor cursor, unsigned int words)
 {
-	struct pp_cursor cursor = *leaf;
-
 	sym->nr_steps = 0;
-	add_step(sym, process, leaf->pc, false);
+	add_step(sym, process, cursor.pc, false);
 	return pp_cursor_step_frameless(&cursor, words) &&
 	       rule_of(sym, pp_site_get(sym, process, cursor.pc, true)) &&
-	       unwind(sym, process, &cursor);
+	       unwind(sym, process, cursor, 1) &&
+	       (sym->nr_steps < 3 || sym->steps[1].pc != sym->steps[2].pc);
+}
+
+static bool unwind_bare(struct pp_sym *sym, struct pp_process *process, struct pp_cursor leaf)
+{
+	if (unwind_frameless(sym, process, leaf, 0) || unwind(sym, process, leaf, 0))
+		return true;
+	for (unsigned int words = 1; words <= MAX_FRAMELESS_WORDS; words++) {
+		if (unwind_frameless(sym, process, leaf, words))
+			return true;
+	}
+	/* Of the failures, this one has guessed the least. */
+	return unwind(sym, process, leaf, 0);
 }
 
 static bool walk_registers(struct pp_sym *sym, struct pp_process *process,
@@ -82,28 +94,17 @@ static bool walk_registers(struct pp_sym *sym, struct pp_process *process,
 {
 	const struct pp_site *site = pp_site_get(sym, process, raw->ip, false);
 	bool bare = site && !site->rule && site->role == PP_SITE_PLAIN;
-	struct pp_cursor leaf, cursor;
+	struct pp_cursor leaf;
 
 	if (!pp_cursor_init(&leaf, sym->arch, raw))
 		return is_outermost(add_step(sym, process, raw->ip, false));
-	if (bare && unwind_frameless(sym, process, &leaf, 0))
+	if (!bare && unwind(sym, process, leaf, 0))
 		return true;
-	/* A new thread has its creator's registers but an empty stack. glibc gives it no rule. */
-	if (pp_cursor_is_newborn(&leaf) && bare) {
-		sym->nr_steps = 1;
+	/* Rules written by hand can be wrong for an instruction or two. */
+	if ((bare || (site && sym->nr_steps == 1)) && unwind_bare(sym, process, leaf))
 		return true;
-	}
-	for (unsigned int words = 1;; words++) {
-		sym->nr_steps = 0;
-		cursor = leaf;
-		if (unwind(sym, process, &cursor))
-			return true;
-		if (!bare || words > MAX_FRAMELESS_WORDS)
-			break;
-		if (unwind_frameless(sym, process, &leaf, words))
-			return true;
-	}
-	if (sym->arch != PP_ARCH_ARM64 || !pp_cursor_is_newborn(&leaf))
+	/* A new thread has its creator's registers, but nothing on its stack. */
+	if (!site || !pp_cursor_is_newborn(&leaf) || (!bare && sym->arch != PP_ARCH_ARM64))
 		return false;
 	sym->nr_steps = 1;
 	return true;
