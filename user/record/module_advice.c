@@ -79,10 +79,6 @@ static char *why_not_loaded(void)
 	if (file_has("/proc/sys/kernel/modules_disabled", "1"))
 		return g_strdup("kernel.modules_disabled forbids loading the module; "
 				"list parprof in /etc/modules and reboot");
-	/* The family is visible in the initial network namespace only. */
-	if (exists("/sys/module/parprof"))
-		return g_strdup("the module is loaded, but out of this network namespace's reach; "
-				"run parprof outside the container");
 
 	uname(&kernel);
 	index = g_strdup_printf("/lib/modules/%s/modules.dep", kernel.release);
