@@ -108,3 +108,10 @@ enum pp_sighting pp_census_find(const struct pp_census *census, uint32_t tid)
 		return PP_SIGHTING_WAITING;
 	return PP_SIGHTING_RUNNING;
 }
+
+uint64_t pp_census_first_seen(const struct pp_census *census, uint32_t tid)
+{
+	const struct entry *entry = g_hash_table_lookup(census->threads, GUINT_TO_POINTER(tid));
+
+	return entry ? MIN(entry->active, entry->switched) : NEVER;
+}

@@ -127,10 +127,8 @@ static struct pp_task *find_or_discover(struct pp_converter *converter,
 	    g_hash_table_contains(converter->departed, GUINT_TO_POINTER(event->tid)))
 		return task;
 	task = pp_tasks_add(&converter->tasks, event->pid, event->tid);
-	if (options->discover && !options->discover(options->context, task)) {
-		pp_tasks_remove(&converter->tasks, task);
-		return NULL;
-	}
+	if (options->discover)
+		options->discover(options->context, task);
 	pp_convert_join(converter, task, PP_STATE_RUNNING);
 	return task;
 }

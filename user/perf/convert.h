@@ -17,8 +17,8 @@ struct pp_converter_options {
 
 	/* The hooks are optional. */
 	void *context;
-	/* A thread has turned up without a fork. Name it, or return false to ignore it. */
-	bool (*discover)(void *context, struct pp_task *task);
+	/* A thread has turned up without a fork. Name it. */
+	void (*discover)(void *context, struct pp_task *task);
 	/* The stack of a wait of @ns that came without one. */
 	const struct pp_stack *(*find_stack)(void *context, const struct pp_task *task,
 					     uint64_t ns);

@@ -95,6 +95,13 @@ GPtrArray *pp_tasks_list(const struct pp_tasks *tasks)
 	return list;
 }
 
+size_t pp_tasks_count_threads(const struct pp_tasks *tasks, uint32_t pid)
+{
+	const struct pp_thread_group *process = find_process(tasks, pid);
+
+	return process ? process->threads.length : 0;
+}
+
 struct pp_task *pp_tasks_only_thread(const struct pp_tasks *tasks, uint32_t pid)
 {
 	const struct pp_thread_group *process = find_process(tasks, pid);

@@ -46,6 +46,7 @@ void pp_tasks_put(struct pp_tasks *tasks, const struct pp_record *record);
 struct pp_task *pp_tasks_find(const struct pp_tasks *tasks, uint32_t tid);
 /* All of them by tid, in an array for g_ptr_array_unref(). */
 GPtrArray *pp_tasks_list(const struct pp_tasks *tasks);
+size_t pp_tasks_count_threads(const struct pp_tasks *tasks, uint32_t pid);
 /* A thread of the process @pid if it has exactly one, or NULL. */
 struct pp_task *pp_tasks_only_thread(const struct pp_tasks *tasks, uint32_t pid);
 

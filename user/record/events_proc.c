@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+
+#include "record/events_proc.h"
+#include "record/system.h"
+
+#define PF_KTHREAD 0x00200000
+/* In /proc/TID/stat, counting from the state. */
+#define STAT_FLAGS 6
+#define STAT_PROCESSOR 36
+
+#define STACK_PIECE 4096
+#define STACK_PIECES 16
+#ifdef __aarch64__
+#define DWARF_SP 31
+#else
+#define DWARF_SP 7
+#endif
+
+static char *read_text(const char *path)
+{
+	char *text;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+/* Under /proc/TID itself, stat would add up the whole process. */
+static char *read_own(pid_t tid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", tid, tid, name);
+
+	return read_text(path);
+}
+
+static void add_entries(GArray *ids, const char *path)
+{
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	while (directory && (name = g_dir_read_name(directory))) {
+		pid_t id = g_ascii_strtoll(name, NULL, 10);
+
+		if (id > 0)
+			g_array_append_val(ids, id);
+	}
+}
+
+static void add_processes(GArray *tids, const pid_t *pids, size_t nr)
+{
+	for (size_t i = 0; i < nr; i++) {
+		g_autofree char *path = g_strdup_printf("/proc/%d/task", pids[i]);
+
+		add_entries(tids, path);
+	}
+}
+
+static void add_cgroup(GArray *tids, const char *path)
+{
+	g_autofree char *members = g_build_filename(path, "cgroup.threads", NULL);
+	g_autofree char *list = read_text(members);
+	DIR *directory = opendir(path);
+	const struct dirent *entry;
+
+	for (char *at = list; at && g_ascii_isdigit(*at); at += *at == '\n') {
+		pid_t tid = g_ascii_strtoll(at, &at, 10);
+
+		/* Those of other pid namespaces are listed as 0. */
+		if (tid)
+			g_array_append_val(tids, tid);
+	}
+	while (directory && (entry = readdir(directory))) {
+		g_autofree char *child = NULL;
+
+		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
+		    !strcmp(entry->d_name, ".."))
+			continue;
+		child = g_build_filename(path, entry->d_name, NULL);
+		add_cgroup(tids, child);
+	}
+	if (directory)
+		closedir(directory);
+}
+
+GArray *pp_proc_list_threads(const struct pp_target *target)
+{
+	GArray *tids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GArray) pids = NULL;
+	g_autofree char *path = NULL;
+
+	switch (target->kind) {
+	case PP_TARGET_PROCESSES:
+		add_processes(tids, target->pids, target->nr_pids);
+		break;
+	case PP_TARGET_CGROUP:
+		path = g_strdup_printf("/proc/self/fd/%d", target->cgroup_fd);
+		add_cgroup(tids, path);
+		break;
+	case PP_TARGET_SYSTEM:
+		pids = g_array_new(false, false, sizeof(pid_t));
+		add_entries(pids, "/proc");
+		add_processes(tids, (const pid_t *)pids->data, pids->len);
+		break;
+	default:
+		g_array_append_vals(tids, target->pids, target->nr_pids);
+	}
+	return tids;
+}
+
+bool pp_proc_read_thread(pid_t tid, struct pp_proc_thread *thread)
+{
+	g_autofree char *status = g_strdup_printf("/proc/%d/task/%d/status", tid, tid);
+	g_autofree char *stat = read_own(tid, "stat");
+	char *name = stat ? strchr(stat, '(') : NULL, *rest = stat ? strrchr(stat, ')') : NULL;
+	g_auto(GStrv) fields = NULL;
+
+	if (!name || !rest || !rest[1])
+		return false;
+	*rest = '\0';
+	fields = g_strsplit(rest + 2, " ", 0);
+	if (g_strv_length(fields) <= STAT_PROCESSOR)
+		return false;
+	*thread = (struct pp_proc_thread){
+		.pid = pp_read_field(status, "Tgid:", 0),
+		.tid = tid,
+		.state = fields[0][0],
+		.cpu = g_ascii_strtoull(fields[STAT_PROCESSOR], NULL, 10),
+		.kernel = g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_KTHREAD,
+	};
+	g_strlcpy(thread->comm, name + 1, sizeof(thread->comm));
+	return thread->pid > 0;
+}
+
+char *pp_proc_cgroup(pid_t tid)
+{
+	g_autofree char *text = read_own(tid, "cgroup");
+	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
+
+	for (char **line = lines; *line; line++) {
+		if (g_str_has_prefix(*line, "0::"))
+			return g_strdup(*line + strlen("0::"));
+	}
+	return NULL;
+}
+
+/* In pieces, because a read that runs off the stack keeps only the pieces that were whole. */
+static uint32_t copy_stack(pid_t tid, uint64_t sp, void *copy)
+{
+	struct iovec local = { copy, STACK_PIECES * STACK_PIECE }, remote[STACK_PIECES];
+	ssize_t size;
+
+	for (int i = 0; i < STACK_PIECES; i++) {
+		remote[i] = (struct iovec){ (void *)sp, STACK_PIECE - sp % STACK_PIECE };
+		sp += remote[i].iov_len;
+	}
+	size = process_vm_readv(tid, &local, 1, remote, STACK_PIECES, 0);
+	return MAX(size, 0);
+}
+
+/* /proc/TID/syscall ends with the stack pointer and the instruction pointer. */
+static const struct pp_stack *user_stack(const struct pp_proc_thread *thread, struct pp_sym *sym)
+{
+	g_autofree char *text = read_own(thread->tid, "syscall");
+	g_auto(GStrv) fields = g_strsplit(text ?: "", " ", 0);
+	g_autofree void *copy = g_malloc(STACK_PIECES * STACK_PIECE);
+	uint64_t regs[PP_NR_REGS];
+	struct pp_raw_stack raw = {
+		.user = PP_USER_REGS,
+		.regs = regs,
+		.regs_valid = 1U << DWARF_SP,
+		.stack = copy,
+	};
+	size_t nr = g_strv_length(fields);
+
+	if (thread->kernel || nr < 3)
+		return NULL;
+	regs[DWARF_SP] = g_ascii_strtoull(fields[nr - 2], NULL, 16);
+	raw.ip = g_ascii_strtoull(fields[nr - 1], NULL, 16);
+	raw.stack_size = copy_stack(thread->tid, regs[DWARF_SP], copy);
+	return raw.ip ? pp_sym_stack(sym, thread->pid, &raw) : NULL;
+}
+
+/* /proc/TID/stack has lines like "[<0>] do_wait+0x6e/0x100 [module]", from the leaf. */
+const struct pp_stack *pp_proc_stack(const struct pp_proc_thread *thread, struct pp_sym *sym,
+				     struct pp_stacks *stacks)
+{
+	const struct pp_stack *stack = user_stack(thread, sym);
+	g_autofree char *text = read_own(thread->tid, "stack");
+	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
+
+	for (size_t i = g_strv_length(lines); i-- && (!stack || stack->depth < PP_MAX_DEPTH);) {
+		char *name = strstr(lines[i], "] "), *plus = strchr(lines[i], '+');
+		struct pp_frame frame = { .flags = PP_FRAME_KERNEL };
+
+		if (!name || !plus || plus < name)
+			continue;
+		*plus = '\0';
+		frame.sym = name + strlen("] ");
+		frame.dso = strchr(plus + 1, '[') ?: "[kernel.kallsyms]";
+		frame.offset = g_ascii_strtoull(plus + 1, NULL, 16);
+		stack = pp_stacks_push(stacks, stack, pp_stacks_frame(stacks, &frame));
+	}
+	return stack;
+}

@@ -1,0 +1,375 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "perf/stack.h"
+#include "record/events_watch.h"
+#include "record/events_proc.h"
+#include "record/system.h"
+
+#define RING_FOR_DWARF (4 << 20)
+#define RING_FOR_CHAINS (1 << 20)
+#define MAX_STACK (63 << 10) /* a record has 64 KiB at most */
+#define MAX_WAIT_STACK (32 << 10)
+#define USEFUL_STACK (8 << 10)
+#define MAX_SCANS 8
+
+struct probe {
+	int fd, cpu;
+	enum pp_lane lane;
+};
+
+/* A CPU-wide event whose clock stops when its CPU goes offline. */
+struct pp_sentinel {
+	int fd;
+	uint64_t enabled;
+};
+
+/* Whether the kernel lets us open @attr on ourselves. */
+static bool is_accepted(struct perf_event_attr attr)
+{
+	int fd = pp_event_open(&attr, 0, -1, -1, 0);
+
+	return fd >= 0 && !close(fd);
+}
+
+static struct perf_event_attr software_event(uint64_t config)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = config,
+		.disabled = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+}
+
+/* A ring should hold an eighth of a second, since a busy machine can keep us from it that long. */
+static uint32_t stack_size(const struct pp_rings *rings, uint32_t frequency)
+{
+	size_t ring = rings->size[PP_LANE_SAMPLES] ?: rings->size[PP_LANE_SWITCHES];
+	size_t size = CLAMP(ring * 8 / frequency, MIN(USEFUL_STACK, ring / 8), MAX_STACK);
+
+	return size & ~(sizeof(uint64_t) - 1);
+}
+
+static void add_stacks(struct perf_event_attr *attr, enum pp_call_graph call_graph, uint32_t size)
+{
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_user = call_graph != PP_CALL_GRAPH_FP;
+	if (call_graph != PP_CALL_GRAPH_DWARF)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = pp_perf_host_regs();
+	attr->sample_stack_user = size;
+}
+
+static void describe(struct pp_watch *watch, const struct pp_source_options *options,
+		     bool sees_kernel)
+{
+	struct perf_event_attr *switches = &watch->attrs[PP_LANE_SWITCHES];
+	struct perf_event_attr *samples = &watch->attrs[PP_LANE_SAMPLES];
+	struct perf_event_attr *waits = &watch->attrs[PP_LANE_WAITS];
+	uint32_t stack = stack_size(&watch->rings, options->frequency);
+	bool recent;
+
+	*switches = software_event(PERF_COUNT_SW_DUMMY);
+	switches->exclude_kernel = 1;
+	switches->context_switch = switches->task = switches->comm = switches->comm_exec = 1;
+	switches->mmap = switches->mmap2 = switches->build_id = 1;
+	switches->read_format = PERF_FORMAT_LOST;
+	/* Linux 6.0 has both. */
+	switches->build_id = recent = is_accepted(*switches);
+
+	*samples = watch->leader.attrs[0];
+	samples->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD;
+	samples->exclude_kernel = samples->exclude_hv = !sees_kernel;
+	if (options->call_graph != PP_CALL_GRAPH_NONE)
+		add_stacks(samples, options->call_graph, stack);
+
+	*waits = software_event(PERF_COUNT_SW_CONTEXT_SWITCHES);
+	waits->sample_period = 1;
+	add_stacks(waits, options->call_graph, MIN(stack, MAX_WAIT_STACK));
+
+	for (struct perf_event_attr *attr = watch->attrs; attr < watch->attrs + PP_LANES; attr++) {
+		attr->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+		attr->read_format =
+			PERF_FORMAT_TOTAL_TIME_RUNNING | (recent ? PERF_FORMAT_LOST : 0);
+		attr->sample_id_all = attr->disabled = 1;
+		attr->inherit = !pp_is_cpu_wide(watch->target);
+		attr->enable_on_exec = watch->target->kind == PP_TARGET_COMMAND;
+	}
+	watch->features = PP_HAS_SWITCHES | (sees_kernel ? PP_HAS_KERNEL_SAMPLES : 0) |
+			  (watch->rings.size[PP_LANE_WAITS] ? PP_HAS_WAIT_STACKS : 0);
+}
+
+static int open_event(const struct pp_watch *watch, enum pp_lane lane, pid_t tid, int cpu)
+{
+	bool cgroup = watch->target->kind == PP_TARGET_CGROUP;
+	unsigned int nr_pmus = lane == PP_LANE_SAMPLES ? watch->leader.nr_attrs : 1;
+	struct perf_event_attr attr = watch->attrs[lane];
+	int fd = -ENOENT;
+
+	for (unsigned int i = 0; i < nr_pmus && (fd == -ENOENT || fd == -EINVAL); i++) {
+		if (lane == PP_LANE_SAMPLES) {
+			attr.type = watch->leader.attrs[i].type;
+			attr.config = watch->leader.attrs[i].config;
+		}
+		fd = pp_event_open(&attr, cgroup ? watch->target->cgroup_fd : tid, cpu, -1,
+				   cgroup ? PERF_FLAG_PID_CGROUP : 0);
+	}
+	return fd;
+}
+
+/* @tid is -1 for all that run on the CPU. */
+static int attach_on(struct pp_watch *watch, pid_t tid, const struct pp_ring_set *set)
+{
+	int nr_lanes = watch->features & PP_HAS_WAIT_STACKS ? PP_LANES : PP_LANE_WAITS;
+
+	for (int lane = 0; lane < nr_lanes; lane++) {
+		struct probe probe = { open_event(watch, lane, tid, set->cpu), set->cpu, lane };
+
+		if (probe.fd < 0)
+			return probe.fd;
+		g_array_append_val(watch->fds, probe);
+		if (ioctl(probe.fd, PERF_EVENT_IOC_SET_OUTPUT, pp_rings_output(set, lane)))
+			return -errno;
+	}
+	return 0;
+}
+
+static bool is_offline(int cpu)
+{
+	g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%d/online", cpu);
+
+	return !pp_read_number(path, 1);
+}
+
+static int attach(struct pp_watch *watch, pid_t tid)
+{
+	for (size_t i = 0; i < watch->rings.nr_sets; i++) {
+		int err = attach_on(watch, tid, &watch->rings.sets[i]);
+
+		if (err && !is_offline(watch->rings.sets[i].cpu))
+			return err;
+	}
+	return 0;
+}
+
+/*
+ * A thread that starts meanwhile may or may not inherit its parent's events, so look again until
+ * there is no new one. If that gives a thread two sets of events, the replay does not mind.
+ */
+static int attach_threads(struct pp_watch *watch, pid_t *culprit)
+{
+	g_autoptr(GHashTable) done = g_hash_table_new(NULL, NULL);
+	bool found_new = true, attached = false;
+
+	*culprit = watch->target->pids[0];
+	for (int scan = 0; found_new && scan < MAX_SCANS; scan++) {
+		g_autoptr(GArray) tids = pp_proc_list_threads(watch->target);
+
+		found_new = false;
+		for (size_t i = 0; i < tids->len; i++) {
+			pid_t tid = g_array_index(tids, pid_t, i);
+			int err;
+
+			if (!g_hash_table_add(done, GINT_TO_POINTER(tid)))
+				continue;
+			found_new = true;
+			err = attach(watch, tid);
+			attached |= !err;
+			if (err && err != -ESRCH) {
+				*culprit = tid;
+				return err;
+			}
+		}
+	}
+	return attached ? 0 : -ESRCH;
+}
+
+static int open_sentinel(int cpu)
+{
+	struct perf_event_attr attr = software_event(PERF_COUNT_SW_DUMMY);
+
+	attr.disabled = 0;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+	return pp_event_open(&attr, -1, cpu, -1, 0);
+}
+
+static int attach_cpus(struct pp_watch *watch)
+{
+	watch->sentinels = g_new0(struct pp_sentinel, watch->rings.nr_sets);
+	for (size_t i = 0; i < watch->rings.nr_sets; i++)
+		watch->sentinels[i].fd = open_sentinel(watch->rings.sets[i].cpu);
+	return attach(watch, -1);
+}
+
+/* Switches are enabled first and disabled last, so that every sample lies between two. */
+static void set_enabled(const struct pp_watch *watch, size_t first, bool enabled)
+{
+	for (int step = 0; step < PP_LANES; step++) {
+		enum pp_lane lane = enabled ? step : PP_LANES - 1 - step;
+
+		for (size_t i = first; i < watch->fds->len; i++) {
+			const struct probe *probe = &g_array_index(watch->fds, struct probe, i);
+
+			if (probe->lane == lane)
+				ioctl(probe->fd,
+				      enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		}
+	}
+}
+
+static char *explain_refusal(const struct pp_watch *watch, pid_t culprit)
+{
+	int64_t paranoid = pp_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
+
+	if (culprit > 0)
+		return g_strdup_printf(
+			"%d is not yours to profile: it is another user's, or not dumpable; run as its owner or as root",
+			culprit);
+	if (culprit < 0)
+		return g_strdup_printf(
+			"%s needs CAP_PERFMON, since kernel.perf_event_paranoid is %ld; run as root, name processes with -p, or run `sysctl kernel.perf_event_paranoid=0` as root",
+			watch->target->kind == PP_TARGET_CGROUP ? "-G" : "-a", paranoid);
+	if (paranoid > 2)
+		return g_strdup_printf(
+			"kernel.perf_event_paranoid is %ld, which allows ordinary users no profiling; run `sysctl kernel.perf_event_paranoid=2` as root, or run parprof as root",
+			paranoid);
+	return g_strdup(
+		"a seccomp filter or security module forbids perf_event_open; in a container, add CAP_PERFMON");
+}
+
+/* @culprit is the thread that could not be watched, -1 for the CPUs, or 0 for ourselves. */
+static char *explain(const struct pp_watch *watch, int err, pid_t culprit)
+{
+	switch (err) {
+	case -EACCES:
+	case -EPERM:
+		return explain_refusal(watch, culprit);
+	case -ESRCH:
+		return g_strdup_printf("%d has ended; name a running process", culprit);
+	case -ENOMEM:
+		return g_strdup(
+			"too little memory can be locked for even the smallest buffers; raise `ulimit -l` or kernel.perf_event_mlock_kb");
+	case -EMFILE:
+		return g_strdup(
+			"each thread needs descriptors on each CPU, and they ran out; raise `ulimit -n`, or use -G or -t");
+	case -ENOSYS:
+		return g_strdup("this kernel has no perf events; use one with CONFIG_PERF_EVENTS");
+	default:
+		return g_strdup_printf("perf_event_open failed: %s; try -e cpu-clock",
+				       g_strerror(-err));
+	}
+}
+
+bool pp_watch_open(struct pp_watch *watch, const struct pp_target *target,
+		   const struct pp_source_options *options, char **why)
+{
+	bool sees_kernel = is_accepted(software_event(PERF_COUNT_SW_CONTEXT_SWITCHES));
+	bool dwarf = options->call_graph == PP_CALL_GRAPH_DWARF;
+	pid_t culprit = 0;
+	int err;
+
+	watch->target = target;
+	watch->fds = g_array_new(false, false, sizeof(struct probe));
+	if (!pp_leader_choose(&watch->leader, options->event, options->frequency, why))
+		return false;
+	err = pp_rings_open(&watch->rings, dwarf ? RING_FOR_DWARF : RING_FOR_CHAINS, sees_kernel);
+	if (!err) {
+		describe(watch, options, sees_kernel);
+		culprit = -1;
+		err = pp_is_cpu_wide(target) ? attach_cpus(watch) : attach_threads(watch, &culprit);
+	}
+	if (err) {
+		*why = explain(watch, err, culprit);
+		return false;
+	}
+	if (target->kind != PP_TARGET_COMMAND) {
+		set_enabled(watch, 0, true);
+		watch->start = pp_now();
+	}
+	return true;
+}
+
+void pp_watch_close(struct pp_watch *watch)
+{
+	for (size_t i = 0; i < watch->fds->len; i++)
+		close(g_array_index(watch->fds, struct probe, i).fd);
+	g_array_unref(watch->fds);
+	for (size_t i = 0; watch->sentinels && i < watch->rings.nr_sets; i++) {
+		if (watch->sentinels[i].fd >= 0)
+			close(watch->sentinels[i].fd);
+	}
+	g_free(watch->sentinels);
+	pp_rings_close(&watch->rings);
+}
+
+static bool is_alive(struct pp_sentinel *sentinel)
+{
+	uint64_t values[2], before = sentinel->enabled;
+
+	if (sentinel->fd < 0 || read(sentinel->fd, values, sizeof(values)) != sizeof(values))
+		return false;
+	sentinel->enabled = values[1];
+	return sentinel->enabled != before;
+}
+
+static void detach_from(struct pp_watch *watch, int cpu)
+{
+	for (size_t i = watch->fds->len; i--;) {
+		const struct probe *probe = &g_array_index(watch->fds, struct probe, i);
+
+		if (probe->cpu == cpu) {
+			close(probe->fd);
+			g_array_remove_index_fast(watch->fds, i);
+		}
+	}
+}
+
+void pp_watch_revive(struct pp_watch *watch)
+{
+	for (size_t i = 0; watch->sentinels && i < watch->rings.nr_sets; i++) {
+		const struct pp_ring_set *set = &watch->rings.sets[i];
+		struct pp_sentinel *sentinel = &watch->sentinels[i];
+		size_t first;
+
+		if (is_alive(sentinel))
+			continue;
+		if (sentinel->fd >= 0)
+			close(sentinel->fd);
+		*sentinel = (struct pp_sentinel){ .fd = open_sentinel(set->cpu) };
+		if (sentinel->fd < 0)
+			continue;
+		detach_from(watch, set->cpu);
+		first = watch->fds->len;
+		attach_on(watch, -1, set);
+		set_enabled(watch, first, true);
+	}
+}
+
+/* The switches' event is never multiplexed, so its time is what the samples' should have had. */
+void pp_watch_stop(struct pp_watch *watch, struct pp_checkpoint *totals)
+{
+	uint64_t running[PP_LANES] = {}, lost[PP_LANES] = {};
+
+	set_enabled(watch, 0, false);
+	for (size_t i = 0; i < watch->fds->len; i++) {
+		const struct probe *probe = &g_array_index(watch->fds, struct probe, i);
+		uint64_t values[3] = {};
+
+		if (read(probe->fd, values, sizeof(values)) > 0) {
+			running[probe->lane] += values[1];
+			lost[probe->lane] += values[2];
+		}
+	}
+	totals->lost = lost[PP_LANE_SWITCHES] + lost[PP_LANE_SAMPLES];
+	if (watch->attrs[PP_LANE_SAMPLES].type != PERF_TYPE_SOFTWARE) {
+		totals->enabled = running[PP_LANE_SWITCHES];
+		totals->active = MIN(running[PP_LANE_SAMPLES], totals->enabled);
+	}
+}

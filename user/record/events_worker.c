@@ -1,0 +1,388 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <inttypes.h>
+
+#include "perf/census.h"
+#include "perf/order.h"
+#include "perf/stack.h"
+#include "perf/waits.h"
+#include "record/events_proc.h"
+#include "record/events_worker.h"
+
+/* How long after its timestamp a record may still reach its ring. */
+#define LATENESS (10 * PP_MSEC)
+/* How far to look ahead for the records that show what the threads were doing at the start. */
+#define LOOKAHEAD (40 * PP_MSEC)
+
+struct pp_events_worker {
+	const struct pp_watch *watch;
+	const struct pp_target *target;
+	uint64_t threshold, realtime_offset;
+	const struct pp_stream *stream; /* during a call */
+	struct pp_order order;
+	struct pp_converter *converter;
+
+	GArray *found; /* struct pp_proc_thread, until the replay begins */
+	uint64_t surveyed; /* when /proc had been read */
+	const struct pp_perf_event *event; /* that is being converted */
+	GHashTable *execing; /* tids that have called exec and mapped nothing yet */
+	uint64_t nr_hidden;
+	bool begun, over;
+};
+
+struct pp_events_worker *pp_events_worker_new(const struct pp_watch *watch, uint64_t threshold)
+{
+	struct pp_events_worker *worker = g_new0(struct pp_events_worker, 1);
+
+	worker->watch = watch;
+	worker->target = watch->target;
+	worker->threshold = threshold;
+	worker->realtime_offset = g_get_real_time() * PP_USEC - pp_now();
+	worker->found = g_array_new(false, false, sizeof(struct pp_proc_thread));
+	worker->execing = g_hash_table_new(NULL, NULL);
+	return worker;
+}
+
+void pp_events_worker_free(struct pp_events_worker *worker)
+{
+	if (worker->converter)
+		pp_converter_free(worker->converter);
+	pp_order_clear(&worker->order);
+	g_array_unref(worker->found);
+	g_hash_table_unref(worker->execing);
+	g_free(worker);
+}
+
+void pp_events_worker_move_stacks(struct pp_events_worker *worker, struct pp_stacks *stacks)
+{
+	if (worker->converter)
+		pp_converter_move_stacks(worker->converter, stacks);
+}
+
+static bool parse(const struct pp_events_worker *worker, const struct pp_events_item *item,
+		  struct pp_perf_event *event)
+{
+	enum pp_lane lane = item->kind == PP_LANE_WAITS ? PP_LANE_WAITS : PP_LANE_SAMPLES;
+
+	/* Only samples differ between the lanes. */
+	if (item->kind >= PP_LANES ||
+	    !pp_perf_parse(item->data, &worker->watch->attrs[lane], event))
+		return false;
+	event->cpu = item->cpu;
+	return true;
+}
+
+static void identify(struct pp_events_worker *worker, struct pp_task *task, const char *comm)
+{
+	g_autofree char *cgroup = pp_proc_cgroup(task->info.tid);
+	struct pp_tasks *tasks = &worker->converter->tasks;
+
+	if (comm)
+		pp_tasks_rename(tasks, task, comm, false, 0);
+	if (cgroup)
+		pp_tasks_move(tasks, task, cgroup, 0);
+	if (worker->target->kind != PP_TARGET_COMMAND &&
+	    pp_tasks_count_threads(tasks, task->info.pid) == 1)
+		pp_sym_scan(tasks->sym, task->info.pid);
+}
+
+static void discover(void *context, struct pp_task *task)
+{
+	struct pp_events_worker *worker = context;
+	struct pp_proc_thread thread;
+
+	if (worker->target->kind == PP_TARGET_COMMAND &&
+	    task->info.tid == (uint32_t)worker->target->pids[0])
+		task->info.flags |= PP_THREAD_ROOT;
+	if (worker->event->header.type == PERF_RECORD_COMM)
+		identify(worker, task, worker->event->comm);
+	else
+		identify(worker, task,
+			 pp_proc_read_thread(task->info.tid, &thread) ? thread.comm : NULL);
+}
+
+static void start(struct pp_events_worker *worker, uint64_t time)
+{
+	const struct pp_watch *watch = worker->watch;
+	struct pp_converter_options options = {
+		.threshold = worker->threshold,
+		.follow_forks = true,
+		.cpu_wide = pp_is_cpu_wide(worker->target),
+		.wait_stacks = watch->features & PP_HAS_WAIT_STACKS,
+		.context = worker,
+		.discover = discover,
+	};
+	struct pp_record record = { .type = PP_REC_START, .time = time };
+
+	record.start = (struct pp_start){
+		.event = watch->leader.name,
+		.features = watch->features,
+		.period = watch->leader.period,
+	};
+	worker->converter =
+		pp_converter_new(&options, worker->stream->sym, worker->stream->sink, time);
+	pp_tasks_put(&worker->converter->tasks, &record);
+}
+
+/* Reads /proc as early as we can, and leaves the threads unannounced. */
+static void survey(struct pp_events_worker *worker)
+{
+	g_autoptr(GArray) tids = pp_proc_list_threads(worker->target);
+	struct pp_tasks *tasks = &worker->converter->tasks;
+
+	for (size_t i = 0; i < tids->len; i++) {
+		struct pp_proc_thread thread;
+		struct pp_task *task;
+
+		if (!pp_proc_read_thread(g_array_index(tids, pid_t, i), &thread) ||
+		    thread.state == 'Z' || thread.state == 'X' || pp_tasks_find(tasks, thread.tid))
+			continue;
+		task = pp_tasks_add(tasks, thread.pid, thread.tid);
+		task->info.flags = thread.kernel ? PP_THREAD_KERNEL : 0;
+		identify(worker, task, thread.comm);
+		if (thread.state != 'R' && (worker->watch->features & PP_HAS_WAIT_STACKS))
+			task->facts.stack =
+				pp_proc_stack(&thread, tasks->sym, worker->stream->stacks);
+		g_array_append_val(worker->found, thread);
+	}
+	worker->surveyed = pp_now();
+}
+
+/* Without a record, 'R' may be a thread that computes unsampled in the kernel, or one that waits. */
+static enum pp_run_state first_state(const struct pp_proc_thread *thread, enum pp_sighting sighting,
+				     GHashTable *busy_cpus)
+{
+	if (sighting == PP_SIGHTING_RUNNING)
+		return PP_STATE_RUNNING;
+	if (thread->state != 'R')
+		return PP_STATE_BLOCKED;
+	if (sighting == PP_SIGHTING_NONE &&
+	    g_hash_table_add(busy_cpus, GUINT_TO_POINTER(thread->cpu)))
+		return PP_STATE_RUNNING;
+	return PP_STATE_RUNNABLE;
+}
+
+static void begin(struct pp_events_worker *worker)
+{
+	g_autoptr(GHashTable) busy_cpus = g_hash_table_new(NULL, NULL);
+	struct pp_converter *converter = worker->converter;
+	struct pp_census *census = pp_census_new();
+	struct pp_perf_event event;
+
+	for (size_t i = 0; i < worker->order.nr; i++) {
+		if (parse(worker, worker->order.heap[i].data, &event)) {
+			pp_census_note(census, &event);
+			g_hash_table_add(busy_cpus, GUINT_TO_POINTER(event.cpu));
+		}
+	}
+	for (size_t i = 0; i < worker->found->len; i++) {
+		const struct pp_proc_thread *thread =
+			&g_array_index(worker->found, struct pp_proc_thread, i);
+		struct pp_task *task = pp_tasks_find(&converter->tasks, thread->tid);
+		enum pp_sighting sighting = pp_census_find(census, thread->tid);
+
+		if (sighting == PP_SIGHTING_UNBORN) {
+			pp_tasks_remove(&converter->tasks, task);
+			continue;
+		}
+		/* If it has run since the start, the stack that we read may be a later wait's. */
+		if (pp_census_first_seen(census, thread->tid) < worker->surveyed)
+			task->facts.stack = NULL;
+		pp_convert_join(converter, task, first_state(thread, sighting, busy_cpus));
+	}
+	pp_census_free(census);
+	g_array_set_size(worker->found, 0);
+	worker->begun = true;
+}
+
+/* Nothing reports that a thread has moved to another cgroup; it only falls silent. */
+static void take_roster(struct pp_events_worker *worker, const struct pp_events_item *item)
+{
+	g_autoptr(GPtrArray) tasks = pp_tasks_list(&worker->converter->tasks);
+	g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
+	const pid_t *tids = (const pid_t *)(item->data + 1);
+
+	for (size_t i = 0; i < (item->size - sizeof(uint64_t)) / sizeof(pid_t); i++)
+		g_hash_table_add(members, GINT_TO_POINTER(tids[i]));
+	for (size_t i = 0; i < tasks->len; i++) {
+		struct pp_task *task = tasks->pdata[i];
+
+		if (task->seen < item->data[0] && !task->exiting &&
+		    !g_hash_table_contains(members, GUINT_TO_POINTER(task->info.tid)))
+			pp_convert_exit(worker->converter, task, PP_EXIT_LEFT);
+	}
+}
+
+static void take_sample(struct pp_events_worker *worker, const struct pp_perf_event *event)
+{
+	struct pp_task *task = pp_convert_sampled(worker->converter, event);
+	struct pp_sample sample = { .period = event->sample.period, .cpu = event->cpu };
+
+	if (!task)
+		return;
+	sample.stack = pp_perf_stack(worker->stream->sym, PP_ARCH_HOST, event);
+	pp_convert_sample(worker->converter, task, &sample);
+}
+
+/* The kernel takes a task's events away when it executes a program that gains privileges. */
+static void watch_exec(struct pp_events_worker *worker, const struct pp_perf_event *event)
+{
+	void *tid = GUINT_TO_POINTER(event->tid);
+	uint32_t type = event->header.type;
+
+	if (type == PERF_RECORD_COMM && (event->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+		g_hash_table_add(worker->execing, tid);
+	else if (type == PERF_RECORD_MMAP2)
+		g_hash_table_remove(worker->execing, tid);
+	else if (type == PERF_RECORD_EXIT && g_hash_table_remove(worker->execing, tid))
+		worker->nr_hidden += !pp_is_cpu_wide(worker->target);
+}
+
+static bool has_ended(const struct pp_events_worker *worker)
+{
+	const struct pp_tasks *tasks = &worker->converter->tasks;
+
+	if (pp_is_cpu_wide(worker->target) || worker->nr_hidden)
+		return false;
+	if (worker->target->kind == PP_TARGET_COMMAND)
+		return !pp_tasks_count_threads(tasks, worker->target->pids[0]);
+	return !g_hash_table_size(tasks->by_tid);
+}
+
+static void take_event(struct pp_events_worker *worker, struct pp_perf_event *event,
+		       enum pp_lane lane)
+{
+	struct pp_converter *converter = worker->converter;
+
+	worker->event = event;
+	switch (event->header.type) {
+	case PERF_RECORD_SAMPLE:
+		if (lane == PP_LANE_WAITS)
+			pp_waits_keep_sample(converter, event);
+		else
+			take_sample(worker, event);
+		return;
+	case PERF_RECORD_LOST:
+		converter->totals.lost += event->lost;
+		pp_convert_loss(converter, event, lane == PP_LANE_SAMPLES);
+		return;
+	case PERF_RECORD_THROTTLE:
+		converter->totals.throttles++;
+		return;
+	case PERF_RECORD_MMAP2:
+		event->mapping.seen_ns = event->time + worker->realtime_offset;
+		break;
+	default:
+		break;
+	}
+	watch_exec(worker, event);
+	pp_convert_event(converter, event);
+	if (event->header.type == PERF_RECORD_EXIT)
+		worker->over = has_ended(worker);
+}
+
+static void replay_up_to(struct pp_events_worker *worker, uint64_t limit)
+{
+	const struct pp_queued *queued;
+	struct pp_perf_event event;
+
+	while ((queued = pp_order_next(&worker->order, limit))) {
+		const struct pp_events_item *item = queued->data;
+
+		if (worker->over)
+			continue;
+		if (item->kind == PP_ITEM_ROSTER)
+			take_roster(worker, item);
+		else if (parse(worker, item, &event))
+			take_event(worker, &event, item->kind);
+	}
+	worker->event = NULL;
+	if (!worker->over)
+		pp_convert_advance(worker->converter, limit);
+}
+
+static void put_count(struct pp_converter *converter, const char *what, uint64_t count)
+{
+	g_autofree char *text = g_strdup_printf("%s: %" PRIu64 ".", what, count);
+	struct pp_record record = { PP_REC_NOTE, 0, converter->replay.now, .note.text = text };
+
+	if (count)
+		pp_tasks_put(&converter->tasks, &record);
+}
+
+static void finish(struct pp_events_worker *worker, const struct pp_checkpoint *totals)
+{
+	struct pp_converter *converter = worker->converter;
+	struct pp_record end = { .type = PP_REC_END, .time = converter->replay.now };
+
+	/* A LOST record is written only when another record follows it. */
+	converter->totals.lost = MAX(converter->totals.lost, totals->lost);
+	converter->totals.enabled = totals->enabled;
+	converter->totals.active = totals->active;
+	put_count(converter, "Waits whose stacks were dropped, since switches came too fast",
+		  converter->options.wait_stacks ? converter->stackless : 0);
+	put_count(converter,
+		  "Set-user-ID or unreadable programs, which the kernel hides from this source",
+		  worker->nr_hidden);
+	pp_convert_checkpoint(converter, true);
+	pp_tasks_put(&converter->tasks, &end);
+}
+
+/* With -t, nothing reports what the other threads of the process map. */
+static void rescan(const struct pp_tasks *tasks)
+{
+	g_autoptr(GPtrArray) list = pp_tasks_list(tasks);
+	uint32_t last = 0;
+
+	for (size_t i = 0; i < list->len; i++) {
+		const struct pp_task *task = list->pdata[i];
+
+		if (task->info.change == PP_THREAD_ATTACHED && task->info.pid != last)
+			pp_sym_scan(tasks->sym, last = task->info.pid);
+	}
+}
+
+static void take_tick(struct pp_events_worker *worker, const struct pp_events_tick *tick)
+{
+	uint64_t limit = tick->time - (tick->reason == PP_DRAIN_FINAL ? 0 : LATENESS);
+	const struct pp_order *order = &worker->order;
+
+	if (!worker->converter && worker->target->kind != PP_TARGET_COMMAND) {
+		start(worker, worker->watch->start);
+		survey(worker);
+	}
+	/* A command starts with its first record, which its exec writes. */
+	if (!worker->converter) {
+		if (tick->reason != PP_DRAIN_FINAL && (!order->nr || order->heap[0].time > limit))
+			return;
+		start(worker, order->nr ? order->heap[0].time : limit);
+	}
+	if (!worker->begun) {
+		if (tick->reason != PP_DRAIN_FINAL && limit < worker->surveyed + LOOKAHEAD)
+			return;
+		begin(worker);
+	}
+	if (tick->reason == PP_DRAIN_CHECKPOINT && worker->target->kind == PP_TARGET_THREADS)
+		rescan(&worker->converter->tasks);
+	replay_up_to(worker, limit);
+	if (tick->reason == PP_DRAIN_FINAL)
+		finish(worker, &tick->totals);
+	else if (tick->reason == PP_DRAIN_CHECKPOINT)
+		pp_convert_checkpoint(worker->converter, false);
+}
+
+int pp_events_worker_take(struct pp_events_worker *worker, const struct pp_events_item *item,
+			  const struct pp_stream *stream)
+{
+	uint32_t size = sizeof(*item) + item->size;
+	struct pp_perf_event event;
+
+	worker->stream = stream;
+	if (item->kind == PP_ITEM_TICK)
+		take_tick(worker, (const struct pp_events_tick *)item->data);
+	else if (item->kind ==
+		 PP_ITEM_ROSTER) /* late, so that exits during its making come first */
+		pp_order_add(&worker->order, item->data[0] + LOOKAHEAD, item, size);
+	else if (parse(worker, item, &event))
+		pp_order_add(&worker->order, event.time, item, size);
+	return worker->converter ? worker->converter->tasks.err : 0;
+}
