@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Sending records, with or without a stack. */
+#ifndef PP_BPF_EMIT_H
+#define PP_BPF_EMIT_H
+
+#include "state.h"
+
+#define CHUNK 4096 /* divides every page size */
+#define FARTHEST_STACK_TOP (1UL << 26)
+#define UNKNOWN_STACK_SIZE (32 << 10)
+
+enum capture {
+	CAPTURE_CURRENT,
+	CAPTURE_CURRENT_KERNEL, /* of a task outside the target, to tell what woke a thread */
+	CAPTURE_OTHER, /* its memory is out of reach */
+	CAPTURE_OTHER_SLEEPABLE,
+};
+
+/* The tool polls. Waking it for each record would add a switch for each. */
+static __always_inline __u64 wake_flag(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > config.ring_size / 4 ?
+		       BPF_RB_FORCE_WAKEUP :
+		       BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void count_loss(struct thread *thread)
+{
+	struct ppk_cpu *cpu = this_cpu();
+
+	if (cpu)
+		__sync_fetch_and_add(&cpu->lost, 1);
+	if (thread)
+		__sync_fetch_and_add(&thread->clocks.lost, 1);
+}
+
+static __always_inline void emit(struct thread *thread, void *record, __u64 size)
+{
+	if (config.recording && bpf_ringbuf_output(&ring, record, size, wake_flag()))
+		count_loss(thread);
+}
+
+static __always_inline void nudge(void)
+{
+	struct ppk_head head = { .type = PPK_NUDGE };
+
+	bpf_ringbuf_output(&ring, &head, sizeof(head), BPF_RB_FORCE_WAKEUP);
+}
+
+/* In the middle of an exec, the registers belong to a program that is no longer mapped. */
+static __always_inline bool has_user_part(struct task_struct *task)
+{
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->end_code;
+}
+
+/* The C libraries keep a thread's descriptor just above its stack. */
+static __always_inline __u64 user_stack_size(struct task_struct *task, __u64 sp)
+{
+	__u64 to_start = task->mm->start_stack - sp;
+	__u64 to_descriptor = task->thread.thread_pointer - sp;
+	__u64 size = to_start < to_descriptor ? to_start : to_descriptor;
+
+	if (size > FARTHEST_STACK_TOP)
+		return UNKNOWN_STACK_SIZE;
+	return clamp((size + 15) & ~7UL, 0, PPK_MAX_USER_STACK);
+}
+
+struct copy {
+	__u64 address, end;
+	__u64 offset;
+};
+
+/*
+ * Returns the size of the next piece, which ends with its page: a page that is not resident reads
+ * as zeroes and spoils no other. The verifier would follow these sums through every turn of the
+ * loop if they were in plain sight, so they are in a function that it checks once.
+ */
+__noinline int next_piece(struct copy *copy)
+{
+	__u64 size;
+
+	if (!copy)
+		return 0;
+	size = clamp(copy->end - copy->address, 0, CHUNK - copy->address % CHUNK);
+	copy->address += size;
+	copy->offset += size;
+	return size;
+}
+
+struct stack_record {
+	struct ppk_event event;
+	struct ppk_stack stack;
+};
+
+static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk_event *event,
+				    struct task_struct *task, const enum capture how)
+{
+	const bool current = how == CAPTURE_CURRENT || how == CAPTURE_CURRENT_KERNEL;
+	const __u64 *regs = (__u64 *)bpf_task_pt_regs(task);
+	struct copy copy = { .offset = sizeof(struct stack_record) };
+	enum ppk_user_part user = PPK_USER_NONE;
+	struct stack_record *record;
+	struct bpf_dynptr space;
+	__u32 room = 0;
+	void *piece;
+	long size;
+
+	if (how != CAPTURE_CURRENT_KERNEL && has_user_part(task)) {
+		if (how == CAPTURE_OTHER || config.call_graph == PPK_NO_CALL_GRAPH) {
+			user = PPK_USER_REGS;
+		} else if (current && config.call_graph == PPK_FP) {
+			user = PPK_USER_CHAIN;
+			room = PPK_MAX_FRAMES * sizeof(__u64);
+		} else {
+			user = PPK_USER_BYTES;
+			bpf_probe_read_kernel(&copy.address, sizeof(__u64), regs + PPK_REG_SP);
+			copy.end = copy.address + user_stack_size(task, copy.address);
+			room = copy.end - copy.address + CHUNK;
+		}
+	}
+
+	/* The last eighth of the ring is for the small records that the others depend on. */
+	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > config.ring_size / 8 * 7) {
+		count_loss(thread);
+		return false;
+	}
+	bpf_ringbuf_reserve_dynptr(&ring, sizeof(*record) + room, 0, &space);
+	record = bpf_dynptr_data(&space, 0, sizeof(*record));
+	if (!record) {
+		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
+		count_loss(thread);
+		return false;
+	}
+	record->event = *event;
+	record->event.head.flags |= PPK_HAS_STACK;
+	record->stack.user = user;
+	record->stack.user_size = copy.end - copy.address;
+	record->stack.in_iowait = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+	if (current)
+		size = bpf_get_stack(ctx, record->stack.kernel, sizeof(record->stack.kernel), 0);
+	else
+		size = bpf_get_task_stack(task, record->stack.kernel, sizeof(record->stack.kernel),
+					  0);
+	record->stack.nr_kernel = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+
+	if (user != PPK_USER_NONE) {
+		record->stack.exec_pages = task->mm->exec_vm;
+		bpf_probe_read_kernel(record->stack.regs, sizeof(record->stack.regs), regs);
+	}
+	if (current && user == PPK_USER_CHAIN) {
+		piece = bpf_dynptr_data(&space, sizeof(*record), PPK_MAX_FRAMES * sizeof(__u64));
+		size = piece ? bpf_get_stack(ctx, piece, PPK_MAX_FRAMES * sizeof(__u64),
+					     BPF_F_USER_STACK) :
+			       0;
+		record->stack.user_size = size > 0 ? size : 0;
+	}
+	for (int i = 0; user == PPK_USER_BYTES && i <= PPK_MAX_USER_STACK / CHUNK; i++) {
+		const void *from = (void *)copy.address;
+		__u64 length;
+
+		piece = bpf_dynptr_data(&space, copy.offset, CHUNK);
+		length = next_piece(&copy);
+		barrier_var(length);
+		if (!piece || length > CHUNK || !length)
+			break;
+		if (how == CAPTURE_OTHER_SLEEPABLE)
+			bpf_copy_from_user_task(piece, length, from, task, 0);
+		else
+			bpf_probe_read_user(piece, length, from);
+	}
+
+	/* A thread that ran while we read from afar has left us a mixture of two stacks. */
+	if (how == CAPTURE_OTHER_SLEEPABLE &&
+	    (READ_ONCE(thread->wait) != event->wait || READ_ONCE(thread->state) == PPK_RUNNING))
+		record->event.head.flags &= ~PPK_HAS_STACK;
+	bpf_ringbuf_submit_dynptr(&space, wake_flag());
+	return true;
+}
+
+static __noinline void emit_with_own_stack(void *ctx, struct thread *thread,
+					   struct ppk_event *event)
+{
+	capture(ctx, thread, event, bpf_get_current_task_btf(), CAPTURE_CURRENT);
+}
+
+#endif

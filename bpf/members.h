@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Who belongs to the target, and under which names. */
+#ifndef PP_BPF_MEMBERS_H
+#define PP_BPF_MEMBERS_H
+
+#include "emit.h"
+
+#define MAX_CGROUP_DEPTH 32
+#define FIRST_WAIT 1
+
+static __always_inline struct upid *pid_number(struct pid *pid, __u32 level)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
+/* The task's id as the tool sees it. */
+static __always_inline __u32 local_tid(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number = pid_number(pid, shared.pid_level);
+
+	if (BPF_CORE_READ(pid, level) < shared.pid_level ||
+	    (__u64)BPF_CORE_READ(number, ns) != shared.pid_namespace)
+		return task->pid | PPK_FOREIGN_PID;
+	return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline __u32 local_pid(struct task_struct *task)
+{
+	return local_tid(task->group_leader);
+}
+
+static __noinline bool is_named(struct task_struct *task)
+{
+	__u32 id = config.scope == PPK_THREADS ? local_tid(task) : local_pid(task);
+
+	return bpf_map_lookup_elem(&named, &id);
+}
+
+static __always_inline bool is_starting_command(struct task_struct *task)
+{
+	return config.scope == PPK_COMMAND && !shared.start && is_named(task);
+}
+
+static __noinline bool in_cgroup(struct task_struct *task)
+{
+	struct cgroup_subsys_state *css = &task->cgroups->dfl_cgrp->self;
+
+	for (int i = 0; i < MAX_CGROUP_DEPTH && css; i++, css = css->parent)
+		if (css->cgroup->kn->id == config.cgroup_id)
+			return true;
+	return false;
+}
+
+/* Whether a task that is no member should be one, other than by descent. */
+static __always_inline bool belongs(struct task_struct *task)
+{
+	switch (config.scope) {
+	case PPK_COMMAND:
+		return false;
+	case PPK_CGROUP:
+		return task->pid && in_cgroup(task);
+	case PPK_SYSTEM:
+		return task->pid;
+	default:
+		return shared.seeding && is_named(task);
+	}
+}
+
+/* Most outsiders have no task storage at all, which is far cheaper to see than a miss. */
+static __always_inline struct thread *find_thread(struct task_struct *task)
+{
+	struct thread *thread;
+
+	if (!task->bpf_storage)
+		return NULL;
+	thread = bpf_task_storage_get(&threads, task, NULL, 0);
+	return thread && thread->state > PPK_JOINING ? thread : NULL;
+}
+
+/* @comm is where the kernel has the name. */
+static __noinline void introduce(struct thread *thread, struct task_struct *task,
+				 enum ppk_record_type type, __u32 parent, const char *comm)
+{
+	struct ppk_identity *who;
+
+	thread->cgroup_id = cgroup_id(task);
+	if (!config.recording)
+		return;
+	who = bpf_ringbuf_reserve(&ring, sizeof(*who), 0);
+	if (!who) {
+		count_loss(thread);
+		return;
+	}
+	who->head = (struct ppk_head){
+		.type = type,
+		.flags = task->flags & PF_KTHREAD ? PPK_KTHREAD : 0,
+		.thread = thread->id,
+		.time = bpf_ktime_get_ns(),
+	};
+	who->born = thread->since;
+	who->cgroup_id = thread->cgroup_id;
+	who->exec_id = task->self_exec_id;
+	who->parent = parent;
+	who->pid = local_pid(task);
+	who->tid = local_tid(task);
+	bpf_probe_read_kernel_str(who->comm, sizeof(who->comm), comm);
+	bpf_ringbuf_submit(who, wake_flag());
+}
+
+/* The caller finishes by setting the state. Until then, nobody else sees the thread. */
+static __noinline struct thread *new_thread(struct task_struct *task, __u64 time, __u64 stall)
+{
+	struct thread *thread;
+
+	thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!thread) {
+		count_loss(NULL);
+		return NULL;
+	}
+	if (__sync_val_compare_and_swap(&thread->state, PPK_OUTSIDE, PPK_JOINING) != PPK_OUTSIDE)
+		return NULL;
+	*thread = (struct thread){
+		.state = PPK_JOINING,
+		.id = __sync_fetch_and_add(&shared.last_id, 1) + 1,
+		.wait = FIRST_WAIT,
+		.hooked = shared.return_hook == PPK_HOOK_ALL,
+		.jitter = bpf_get_prandom_u32(),
+		.since = time,
+		.stall = stall,
+		.quantum = PPK_QUANTUM_MIN,
+	};
+	return thread;
+}
+
+/*
+ * Takes in a task that is off its CPU or just getting on. While we are seeding, one that no hook
+ * has met has been in its @state from the start. Later ones come from another cgroup.
+ */
+static __always_inline struct thread *adopt(struct task_struct *task, enum ppk_state state,
+					    __u64 time, __u64 stall)
+{
+	struct thread *thread;
+
+	if (shared.seeding) {
+		time = shared.start;
+		stall = shared.start_stall;
+	}
+	thread = new_thread(task, time, stall);
+	if (thread) {
+		introduce(thread, task, PPK_ATTACHED, 0, task->comm);
+		WRITE_ONCE(thread->state, state);
+	}
+	return thread;
+}
+
+/* Notices a change of cgroup. Returns whether it took the thread out of the target. */
+static __always_inline bool has_left(struct thread *thread, struct task_struct *task)
+{
+	if (config.scope < PPK_CGROUP || thread->cgroup_id == cgroup_id(task))
+		return false;
+	if (!belongs(task))
+		return true;
+	introduce(thread, task, PPK_MOVED, 0, task->comm);
+	return false;
+}
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The program on the sampling leader. It drops outsiders, and sends the samples of members. */
+#ifndef PP_BPF_SAMPLE_H
+#define PP_BPF_SAMPLE_H
+
+#include "waits.h"
+
+/* The program of --with-bpf replaces this function, and so returns to us as no tail call would. */
+__noinline long user_value(struct bpf_perf_event_data *ctx)
+{
+	volatile long unknown = PARPROF_UNKNOWN;
+
+	barrier_var(ctx);
+	return unknown;
+}
+
+static __always_inline void set_value(struct ppk_event *event, __u32 index, __u64 value)
+{
+	if (index < PPK_MAX_VALUES && value != PARPROF_UNKNOWN) {
+		event->values[index] = value;
+		event->known |= 1U << index;
+	}
+}
+
+/* A sibling's read() gets no registers, so we leave it a note. */
+static __always_inline void read_values(struct bpf_perf_event_data *ctx, struct ppk_event *event)
+{
+	__u64 value = config.has_user_program ? user_value(ctx) : PARPROF_UNKNOWN;
+	__u32 cpu = event->cpu;
+	struct parprof_note *note = bpf_map_lookup_elem(&notes, &cpu);
+	struct bpf_perf_event_value sibling;
+
+	set_value(event, config.nr_siblings, value);
+	if (!note || !config.nr_siblings)
+		return;
+	note->ip = ctx->regs[PPK_REG_IP];
+	note->addr = ctx->addr;
+	note->value = value;
+	note->flags = PARPROF_NOTE_VALID | (config.has_address ? PARPROF_NOTE_ADDR : 0) |
+		      (value != PARPROF_UNKNOWN ? PARPROF_NOTE_VALUE : 0);
+	for (__u32 i = 0; i < PPK_MAX_VALUES && i < config.nr_siblings; i++)
+		if (!bpf_perf_event_read_value(&events, event_index(PPK_SLOT_VALUES + i), &sibling,
+					       sizeof(sibling)))
+			set_value(event, i, sibling.counter);
+	note->flags = 0;
+}
+
+/* This may interrupt any other hook, so it changes no clock. */
+SEC("perf_event")
+int on_sample(struct bpf_perf_event_data *ctx)
+{
+	struct thread *thread = find_thread(bpf_get_current_task_btf());
+	struct ppk_event event;
+
+	if (!thread || shared.end)
+		return 0;
+	describe(&event, PPK_SAMPLE, thread);
+	/* An NMI can come between the hook of a switch and the switch itself. */
+	if (thread->state == PPK_RUNNING) {
+		__u64 now = bpf_ktime_get_ns();
+
+		event.clocks.running += now - event.head.time;
+		event.clocks.wall += ppk_wall_since(wall_clock(now), thread->wall);
+		event.head.time = now;
+	}
+	event.cpu = bpf_get_smp_processor_id();
+	event.period = ctx->sample_period;
+	event.level = current_level();
+	event.known = 0;
+	if (config.nr_siblings || config.has_user_program)
+		read_values(ctx, &event);
+	emit_with_own_stack(ctx, thread, &event);
+	return 0;
+}
+
+#endif

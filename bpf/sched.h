@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The scheduler's hooks. Every task on the machine pays for these, so outsiders leave early. */
+#ifndef PP_BPF_SCHED_H
+#define PP_BPF_SCHED_H
+
+#include "waits.h"
+
+/* Each CPU closes its own books, the first time that it sees the end. */
+static __noinline void finish_cpu(struct ppk_cpu *cpu, struct task_struct *task)
+{
+	struct thread *thread = cpu->counted ? find_thread(task) : NULL;
+	struct instant at = { .time = shared.end, .stall = cpu->stall };
+
+	cpu->counted = 0;
+	if (!thread)
+		return;
+	flush_pending(cpu, thread);
+	if (at.time < thread->since)
+		at.time = thread->since;
+	at.wall = wall_clock(at.time);
+	count_run(thread, &at);
+	describe(&cpu->wait, PPK_STATE, thread);
+	emit(thread, &cpu->wait, sizeof(cpu->wait));
+}
+
+/* The member that @task is from now on, or NULL. It is about to be counted. */
+static __always_inline struct thread *admit(struct ppk_cpu *cpu, struct task_struct *task)
+{
+	struct thread *thread = find_thread(task);
+	struct instant at;
+
+	if (thread ? !has_left(thread, task) : !belongs(task) || !measuring())
+		return thread;
+	at.time = bpf_ktime_get_ns();
+	at.stall = stall_clock(cpu, at.time);
+	if (!thread)
+		return adopt(task, PPK_RUNNABLE, at.time, at.stall);
+	retire(thread, &at, PPK_LEFT);
+	return NULL;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *ctx)
+{
+	struct task_struct *prev = (void *)ctx[1], *next = (void *)ctx[2];
+	bool preempted = ctx[0];
+	unsigned int state = ctx[3];
+	struct ppk_cpu *cpu = this_cpu();
+	struct thread *out = NULL, *in;
+	struct instant at;
+
+	if (!cpu)
+		return 0;
+	if (shared.end) {
+		finish_cpu(cpu, prev);
+		return 0;
+	}
+	in = admit(cpu, next);
+	if (cpu->counted) {
+		out = find_thread(prev);
+		cpu->switches++;
+		if (!config.recording && prev->cgroups->dfl_cgrp != next->cgroups->dfl_cgrp)
+			cpu->cgroup_switches++;
+		flush_pending(cpu, out);
+	} else if (!in) {
+		return 0;
+	}
+
+	hand_over(cpu, in ? in->id : 0, &at);
+	if (out) {
+		count_run(out, &at);
+		/* Some kernels pass on the state of a sleep that a signal has just cancelled. */
+		if (state & TASK_DEAD)
+			retire(out, &at, prev->flags & PF_SIGNALED ? PPK_KILLED : 0);
+		else
+			begin_wait(ctx, cpu, out, !preempted && state && is_asleep(prev->__state),
+				   !preempted && !(state & TASK_RTLOCK_WAIT));
+	}
+	if (in)
+		end_wait(cpu, in, next, &at);
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0];
+	struct thread *thread = find_thread(task);
+	struct ppk_cpu *cpu;
+
+	if (!thread && shared.seeding && shared.start && belongs(task))
+		thread = adopt(task, PPK_BLOCKED, shared.start, shared.start_stall);
+	if (!thread || shared.end)
+		return 0;
+	cpu = this_cpu();
+	if (cpu)
+		wake(ctx, cpu, thread);
+	return 0;
+}
+
+/*
+ * The thread is back, and its stack is as it was during the wait. We may be preempted here. That
+ * sends the wait off without a stack, so it is ours only if it is still pending after the copy.
+ */
+static __always_inline int on_return(void *ctx)
+{
+	struct ppk_cpu *cpu = this_cpu();
+	struct ppk_event event;
+
+	if (!cpu || !READ_ONCE(cpu->pending))
+		return 0;
+	event = cpu->wait;
+	if (__sync_lock_test_and_set(&cpu->pending, false))
+		emit_with_own_stack(ctx, find_thread(bpf_get_current_task_btf()), &event);
+	return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_sched_exit(__u64 *ctx)
+{
+	return on_return(ctx);
+}
+
+SEC("fexit/schedule")
+int after_schedule(__u64 *ctx)
+{
+	return on_return(ctx);
+}
+
+SEC("fexit/rt_mutex_schedule")
+int after_rt_mutex(__u64 *ctx)
+{
+	return on_return(ctx);
+}
+
+#endif

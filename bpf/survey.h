@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Programs that the tool runs to find the threads that no hook tells it about: those that just keep
+ * running or waiting. It does so at the start, at each checkpoint and at the end.
+ */
+#ifndef PP_BPF_SURVEY_H
+#define PP_BPF_SURVEY_H
+
+#include "sched.h"
+
+SEC("raw_tp")
+int find_namespace(void *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number;
+
+	shared.pid_level = BPF_CORE_READ(pid, level);
+	number = pid_number(pid, shared.pid_level);
+	shared.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
+	return 0;
+}
+
+/* Counts in a member that is on this CPU though no switch brought it here. */
+static __noinline void count_in(struct ppk_cpu *cpu, struct thread *thread)
+{
+	struct instant at;
+
+	/* We were preempted, and the switch back has done it. */
+	if (cpu->counted)
+		return;
+	if (config.use_module)
+		cpu->wall = wall_clock(0);
+	hand_over(cpu, thread->id, &at);
+	thread->wall = at.wall;
+	thread->state = PPK_RUNNING;
+}
+
+static __always_inline void enter_running(struct ppk_cpu *cpu, struct task_struct *task, __u64 now)
+{
+	struct thread *thread = new_thread(task, now, stall_clock(cpu, now));
+
+	if (!thread)
+		return;
+	thread->of_command = config.scope == PPK_COMMAND;
+	introduce(thread, task, PPK_ATTACHED, 0, task->comm);
+	WRITE_ONCE(thread->state, PPK_RUNNABLE);
+	count_in(cpu, thread);
+}
+
+/* Runs on each CPU in turn, in an interrupt, so it is never in the middle of a switch. */
+SEC("raw_tp")
+int visit_cpu(void *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = find_thread(task);
+	struct ppk_cpu *cpu = this_cpu();
+	struct ppk_event event;
+	struct instant at;
+	bool left;
+
+	if (!cpu || !shared.start)
+		return 0;
+	if (shared.end) {
+		finish_cpu(cpu, task);
+		return 0;
+	}
+	if (!cpu->counted) {
+		if (thread)
+			count_in(cpu, thread); /* it got here while the sweep was taking it in */
+		else if (belongs(task))
+			enter_running(cpu, task, bpf_ktime_get_ns());
+		else if (config.use_module)
+			cpu->wall = wall_clock(0);
+		return 0;
+	}
+	if (!thread)
+		return 0;
+	left = has_left(thread, task);
+	hand_over(cpu, left ? 0 : thread->id, &at);
+	count_run(thread, &at);
+	if (left) {
+		flush_pending(cpu, thread);
+		retire(thread, &at, PPK_LEFT);
+	} else {
+		describe(&event, PPK_STATE, thread);
+		emit(thread, &event, sizeof(event));
+	}
+	return 0;
+}
+
+/* Writes a byte for each record, so that the tool can empty the ring between small reads. */
+SEC("iter.s/task")
+int sweep(struct bpf_iter__task *ctx)
+{
+	struct instant at = { .time = shared.sweep_time, .stall = shared.sweep_stall };
+	struct task_struct *task = ctx->task;
+	struct ppk_event event;
+	struct thread *thread;
+
+	if (!task || !shared.start)
+		return 0;
+	thread = find_thread(task);
+	if (!thread && !(task->__state & TASK_DEAD) && belongs(task))
+		thread = adopt(task, is_asleep(task->__state) ? PPK_BLOCKED : PPK_RUNNABLE, at.time,
+			       at.stall);
+	if (!thread || !config.recording || READ_ONCE(thread->state) == PPK_RUNNING)
+		return 0;
+
+	describe_open_wait(&event, PPK_STATE, thread, at);
+	if (has_left(thread, task)) {
+		retire(thread, &at, PPK_LEFT);
+	} else if (thread->swept == event.wait) {
+		if (!shared.end)
+			return 0;
+		emit(thread, &event, sizeof(event));
+	} else if (event.wait == FIRST_WAIT || is_long(thread, event.blocked + event.runnable)) {
+		if (capture(NULL, thread, &event, task, CAPTURE_OTHER_SLEEPABLE))
+			thread->swept = event.wait;
+	} else {
+		emit(thread, &event, sizeof(event));
+	}
+	bpf_seq_write(ctx->meta->seq, &event, 1);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Births and new names. A death is a switch. */
+#ifndef PP_BPF_TASKS_H
+#define PP_BPF_TASKS_H
+
+#include "survey.h"
+
+/* Unlike sched_process_fork, this also sees io_uring's workers. */
+SEC("tp_btf/task_newtask")
+int on_new_task(__u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0], *current = bpf_get_current_task_btf();
+	struct thread *parent = find_thread(current), *thread;
+	struct ppk_cpu *cpu = this_cpu();
+	__u64 now;
+
+	if (!cpu || !measuring() || !(config.scope < PPK_CGROUP ? parent != NULL : belongs(task)))
+		return 0;
+	now = bpf_ktime_get_ns();
+	thread = new_thread(task, now, stall_clock(cpu, now));
+	if (!thread)
+		return 0;
+	if (parent && parent->of_command && task->tgid == current->tgid) {
+		thread->of_command = true;
+		__sync_fetch_and_add(&shared.command_threads, 1);
+	}
+	introduce(thread, task, PPK_FORKED, parent ? parent->id : 0, task->comm);
+	thread->state = PPK_RUNNABLE;
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(__u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0];
+	struct thread *thread = find_thread(task);
+	struct ppk_cpu *cpu = this_cpu();
+
+	if (!cpu || shared.end)
+		return 0;
+	if (thread) {
+		introduce(thread, task, PPK_EXECED, 0, task->comm);
+	} else if (is_starting_command(task)) {
+		shared.start = bpf_ktime_get_ns();
+		shared.command_threads = 1;
+		enter_running(cpu, task, shared.start);
+	}
+	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(__u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0];
+	struct thread *thread = find_thread(task);
+
+	if (thread && !shared.end)
+		introduce(thread, task, PPK_RENAMED, 0, (const char *)ctx[1]);
+	return 0;
+}
+
+/* The tasks that moved may be running elsewhere, so the tool has to visit them. */
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_move(__u64 *ctx)
+{
+	if (!__sync_lock_test_and_set(&shared.moved, true))
+		nudge();
+	return 0;
+}
+
+#endif

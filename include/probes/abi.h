@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the BPF programs and the tool that embeds them agree on. It may change in any release. */
+#ifndef PP_PROBES_ABI_H
+#define PP_PROBES_ABI_H
+
+#include "probes/budget.h"
+#include "probes/levels.h"
+
+#define PPK_CACHE_LINE __attribute__((aligned(128)))
+
+#define PPK_MAX_VALUES 8
+#define PPK_MAX_FRAMES 127
+#define PPK_MAX_USER_STACK (256 << 10)
+#define PPK_COMM_SIZE 16
+#define PPK_BUILD_ID_SIZE 20
+#define PPK_PATH_SIZE 4096
+#define PPK_NAME_SIZE 256
+/* Marks the pid of a task outside our pid namespace; the rest is its pid in the initial one. */
+#define PPK_FOREIGN_PID (1U << 30)
+
+/* The start of struct pt_regs, in words. */
+#if defined(__TARGET_ARCH_arm64) || defined(__aarch64__)
+#define PPK_NR_REGS 36
+#define PPK_NR_SAMPLE_REGS 34
+#define PPK_REG_SP 31
+#define PPK_REG_IP 32
+#define PPK_REG_ARG0 34
+#define PPK_REG_SYSCALL 35
+#else
+#define PPK_NR_REGS 21
+#define PPK_NR_SAMPLE_REGS 21
+#define PPK_REG_ARG0 14
+#define PPK_REG_SYSCALL 15
+#define PPK_REG_IP 16
+#define PPK_REG_SP 19
+#endif
+
+enum ppk_scope {
+	PPK_COMMAND,
+	PPK_PROCESSES,
+	PPK_THREADS,
+	PPK_CGROUP,
+	PPK_SYSTEM,
+};
+
+enum ppk_call_graph {
+	PPK_DWARF,
+	PPK_FP,
+	PPK_NO_CALL_GRAPH,
+};
+
+/* Which waits end in a hook that runs in the thread that waited. */
+enum ppk_return_hook {
+	PPK_HOOK_NONE,
+	PPK_HOOK_SCHEDULE, /* those that called schedule() after we attached */
+	PPK_HOOK_ALL,
+};
+
+/* The module's events of one CPU, in the map "events". */
+enum ppk_slot {
+	PPK_SLOT_WALL,
+	PPK_SLOT_STALL,
+	PPK_SLOT_LEVEL,
+	PPK_SLOT_VALUES,
+	PPK_SLOTS = PPK_SLOT_VALUES + PPK_MAX_VALUES,
+};
+
+/* Fixed before loading, so the verifier removes the code that it rules out. */
+struct ppk_config {
+	__u64 cgroup_id;
+	__u64 threshold;
+	__u32 scope;
+	__u32 call_graph;
+	__u32 ring_size;
+	__u32 watches_per_cpu;
+	__u32 nr_siblings; /* from PPK_SLOT_VALUES on */
+	__u8 recording; /* and not only counting */
+	__u8 use_module;
+	__u8 has_address;
+	__u8 has_user_program;
+};
+
+struct ppk_shared {
+	/* Seldom written. Nothing is measured before @start is set, or after @end is. */
+	__u64 start, end;
+	__u64 start_stall;
+	__u64 pid_namespace;
+	__u32 pid_level;
+	__u32 seeding; /* threads that were there at @start may still be unknown */
+	__u32 return_hook;
+
+	__u64 sweep_time PPK_CACHE_LINE, sweep_stall; /* the instant that a sweep describes */
+	__u32 last_id;
+	__u32 command_threads;
+	__u32 moved; /* a task changed its cgroup since the tool cleared this */
+
+	/* Written when a CPU enters or leaves the target. */
+	__u64 line PPK_CACHE_LINE;
+	__u64 stall_watch;
+};
+
+/* As struct pp_clocks. */
+struct ppk_clocks {
+	__u64 running, runnable, blocked, wall, lost;
+};
+
+enum ppk_state {
+	PPK_OUTSIDE,
+	PPK_JOINING,
+	PPK_RUNNING,
+	PPK_RUNNABLE,
+	PPK_BLOCKED,
+};
+
+enum ppk_record_type {
+	/* struct ppk_identity */
+	PPK_ATTACHED = 1,
+	PPK_FORKED,
+	PPK_EXECED,
+	PPK_RENAMED,
+	PPK_MOVED,
+	/* struct ppk_mapping */
+	PPK_MAPPING,
+	/* struct ppk_event */
+	PPK_SAMPLE,
+	PPK_WAIT,
+	PPK_STATE,
+	PPK_PARKED, /* only the stack of a wait that is beginning */
+	PPK_WAKE, /* only the waker of a wait, whose stack this is */
+	PPK_EXIT,
+	/* struct ppk_head: only wakes the tool */
+	PPK_NUDGE,
+	PPK_TOOL_RECORDS, /* the tool numbers its own from here */
+};
+
+enum ppk_flag {
+	PPK_SHORT = 1 << 0,
+	PPK_KILLED = 1 << 1,
+	PPK_LEFT = 1 << 2,
+	PPK_KTHREAD = 1 << 3,
+	PPK_IDLE_WAKER = 1 << 4,
+	PPK_HAS_STACK = 1 << 5, /* a struct ppk_stack follows */
+	PPK_SPECIAL_MAPPING = 1 << 6,
+	PPK_FROM_PERF = 1 << 7, /* a mapping with a whole path, and no owner or exec id */
+	PPK_NEW_PROGRAM = 1 << 8, /* from perf: no mapping, but the end of all earlier ones */
+};
+
+struct ppk_head {
+	__u16 type;
+	__u16 flags;
+	__u32 thread;
+	__u64 time;
+};
+
+struct ppk_identity {
+	struct ppk_head head;
+	__u64 born;
+	__u64 cgroup_id;
+	__u64 exec_id;
+	__u32 parent;
+	__u32 pid, tid;
+	char comm[PPK_COMM_SIZE];
+};
+
+struct ppk_mapping {
+	struct ppk_head head;
+	__u64 start, len, page_offset;
+	__u64 inode, file_size;
+	__u64 exec_id;
+	__u32 pid, uid, gid;
+	__u32 build_id_size;
+	__u8 build_id[PPK_BUILD_ID_SIZE];
+	__u32 names_size;
+	char names[PPK_PATH_SIZE + PPK_NAME_SIZE]; /* of the path, leaf first, each with its NUL */
+};
+
+struct ppk_event {
+	struct ppk_head head;
+	struct ppk_clocks clocks;
+	__u64 stall;
+	__u32 cpu;
+	__u32 wait; /* numbers the thread's waits, to join the records that are about one */
+	union {
+		struct {
+			__u64 blocked, runnable;
+			__u64 stall_blocked, stall_runnable;
+			struct ppk_share short_blocked, short_runnable;
+			__u32 state;
+		};
+		struct {
+			__u64 period;
+			__u32 level;
+			__u32 known; /* bit n for values[n] */
+			__u64 values[PPK_MAX_VALUES]; /* siblings, then the user's program */
+		};
+		struct {
+			__u32 waker; /* 0 outside the target */
+			char waker_comm[PPK_COMM_SIZE];
+		};
+	};
+};
+
+enum ppk_user_part {
+	PPK_USER_NONE,
+	PPK_USER_REGS,
+	PPK_USER_CHAIN,
+	PPK_USER_BYTES,
+};
+
+struct ppk_stack {
+	__u64 exec_pages; /* changes when code is mapped or unmapped */
+	__u32 user;
+	__u32 user_size;
+	__u32 nr_kernel;
+	__u32 in_iowait;
+	__u64 regs[PPK_NR_REGS];
+	__u64 kernel[PPK_MAX_FRAMES];
+	__u64 user_data[];
+};
+
+struct ppk_cpu {
+	__u32 counted; /* the thread here that is part of the level, or 0 */
+	__u32 pending; /* @wait is over, and its thread has yet to reach the return hook */
+	__u64 stall; /* the clock cannot advance while a thread is counted */
+	__u64 wall; /* the module's, as last read; it advances only while one is */
+	__u64 switches, cgroup_switches;
+	__u64 lost;
+	__u64 cool, switches_at_capture;
+	__u64 parked_cool;
+	struct ppk_event wait;
+} PPK_CACHE_LINE;
+
+#endif
