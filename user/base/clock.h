@@ -18,4 +18,14 @@ static inline uint64_t pp_now(void)
 	return ts.tv_sec * PP_SEC + ts.tv_nsec;
 }
 
+/* Nanoseconds since 1970 at the past @time. */
+static inline uint64_t pp_real_time(uint64_t time)
+{
+	uint64_t ago = pp_now() - time;
+	struct timespec ts;
+
+	clock_gettime(CLOCK_REALTIME, &ts);
+	return ts.tv_sec * PP_SEC + ts.tv_nsec - ago;
+}
+
 #endif

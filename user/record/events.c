@@ -47,7 +47,8 @@ static struct pp_source *open_events(const struct pp_target *target,
 		close_events(&events->source);
 		return NULL;
 	}
-	events->source = (struct pp_source){ &pp_events_source, events->watch.rings.epoll_fd };
+	events->source =
+		(struct pp_source){ .ops = &pp_events_source, .fd = events->watch.rings.epoll_fd };
 	events->worker = pp_events_worker_new(&events->watch, options->threshold);
 	return &events->source;
 }

@@ -47,6 +47,7 @@ struct pp_stream {
 struct pp_source {
 	const struct pp_source_ops *ops;
 	int fd; /* readable when a buffer is filling up, or -1 */
+	bool command_exited; /* set before PP_DRAIN_FINAL */
 };
 
 struct pp_source_ops {

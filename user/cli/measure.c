@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "cli/measure.h"
+#include "record/module_advice.h"
+
+#define NR_SOURCES 3
+
+const char *const pp_source_names[] = { "auto", "module", "bpf", "events", NULL };
+const char *const pp_counter_names[] = { "auto", "module", "bpf", NULL };
+const struct pp_source_ops *const pp_sources[NR_SOURCES + 1] = {
+	&pp_module_source,
+	&pp_bpf_source,
+	&pp_events_source,
+};
+
+const struct pp_source_options pp_default_source_options = {
+	.frequency = 499,
+	.with = (const char *const[]){ NULL },
+};
+
+bool pp_take_target_option(const struct pp_command *command, struct pp_target *target, int key,
+			   const char *argument)
+{
+	enum pp_target_kind kind = key == 'p' ? PP_TARGET_PROCESSES :
+				   key == 't' ? PP_TARGET_THREADS :
+				   key == 'G' ? PP_TARGET_CGROUP :
+						PP_TARGET_SYSTEM;
+
+	/* perf wants -a beside -G. */
+	if (target->kind == PP_TARGET_SYSTEM && kind == PP_TARGET_CGROUP)
+		pp_target_clear(target);
+	if (target->kind >= PP_TARGET_CGROUP && kind == PP_TARGET_SYSTEM)
+		return true;
+	if (target->name && (target->kind != kind || !target->nr_pids)) {
+		pp_usage_error(command, "choose one target: -p, -t, -G or -a");
+		return false;
+	}
+	if (kind == PP_TARGET_CGROUP)
+		return !pp_target_set_cgroup(target, argument);
+	if (kind != PP_TARGET_SYSTEM)
+		return !pp_target_add_pids(target, kind, argument);
+	pp_target_set_system(target);
+	return true;
+}
+
+bool pp_check_target(const struct pp_command *command, const struct pp_target *target,
+		     char *const *argv)
+{
+	return target->name || argv[0] ||
+	       !pp_usage_error(command, "give a command to run, or one of -p, -t, -G and -a");
+}
+
+char *pp_module_remark(void)
+{
+	struct ppnl_info info;
+	struct ppnl *module;
+
+	if (ppnl_open(&module, &info))
+		return NULL;
+	ppnl_close(module);
+	return pp_module_advice(0, &info);
+}
+
+/* @whys is by source. A reason that the next source shares is said once. */
+static void explain(char **whys, bool found)
+{
+	g_autoptr(GString) failure = g_string_new(NULL);
+
+	for (int i = 0; i < NR_SOURCES; i++) {
+		const char *name = pp_sources[i]->name;
+
+		if (!whys[i])
+			continue;
+		if (found)
+			pp_notice("not using the source '%s': %s", name, whys[i]);
+		else if (g_strcmp0(whys[i], whys[i + 1]))
+			g_string_append_printf(failure, "%s the source '%s': %s",
+					       failure->len ? ". Nor" : "cannot use", name,
+					       whys[i]);
+		g_free(whys[i]);
+	}
+	if (!found)
+		pp_error("%s", failure->str);
+}
+
+struct pp_source *pp_open_source(int choice, const struct pp_target *target,
+				 const struct pp_source_options *options)
+{
+	char *whys[NR_SOURCES + 1] = {};
+	struct pp_source *source = NULL;
+	g_autofree char *remark = NULL;
+
+	for (int i = 0; i < NR_SOURCES && !source; i++) {
+		if (choice && choice != i + 1)
+			continue;
+		if (pp_sources[i] != &pp_events_source || (!options->with[0] && !options->with_bpf))
+			source = pp_sources[i]->open(target, options, &whys[i]);
+		else if (choice)
+			whys[i] = g_strdup("it cannot do --with or --with-bpf; choose another");
+	}
+	explain(whys, source);
+	remark = source && source->ops == &pp_module_source ? pp_module_remark() : NULL;
+	if (remark)
+		pp_notice("%s", remark);
+	return source;
+}
+
+struct pp_counter *pp_open_counter(int *choice, const struct pp_target *target)
+{
+	char *whys[NR_SOURCES + 1] = {};
+	struct pp_counter *counter = NULL;
+
+	for (int i = 0; pp_counter_names[i + 1] && !counter; i++) {
+		struct ppk_config config = { .use_module = pp_sources[i] == &pp_module_source };
+
+		if (!*choice || *choice == i + 1)
+			counter = pp_counter_open(target, &config, &whys[i]);
+		if (counter)
+			*choice = i + 1;
+	}
+	explain(whys, counter);
+	if (counter)
+		pp_counter_start(counter);
+	return counter;
+}
+
+void pp_print_json_line(FILE *out, json_t *value)
+{
+	json_dumpf(value, out, JSON_REAL_PRECISION(6));
+	fputc('\n', out);
+	json_decref(value);
+}
+
+json_t *pp_json_text(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+
+	return json_string(valid);
+}

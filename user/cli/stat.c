@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/measure.h"
+#include "record/run.h"
+
+#define BAR_WIDTH 40
+#define MOVE_CHECK_INTERVAL (20 * PP_MSEC)
+#define IDLE_WAIT (3600 * PP_SEC)
+
+enum {
+	OPT_SOURCE = 256,
+	OPT_JSON,
+};
+
+struct request {
+	const char *path;
+	int source;
+	bool json;
+	struct pp_target target;
+};
+
+static void print_text(FILE *out, const struct request *request, const struct pp_counts *counts)
+{
+	g_autofree char *name = pp_text_printable(request->target.name);
+	uint64_t elapsed = counts->now - counts->start, cpu = pp_counts_cpu(counts);
+	double whole = MAX(elapsed, 1);
+
+	fprintf(out, "\nParallelism of %s (source %s):\n\n", name,
+		pp_counter_names[request->source]);
+	fprintf(out, "%14s  elapsed\n", pp_format_time(elapsed).s);
+	fprintf(out, "%14s  CPU time\n", pp_format_time(cpu).s);
+	fprintf(out, "%14.2f  mean parallelism, of %u CPUs\n", cpu / whole,
+		pp_target_cpus(&request->target));
+	fprintf(out, "%14s  stalled, with no thread running (%.1f%%)\n",
+		pp_format_time(counts->level_ns[0]).s, 100 * counts->level_ns[0] / whole);
+	fprintf(out, "%14lu  context switches (%.0f a second)\n", counts->switches,
+		counts->switches / (whole / PP_SEC));
+	fprintf(out, "%14lu  cgroup switches\n\n%14s %10s %7s\n", counts->cgroup_switches, "Level",
+		"Time", "Share");
+	for (uint32_t level = 0; level < counts->nr_levels; level++) {
+		double share = counts->level_ns[level] / whole;
+		g_autofree char *bar = g_strnfill(MIN(share, 1) * BAR_WIDTH + 0.5, '#');
+
+		if (!level || share)
+			fprintf(out, "%14u %10s %6.1f%%%s%s\n", level,
+				pp_format_time(counts->level_ns[level]).s, 100 * share,
+				*bar ? "  " : "", bar);
+	}
+}
+
+static void print_json(FILE *out, const struct request *request, const struct pp_counts *counts)
+{
+	json_int_t elapsed = counts->now - counts->start, cpu = pp_counts_cpu(counts);
+	json_t *levels = json_array();
+
+	for (uint32_t level = 0; level < counts->nr_levels; level++)
+		if (!level || counts->level_ns[level])
+			json_array_append_new(levels,
+					      json_pack("{si sI}", "level", level, "wall_ns",
+							(json_int_t)counts->level_ns[level]));
+	pp_print_json_line(
+		out, json_pack("{si ss so sI sI sf sI sI sI so}", "version", 1, "source",
+			       pp_counter_names[request->source], "target",
+			       pp_json_text(request->target.name), "elapsed_ns", elapsed, "cpu_ns",
+			       cpu, "mean_parallelism", (double)cpu / MAX(elapsed, 1), "stall_ns",
+			       (json_int_t)counts->level_ns[0], "context_switches",
+			       (json_int_t)counts->switches, "cgroup_switches",
+			       (json_int_t)counts->cgroup_switches, "parallelism", levels));
+}
+
+static bool parse(const struct pp_command *command, struct request *request, int argc, char **argv)
+{
+	int key;
+
+	while ((key = pp_next_option(command, argc, argv)) != -1) {
+		if (key == 'o')
+			request->path = optarg;
+		else if (key == OPT_JSON)
+			request->json = true;
+		else if (key == OPT_SOURCE)
+			request->source = pp_choose("source", optarg, pp_counter_names);
+		else if (!pp_take_target_option(command, &request->target, key, optarg))
+			return false;
+		if (request->source < 0)
+			return false;
+	}
+	return pp_check_target(command, &request->target, argv + optind);
+}
+
+/* Returns 0 or a status. */
+static int count(struct request *request, struct pp_run *run, FILE *out)
+{
+	struct pp_counter *counter = pp_open_counter(&request->source, &request->target);
+	/* BPF needs us to find a running thread that was moved to another cgroup. */
+	uint64_t interval =
+		request->target.kind == PP_TARGET_CGROUP ? MOVE_CHECK_INTERVAL : IDLE_WAIT;
+	const struct pp_counts *counts;
+	int status;
+
+	if (!counter)
+		return PP_RUNNER_FAILED;
+	status = pp_run_release(run);
+	if (!status) {
+		while (pp_run_wait(run, -1, pp_now() + interval))
+			pp_counter_read(counter);
+		counts = pp_counter_stop(counter, run->exited);
+		(request->json ? print_json : print_text)(out, request, counts);
+		if (counts->missed)
+			pp_warn("%lu threads were left out for lack of memory", counts->missed);
+	}
+	pp_counter_close(counter);
+	return status;
+}
+
+static int count_into_file(struct request *request, struct pp_run *run)
+{
+	struct pp_output output;
+	int status = PP_RUNNER_FAILED;
+	FILE *out;
+
+	out = pp_output_open(&output, request->path, 0666) ?
+		      NULL :
+		      fdopen(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), "w");
+	if (out) {
+		status = count(request, run, out);
+		if (fclose(out)) {
+			pp_error("cannot write to %s: %m; choose another place with -o",
+				 request->path);
+			status = PP_RUNNER_FAILED;
+		}
+	}
+	if (!status && pp_output_commit(&output, false))
+		status = PP_RUNNER_FAILED;
+	return pp_output_close(&output) ? PP_RUNNER_FAILED : status;
+}
+
+static int run_stat(const struct pp_command *command, int argc, char **argv)
+{
+	struct request request = {};
+	int status = PP_RUNNER_FAILED, own;
+	struct pp_run run;
+
+	if (parse(command, &request, argc, argv) &&
+	    pp_run_prepare(&run, &request.target, argv + optind)) {
+		own = request.path ? count_into_file(&request, &run) :
+				     count(&request, &run, request.json ? stdout : stderr);
+		status = pp_run_finish(&run);
+		status = own ?: status;
+	}
+	pp_target_clear(&request.target);
+	return status;
+}
+
+static const struct pp_option options[] = {
+	PP_TARGET_OPTIONS,
+	{ OPT_SOURCE, "source", "SOURCE", "auto (default), module or bpf" },
+	{ 'o', "output", "FILE", "write to FILE, not to standard error" },
+	{ OPT_JSON, "json", NULL, "write one line of JSON, to standard output or FILE" },
+	{},
+};
+
+static const struct pp_command stat_command = {
+	.name = "stat",
+	.summary = "count a target's parallelism, stalls and switches, without sampling",
+	.usage = "[OPTIONS] [-p PID | -t TID | -G CGROUP | -a] [-- COMMAND...]",
+	.examples = "  parprof stat -- make -j8\n"
+		    "  parprof stat -G postgresql.service --json -- sleep 10\n",
+	.options = options,
+	.runs_command = true,
+	.run = run_stat,
+};
+PP_COMMAND(stat_command);

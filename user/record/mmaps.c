@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "probes/abi.h"
+#include "record/leader.h"
+#include "record/mmaps.h"
+#include "record/perf_ring.h"
+
+#define RING_SIZE (256 << 10)
+#define MAX_EVENTS 1024 /* beyond one for each CPU */
+
+struct mmap_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, len, offset;
+	union {
+		struct {
+			uint32_t major, minor;
+			uint64_t inode, generation;
+		};
+		struct {
+			uint8_t build_id_size, reserved[3];
+			uint8_t build_id[PPK_BUILD_ID_SIZE];
+		};
+	};
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct cpu {
+	int fd; /* the owner of the ring */
+	struct pp_perf_ring ring;
+};
+
+struct pp_mmaps {
+	GArray *fds;
+	GQueue waiting; /* by time */
+	uint64_t polled;
+	size_t ring_size;
+	unsigned int nr_cpus;
+	struct cpu cpus[];
+};
+
+static void watch_on(struct pp_mmaps *mmaps, pid_t pid, unsigned int index, unsigned long flags)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.inherit = pid > 0 && !flags,
+		.mmap = 1,
+		.mmap2 = 1,
+		.build_id = 1,
+		.comm = 1,
+		.comm_exec = 1,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+	int fd = pp_event_open(&attr, pid, index, -1, flags);
+	struct cpu *cpu = &mmaps->cpus[index];
+
+	if (fd < 0)
+		return;
+	g_array_append_val(mmaps->fds, fd);
+	if (cpu->ring.page) {
+		ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->fd);
+		return;
+	}
+	cpu->fd = fd;
+	while (pp_perf_ring_map(&cpu->ring, fd, mmaps->ring_size) &&
+	       mmaps->ring_size > (size_t)getpagesize())
+		mmaps->ring_size /= 2;
+}
+
+static void watch(struct pp_mmaps *mmaps, pid_t pid, unsigned long flags)
+{
+	if (mmaps->fds->len > MAX_EVENTS)
+		return;
+	for (unsigned int cpu = 0; cpu < mmaps->nr_cpus; cpu++)
+		watch_on(mmaps, pid, cpu, flags);
+}
+
+static void watch_process(struct pp_mmaps *mmaps, pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+	const char *tid;
+
+	while (threads && (tid = g_dir_read_name(threads)))
+		watch(mmaps, strtol(tid, NULL, 10), 0);
+}
+
+struct pp_mmaps *pp_mmaps_open(const struct pp_target *target, unsigned int nr_cpus)
+{
+	struct pp_mmaps *mmaps = g_malloc0(sizeof(*mmaps) + nr_cpus * sizeof(struct cpu));
+
+	mmaps->fds = g_array_new(false, false, sizeof(int));
+	mmaps->nr_cpus = nr_cpus;
+	mmaps->ring_size = RING_SIZE;
+	if (target->kind == PP_TARGET_SYSTEM)
+		watch(mmaps, -1, 0);
+	else if (target->kind == PP_TARGET_CGROUP)
+		watch(mmaps, target->cgroup_fd, PERF_FLAG_PID_CGROUP);
+	for (size_t i = 0; i < target->nr_pids; i++) {
+		if (target->kind == PP_TARGET_PROCESSES)
+			watch_process(mmaps, target->pids[i]);
+		else
+			watch(mmaps, target->pids[i], 0);
+	}
+	if (mmaps->ring_size < RING_SIZE)
+		pp_notice("lockable memory is short, so buffers shrank to %zu KiB; raise ulimit -l",
+			  mmaps->ring_size >> 10);
+	return mmaps;
+}
+
+void pp_mmaps_close(struct pp_mmaps *mmaps)
+{
+	if (!mmaps)
+		return;
+	for (unsigned int cpu = 0; cpu < mmaps->nr_cpus; cpu++)
+		pp_perf_ring_unmap(&mmaps->cpus[cpu].ring);
+	for (unsigned int i = 0; i < mmaps->fds->len; i++)
+		close(g_array_index(mmaps->fds, int, i));
+	g_array_unref(mmaps->fds);
+	g_queue_clear_full(&mmaps->waiting, g_free);
+	g_free(mmaps);
+}
+
+static size_t size_of(const struct ppk_mapping *mapping)
+{
+	return offsetof(struct ppk_mapping, names) + mapping->names_size;
+}
+
+static void take(const struct perf_event_header *header, void *data)
+{
+	const struct mmap_record *record = (const void *)header;
+	struct ppk_mapping mapping;
+	GQueue *waiting = data;
+	GList *before = waiting->tail;
+
+	memset(&mapping, 0, offsetof(struct ppk_mapping, names));
+	if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC)) {
+		mapping.head.flags = PPK_NEW_PROGRAM;
+	} else if (header->type == PERF_RECORD_MMAP2) {
+		mapping.start = record->start;
+		mapping.len = record->len;
+		mapping.page_offset = record->offset / getpagesize();
+		mapping.names_size = g_strlcpy(mapping.names, record->path, PPK_PATH_SIZE) + 1;
+		if (header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+			mapping.build_id_size = record->build_id_size;
+			memcpy(mapping.build_id, record->build_id, sizeof(mapping.build_id));
+		} else {
+			mapping.inode = record->inode;
+		}
+	} else {
+		return;
+	}
+	mapping.head.type = PPK_MAPPING;
+	mapping.head.flags |= PPK_FROM_PERF;
+	mapping.head.time = ((const uint64_t *)header)[header->size / sizeof(uint64_t) - 1];
+	mapping.pid = record->pid;
+	while (before && ((struct ppk_head *)before->data)->time > mapping.head.time)
+		before = before->prev;
+	g_queue_insert_after(waiting, before, g_memdup2(&mapping, size_of(&mapping)));
+}
+
+void pp_mmaps_feed(struct pp_mmaps *mmaps, uint64_t time, struct pp_feed *feed)
+{
+	struct ppk_mapping *next;
+
+	if (time > mmaps->polled) {
+		mmaps->polled = pp_now();
+		for (unsigned int cpu = 0; cpu < mmaps->nr_cpus; cpu++)
+			if (mmaps->cpus[cpu].ring.page)
+				pp_perf_ring_drain(&mmaps->cpus[cpu].ring, take, &mmaps->waiting);
+	}
+	while ((next = g_queue_peek_head(&mmaps->waiting)) && next->head.time <= time) {
+		pp_feed_add(feed, next, size_of(next));
+		g_free(g_queue_pop_head(&mmaps->waiting));
+	}
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* perf's records of the code that the target maps, for kernels that let BPF hook no function. */
+#ifndef PP_RECORD_MMAPS_H
+#define PP_RECORD_MMAPS_H
+
+#include "record/feed.h"
+#include "record/target.h"
+
+struct pp_mmaps;
+
+/* Does what the limits allow. Whatever it misses is found in /proc, if the process lives on. */
+struct pp_mmaps *pp_mmaps_open(const struct pp_target *target, unsigned int nr_cpus);
+void pp_mmaps_close(struct pp_mmaps *mmaps);
+
+/* Feeds, as struct ppk_mapping and in order, what happened up to the past @time. */
+void pp_mmaps_feed(struct pp_mmaps *mmaps, uint64_t time, struct pp_feed *feed);
+
+#endif

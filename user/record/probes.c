@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "record/probes.h"
+#include "record/system.h"
+
+#include "parprof.skel.h"
+
+#define RING_MIN (2 << 20)
+#define RING_USUAL (16 << 20)
+#define RING_MAX (128 << 20)
+#define RING_PER_CPU (1 << 20)
+#define RECORDS_PER_PAUSE 4 /* each may hold the largest stack */
+
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	g_autofree char *text = NULL;
+	g_auto(GStrv) lines = NULL;
+
+	if (level == LIBBPF_DEBUG)
+		return 0;
+	text = g_strdup_vprintf(format, args);
+	lines = g_strsplit(g_strchomp(text), "\n", -1);
+	for (char **line = lines; *line; line++)
+		pp_debug("%s", *line);
+	return 0;
+}
+
+static void configure(struct pp_probes *probes, const struct pp_target *target)
+{
+	static const enum ppk_scope scopes[] = {
+		[PP_TARGET_COMMAND] = PPK_COMMAND, [PP_TARGET_PROCESSES] = PPK_PROCESSES,
+		[PP_TARGET_THREADS] = PPK_THREADS, [PP_TARGET_CGROUP] = PPK_CGROUP,
+		[PP_TARGET_SYSTEM] = PPK_SYSTEM,
+	};
+	const unsigned int per_line = _Alignof(struct ppk_cpu) / sizeof(__u64);
+	struct ppk_config *config = &probes->config;
+	struct stat st;
+
+	config->scope = scopes[target->kind];
+	if (target->kind == PP_TARGET_CGROUP && !fstat(target->cgroup_fd, &st))
+		config->cgroup_id = st.st_ino;
+	config->watches_per_cpu = (probes->nr_cpus / per_line + 1) * per_line;
+	config->ring_size = config->recording ? RING_USUAL : getpagesize();
+	while (config->recording &&
+	       config->ring_size < MIN((uint64_t)probes->nr_cpus * RING_PER_CPU, RING_MAX))
+		config->ring_size *= 2;
+}
+
+/*
+ * PARPROF_WITHOUT names kernel functions and tracepoints to do without, so that one kernel can
+ * exercise the ways in which older ones work.
+ */
+static bool want(struct bpf_program *program, bool wanted)
+{
+	const char *hook = strchr(bpf_program__section_name(program), '/') + 1;
+	g_auto(GStrv) without = g_strsplit(getenv("PARPROF_WITHOUT") ?: "", ",", -1);
+
+	wanted = wanted && !g_strv_contains((const char *const *)without, hook) &&
+		 !bpf_program__set_attach_target(program, 0, hook);
+	bpf_program__set_autoload(program, wanted);
+	return wanted;
+}
+
+/* A kernel may forbid hooks on functions, and one refused program would fail all the others. */
+static bool may_hook_functions(void)
+{
+	const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, opts, .expected_attach_type = BPF_TRACE_FENTRY);
+	int fd, id = libbpf_find_vmlinux_btf_id("schedule", BPF_TRACE_FENTRY);
+
+	opts.attach_btf_id = id;
+	fd = id < 0 ? id :
+		      bpf_prog_load(BPF_PROG_TYPE_TRACING, NULL, "GPL", nothing,
+				    G_N_ELEMENTS(nothing), &opts);
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+static void choose_programs(struct parprof_bpf *bpf, const struct ppk_config *config)
+{
+	bool functions = config->recording && may_hook_functions();
+	bool by_tracepoint = want(bpf->progs.on_sched_exit, config->recording);
+	bool by_function = want(bpf->progs.after_schedule, functions && !by_tracepoint);
+
+	want(bpf->progs.after_rt_mutex, by_function);
+	want(bpf->progs.on_mmap, functions);
+	bpf_program__set_autoload(bpf->progs.on_sample, config->recording);
+	bpf_program__set_autoload(bpf->progs.on_waking, config->recording);
+	bpf_program__set_autoload(bpf->progs.on_rename, config->recording);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_move, config->scope >= PPK_CGROUP);
+}
+
+static int load(struct pp_probes *probes, const struct pp_target *target)
+{
+	struct parprof_bpf *bpf = parprof_bpf__open();
+	unsigned int cpus = probes->nr_cpus;
+	int err;
+
+	if (!bpf)
+		return -errno;
+	bpf->rodata->config = probes->config;
+	bpf_map__set_max_entries(bpf->maps.ring, probes->config.ring_size);
+	bpf_map__set_max_entries(bpf->maps.cpus, cpus);
+	bpf_map__set_max_entries(bpf->maps.notes, cpus);
+	bpf_map__set_max_entries(bpf->maps.watches, cpus * probes->config.watches_per_cpu);
+	bpf_map__set_max_entries(bpf->maps.events, cpus * PPK_SLOTS);
+	bpf_map__set_max_entries(bpf->maps.named, MAX(target->nr_pids, 1));
+	choose_programs(bpf, &probes->config);
+	err = parprof_bpf__load(bpf);
+	if (err)
+		parprof_bpf__destroy(bpf);
+	else
+		probes->skeleton = bpf;
+	return err;
+}
+
+static size_t size_of(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__value_size(map) * bpf_map__max_entries(map);
+}
+
+static void *map_array(const struct bpf_map *map)
+{
+	void *memory =
+		mmap(NULL, size_of(map), PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void unmap_array(const struct bpf_map *map, const volatile void *memory)
+{
+	if (memory)
+		munmap((void *)memory, size_of(map));
+}
+
+static int prepare(struct pp_probes *probes, const struct pp_target *target)
+{
+	struct parprof_bpf *bpf = probes->skeleton;
+	LIBBPF_OPTS(bpf_test_run_opts, here);
+	const __u8 yes = 1;
+	int err = 0;
+
+	probes->shared = &bpf->bss->shared;
+	probes->ring_fd = bpf_map__fd(bpf->maps.ring);
+	probes->events_fd = bpf_map__fd(bpf->maps.events);
+	probes->sample_fd = bpf_program__fd(bpf->progs.on_sample);
+	probes->cpus = map_array(bpf->maps.cpus);
+	probes->watches = map_array(bpf->maps.watches);
+	probes->notes = map_array(bpf->maps.notes);
+	if (!probes->cpus || !probes->watches || !probes->notes)
+		return -ENOMEM;
+	probes->shared->stall_watch = ppk_click(0);
+	for (size_t i = 0; i < target->nr_pids && !err; i++)
+		err = bpf_map_update_elem(bpf_map__fd(bpf->maps.named), &target->pids[i], &yes, 0);
+	return err ?: bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_namespace), &here);
+}
+
+static int attach(struct pp_probes *probes, const struct bpf_program *program)
+{
+	struct bpf_link *link;
+
+	if (!bpf_program__autoload(program))
+		return -ENOENT;
+	link = bpf_program__attach(program);
+	if (!link)
+		return -errno;
+	g_ptr_array_add(probes->links, link);
+	return 0;
+}
+
+static int attach_all(struct pp_probes *probes)
+{
+	typeof(probes->skeleton->progs) *progs = &probes->skeleton->progs;
+	const struct bpf_program *const needed[] = {
+		progs->on_switch, progs->on_waking, progs->on_new_task,
+		progs->on_exec,	  progs->on_rename, progs->on_cgroup_move,
+	};
+
+	/* Some architectures know a function, and only now turn out to be unable to hook it. */
+	if (!attach(probes, progs->on_sched_exit)) {
+		probes->shared->return_hook = PPK_HOOK_ALL;
+	} else if (!attach(probes, progs->after_schedule)) {
+		probes->shared->return_hook = PPK_HOOK_SCHEDULE;
+		attach(probes, progs->after_rt_mutex);
+	}
+	probes->sees_mappings = !attach(probes, progs->on_mmap);
+	for (size_t i = 0; i < G_N_ELEMENTS(needed); i++) {
+		int err = bpf_program__autoload(needed[i]) ? attach(probes, needed[i]) : 0;
+
+		if (err)
+			return err;
+	}
+	probes->sweep = bpf_program__attach_iter(progs->sweep, NULL);
+	if (!probes->sweep)
+		return -errno;
+	g_ptr_array_add(probes->links, probes->sweep);
+	return 0;
+}
+
+static char *obstacle(void)
+{
+	if (!pp_capable(CAP_BPF) || !pp_capable(CAP_PERFMON))
+		return g_strdup(
+			"BPF is not permitted; run as root, or with CAP_BPF and CAP_PERFMON");
+	if (access("/sys/kernel/btf/vmlinux", R_OK))
+		return g_strdup("this kernel has no BTF; build it with CONFIG_DEBUG_INFO_BTF=y");
+	return NULL;
+}
+
+static char *explain(int err)
+{
+	if (err == -EPERM)
+		return g_strdup(
+			"BPF is not permitted; run outside the container or user namespace, and without kernel lockdown");
+	if (err == -ENOMEM)
+		return g_strdup(
+			"there is too little memory for BPF; raise the cgroup's memory.max");
+	return g_strdup_printf(
+		"the kernel refused our BPF programs (%s); they need Linux 6.1 or later, and PARPROF_DEBUG=1 shows the details",
+		g_strerror(-err));
+}
+
+static void destroy_link(void *link)
+{
+	bpf_link__destroy(link);
+}
+
+struct pp_probes *pp_probes_open(const struct pp_target *target, const struct ppk_config *config,
+				 char **why)
+{
+	struct pp_probes *probes;
+	int err;
+
+	*why = obstacle();
+	if (*why)
+		return NULL;
+	libbpf_set_print(print_libbpf);
+	err = libbpf_num_possible_cpus();
+	if (err < 0 || err > (int)PPK_LEVEL_MASK) {
+		*why = g_strdup("cannot count the CPUs; mount sysfs at /sys");
+		return NULL;
+	}
+	probes = g_new0(struct pp_probes, 1);
+	probes->nr_cpus = err;
+	probes->config = *config;
+	probes->links = g_ptr_array_new_with_free_func(destroy_link);
+	configure(probes, target);
+	while ((err = load(probes, target)) == -ENOMEM && probes->config.ring_size > RING_MIN) {
+		probes->config.ring_size /= 2;
+		probes->ring_shrunk = true;
+	}
+	err = err ?: prepare(probes, target) ?: attach_all(probes);
+	if (!err)
+		return probes;
+	*why = explain(err);
+	pp_probes_close(probes);
+	return NULL;
+}
+
+void pp_probes_close(struct pp_probes *probes)
+{
+	struct parprof_bpf *bpf;
+
+	if (!probes)
+		return;
+	bpf = probes->skeleton;
+	g_ptr_array_unref(probes->links);
+	if (bpf) {
+		unmap_array(bpf->maps.cpus, probes->cpus);
+		unmap_array(bpf->maps.watches, probes->watches);
+		unmap_array(bpf->maps.notes, probes->notes);
+		parprof_bpf__destroy(bpf);
+	}
+	g_free(probes);
+}
+
+void pp_probes_visit(struct pp_probes *probes)
+{
+	int program = bpf_program__fd(probes->skeleton->progs.visit_cpu);
+	LIBBPF_OPTS(bpf_test_run_opts, on, .flags = BPF_F_TEST_RUN_ON_CPU);
+
+	/* This fails on a CPU that is offline, where nothing runs. */
+	for (on.cpu = 0; on.cpu < probes->nr_cpus; on.cpu++)
+		bpf_prog_test_run_opts(program, &on);
+}
+
+void pp_probes_sweep(struct pp_probes *probes, uint64_t time, uint64_t stall,
+		     void (*pause)(void *data), void *data)
+{
+	int fd = bpf_iter_create(bpf_link__fd(probes->sweep));
+	char marks[RECORDS_PER_PAUSE];
+	ssize_t got;
+
+	if (fd < 0) {
+		pp_warn("cannot list the waiting threads: %m; their waits show only when they end");
+		return;
+	}
+	probes->shared->sweep_time = time;
+	probes->shared->sweep_stall = stall;
+	while ((got = read(fd, marks, sizeof(marks))) > 0 || (got && errno == EAGAIN))
+		if (pause)
+			pause(data);
+	close(fd);
+	probes->shared->seeding = false;
+}

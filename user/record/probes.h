@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Our BPF programs, loaded and attached for one target. Nothing is pinned. */
+#ifndef PP_RECORD_PROBES_H
+#define PP_RECORD_PROBES_H
+
+#include <glib.h>
+
+#include "probes/abi.h"
+#include "record/target.h"
+#include "uapi/parprof.h"
+
+struct pp_probes {
+	struct ppk_config config;
+	unsigned int nr_cpus; /* possible ones */
+	bool sees_mappings; /* otherwise they must come from perf */
+	bool ring_shrunk;
+
+	/* The kernel's memory. */
+	volatile struct ppk_shared *shared;
+	const volatile struct ppk_cpu *cpus;
+	const volatile __u64 *watches;
+	struct parprof_note *notes;
+
+	int ring_fd, events_fd, sample_fd;
+
+	/* Private. */
+	struct parprof_bpf *skeleton;
+	GPtrArray *links;
+	struct bpf_link *sweep;
+};
+
+/*
+ * Fills in the target's and the machine's part of @config. A command is measured from its exec, and
+ * other targets once @shared has a start. Returns NULL with "cause; remedy" in @why, for g_free().
+ */
+struct pp_probes *pp_probes_open(const struct pp_target *target, const struct ppk_config *config,
+				 char **why);
+void pp_probes_close(struct pp_probes *probes);
+
+/* Finds, or brings up to date, the threads that are on a CPU. */
+void pp_probes_visit(struct pp_probes *probes);
+/* The same for the others, as of @time. Calls @pause, if there is one, after every few records. */
+void pp_probes_sweep(struct pp_probes *probes, uint64_t time, uint64_t stall,
+		     void (*pause)(void *data), void *data);
+
+#endif

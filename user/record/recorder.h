@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Moves a source's data into a recording for the length of a run. */
+#ifndef PP_RECORD_RECORDER_H
+#define PP_RECORD_RECORDER_H
+
+#include "record/run.h"
+#include "record/source.h"
+
+/* By enum pp_call_graph, and NULL-terminated. */
+extern const char *const pp_call_graph_names[];
+
+struct pp_recorder_result {
+	bool failed; /* the user has been told */
+	uint64_t records, bytes;
+	uint64_t waiting, serial, parallel; /* the time at level 0, 1 and above */
+};
+
+struct pp_recorder;
+
+/* Starts the worker. @name is that of the file @fd, for messages. */
+struct pp_recorder *pp_recorder_new(struct pp_source *source, const struct pp_target *target,
+				    const struct pp_source_options *options, int fd,
+				    const char *name);
+/* Returns when @run is over or writing has failed. */
+void pp_recorder_run(struct pp_recorder *recorder, struct pp_run *run);
+/* Waits for the worker and frees the recorder. */
+struct pp_recorder_result pp_recorder_finish(struct pp_recorder *recorder);
+
+#endif

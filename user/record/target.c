@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/text.h"
+#include "record/cgroup.h"
+#include "record/system.h"
+#include "record/target.h"
+
+static char *proc_path(pid_t pid, const char *file)
+{
+	return g_strdup_printf("/proc/%d/%s", pid, file);
+}
+
+/* A zombie has ended, unless it leads threads that live on. */
+static bool is_alive(pid_t pid, enum pp_target_kind kind)
+{
+	g_autofree char *path = proc_path(pid, "status");
+	g_autofree char *status = NULL;
+
+	if (!g_file_get_contents(path, &status, NULL, NULL))
+		return !kill(pid, 0) || errno == EPERM;
+	return !strstr(status, "\nState:\tZ") ||
+	       (kind != PP_TARGET_THREADS && !strstr(status, "\nThreads:\t1\n"));
+}
+
+static int add_pid(struct pp_target *target, const char *word)
+{
+	const char *what = target->kind == PP_TARGET_THREADS ? "thread" : "process";
+	g_autofree char *status = NULL, *before = NULL;
+	uint64_t pid;
+
+	if (!pp_parse_count(word, 1, INT32_MAX, &pid)) {
+		pp_error("'%s' is not a %s id; give numbers, separated by commas", word, what);
+		return -EINVAL;
+	}
+	if (!is_alive(pid, target->kind)) {
+		pp_error("there is no %s %lu; find its id with 'ps -eLf'", what, pid);
+		return -ESRCH;
+	}
+	status = proc_path(pid, "status");
+	if (target->kind == PP_TARGET_PROCESSES)
+		pid = pp_read_field(status, "Tgid:", pid);
+	for (size_t i = 0; i < target->nr_pids; i++)
+		if (target->pids[i] == (pid_t)pid)
+			return 0;
+	target->pids = g_renew(pid_t, target->pids, target->nr_pids + 1);
+	target->pids[target->nr_pids++] = pid;
+	before = target->name;
+	target->name = g_strdup_printf("%s%s%lu", before ?: "", before ? "," : "", pid);
+	return 0;
+}
+
+int pp_target_add_pids(struct pp_target *target, enum pp_target_kind kind, const char *list)
+{
+	/* pidof and pgrep separate them otherwise. */
+	g_auto(GStrv) words = g_strsplit_set(list, ", \t\r\n", -1);
+	int err = 0;
+
+	target->kind = kind;
+	for (char **word = words; *word && !err; word++)
+		if (**word)
+			err = add_pid(target, *word);
+	return err || target->nr_pids ? err : add_pid(target, list);
+}
+
+static bool is_cgroup(const char *directory)
+{
+	struct statfs fs;
+
+	return !statfs(directory, &fs) && fs.f_type == CGROUP2_SUPER_MAGIC &&
+	       g_file_test(directory, G_FILE_TEST_IS_DIR);
+}
+
+/* The directory of the only cgroup whose path ends in @name. */
+static char *search_cgroup(const char *name)
+{
+	g_autofree char *ending = g_canonicalize_filename(name, "/");
+	g_autoptr(GHashTable) all = pp_cgroup_list();
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	const char *found = NULL, *meant;
+	GHashTableIter each;
+	void *path;
+
+	g_hash_table_iter_init(&each, all);
+	while (g_hash_table_iter_next(&each, NULL, &path)) {
+		g_ptr_array_add(names, strchr(name, '/') ? path : strrchr(path, '/') + 1);
+		if (!g_str_has_suffix(path, ending))
+			continue;
+		if (found) {
+			pp_error("both %s and %s are called '%s'; give the whole path", found,
+				 (char *)path, name);
+			return NULL;
+		}
+		found = path;
+	}
+	if (found)
+		return g_build_filename(pp_cgroup_mount(), found, NULL);
+	g_ptr_array_add(names, NULL);
+	meant = pp_text_suggest(name, (const char *const *)names->pdata);
+	if (meant)
+		pp_error("there is no cgroup '%s'; did you mean '%s'?", name, meant);
+	else
+		pp_error("there is no cgroup '%s' in %s; /proc/PID/cgroup names that of a process",
+			 name, pp_cgroup_mount());
+	return NULL;
+}
+
+int pp_target_set_cgroup(struct pp_target *target, const char *name)
+{
+	const char *mount = pp_cgroup_mount();
+	g_autofree char *directory = NULL;
+	char whole[PATH_MAX];
+
+	if (!mount) {
+		pp_error("no cgroup v2 hierarchy is mounted; mount one, or use -p");
+		return -ENOENT;
+	}
+	if (g_str_has_prefix(name, "0::"))
+		name += strlen("0::");
+	if (!*name) {
+		pp_error("the cgroup's name is empty; the root is called /");
+		return -EINVAL;
+	}
+	directory = g_build_filename(mount, name, NULL);
+	if (!is_cgroup(directory) || (name[0] == '.' && is_cgroup(name))) {
+		g_free(directory);
+		directory = is_cgroup(name) ? g_strdup(name) : search_cgroup(name);
+	}
+	if (!directory)
+		return -ENOENT;
+	target->cgroup_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (target->cgroup_fd < 0 || !realpath(directory, whole)) {
+		int err = -errno;
+
+		pp_error("cannot open the cgroup %s: %m; run as its owner or as root", directory);
+		return err;
+	}
+	target->kind = PP_TARGET_CGROUP;
+	target->name = g_canonicalize_filename(
+		g_str_has_prefix(whole, mount) ? whole + strlen(mount) : whole, "/");
+	return 0;
+}
+
+void pp_target_set_system(struct pp_target *target)
+{
+	target->kind = PP_TARGET_SYSTEM;
+	target->name = g_strdup("the system");
+}
+
+void pp_target_set_command(struct pp_target *target, pid_t pid, char *const *argv)
+{
+	target->kind = PP_TARGET_COMMAND;
+	target->pids = g_memdup2(&pid, sizeof(pid));
+	target->nr_pids = 1;
+	target->name = g_strjoinv(" ", (char **)argv);
+}
+
+void pp_target_clear(struct pp_target *target)
+{
+	if (target->kind == PP_TARGET_CGROUP)
+		close(target->cgroup_fd);
+	g_free(target->pids);
+	g_free(target->name);
+	*target = (struct pp_target){};
+}
+
+bool pp_target_gone(const struct pp_target *target)
+{
+	for (size_t i = 0; i < target->nr_pids; i++)
+		if (is_alive(target->pids[i], target->kind))
+			return false;
+	return target->nr_pids;
+}
+
+static void allow_thread(cpu_set_t *all, size_t size, pid_t tid)
+{
+	g_autofree cpu_set_t *own = g_malloc(size);
+
+	if (!sched_getaffinity(tid, size, own))
+		CPU_OR_S(size, all, all, own);
+}
+
+static void allow_process(cpu_set_t *all, size_t size, pid_t pid)
+{
+	g_autofree char *path = proc_path(pid, "task");
+	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+	const char *tid;
+
+	allow_thread(all, size, pid);
+	while (threads && (tid = g_dir_read_name(threads)))
+		allow_thread(all, size, strtol(tid, NULL, 10));
+}
+
+/* The file holds a list such as "0-3,8". */
+static uint32_t count_cpuset(const char *cgroup)
+{
+	g_autofree char *path =
+		g_build_filename(pp_cgroup_mount(), cgroup, "cpuset.cpus.effective", NULL);
+	g_autofree char *list = NULL;
+	uint32_t count = 0;
+
+	if (!g_file_get_contents(path, &list, NULL, NULL))
+		return 0;
+	for (char *at = list; g_ascii_isdigit(*at); at += *at == ',') {
+		unsigned long first = strtoul(at, &at, 10);
+
+		count += *at == '-' ? strtoul(at + 1, &at, 10) - first + 1 : 1;
+	}
+	return count;
+}
+
+uint32_t pp_target_cpus(const struct pp_target *target)
+{
+	size_t size = CPU_ALLOC_SIZE(PP_MAX_LEVEL);
+	g_autofree cpu_set_t *all = g_malloc0(size);
+	uint32_t count;
+
+	for (size_t i = 0; i < target->nr_pids; i++)
+		(target->kind == PP_TARGET_THREADS ? allow_thread : allow_process)(all, size,
+										   target->pids[i]);
+	count = target->kind == PP_TARGET_CGROUP ? count_cpuset(target->name) :
+						   (uint32_t)CPU_COUNT_S(size, all);
+	return count ?: sysconf(_SC_NPROCESSORS_ONLN);
+}
