@@ -146,6 +146,9 @@ START_TEST(jit_map_grows_and_is_rewritten)
 	ck_assert(!ftruncate(fd, 0) && !lseek(fd, 0, SEEK_SET));
 	append(fd, "1000 8 anew\n");
 	ck_assert_pstr_eq(jit_name(map, 0x1000), "anew");
+	ck_assert(!lseek(fd, 0, SEEK_SET));
+	append(fd, "1000 8 anew, and longer\n");
+	ck_assert_pstr_eq(jit_name(map, 0x1000), "anew, and longer");
 	pp_jitmap_free(map);
 }
 END_TEST

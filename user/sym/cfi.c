@@ -86,8 +86,9 @@ struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf)
 	struct pp_cfi *cfi = g_new0(struct pp_cfi, 1);
 
 	cfi->nr_columns = image->header.e_machine == EM_AARCH64 ? PP_NR_REGS : X86_64_COLUMNS;
-	/* Without the section, libdw follows the program headers and reads to the end of the file. */
-	if (pp_image_section(image, ".eh_frame", NULL) || image->file_size <= PP_IMAGE_LIMIT)
+	/* Without the section, libdw follows the program headers and reads the whole file. */
+	if (pp_image_section(image, ".eh_frame", NULL) ||
+	    (!image->header.e_shnum && image->file_size <= PP_IMAGE_LIMIT))
 		cfi->eh_frame = dwarf_getcfi_elf(image->elf);
 	if (dwarf)
 		cfi->debug_frame = dwarf_getcfi(dwarf);

@@ -9,7 +9,6 @@
 #include "sym/debugfile.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
-#define MAX_CHECKSUMMED (1UL << 30)
 #define MAX_EMBEDDED (64UL << 20)
 #define MAX_XZ_MEMORY (96UL << 20)
 #define BLOCK_SIZE 65536
@@ -26,7 +25,7 @@ static bool has_checksum(const struct pp_image *image, uint32_t expected)
 	uLong crc = 0;
 	ssize_t got;
 
-	if (image->file_size > MAX_CHECKSUMMED)
+	if (image->file_size > PP_IMAGE_LIMIT)
 		return false;
 	for (uint64_t at = 0; at < image->file_size; at += got) {
 		got = pread(image->fd, block, BLOCK_SIZE, at);

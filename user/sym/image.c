@@ -153,6 +153,8 @@ struct pp_image *pp_image_open(int fd)
 	    !screen_sections(image))
 		goto fail;
 	read_segments(image);
+	if (!image->header.e_shnum)
+		image->table_bytes = MIN(image->file_size, PP_IMAGE_LIMIT);
 	return image;
 
 fail:

@@ -7,7 +7,7 @@
 #include "sym/demangle.h"
 #include "sym/jitmap.h"
 
-#define MAX_FILE_SIZE (256UL << 20)
+#define MAX_READ (256UL << 20)
 #define MAX_MEMORY (64UL << 20)
 /* What a function costs besides its name. */
 #define ENTRY_OVERHEAD 128
@@ -22,7 +22,8 @@ struct name {
 
 struct pp_jitmap {
 	int fd;
-	uint64_t offset;
+	uint64_t offset, total_read;
+	uint64_t landmark; /* the bytes before @offset */
 	bool full;
 	struct pp_ranges *functions;
 	size_t name_bytes;
@@ -123,6 +124,14 @@ static void parse_block(struct pp_jitmap *map, const char *block, size_t size)
 	}
 }
 
+static uint64_t read_landmark(const struct pp_jitmap *map)
+{
+	size_t size = MIN(map->offset, sizeof(map->landmark));
+	uint64_t bytes = 0;
+
+	return pread(map->fd, &bytes, size, map->offset - size) < 0 ? 0 : bytes;
+}
+
 bool pp_jitmap_update(struct pp_jitmap *map)
 {
 	g_autofree char *block = NULL;
@@ -132,16 +141,18 @@ bool pp_jitmap_update(struct pp_jitmap *map)
 	if (map->full || fstat(map->fd, &st) || (uint64_t)st.st_size == map->offset)
 		return true;
 	/* Some runtimes write the whole file anew. */
-	if ((uint64_t)st.st_size < map->offset)
+	if ((uint64_t)st.st_size < map->offset || read_landmark(map) != map->landmark)
 		map->offset = map->length = 0;
 	block = g_malloc(BLOCK_SIZE);
 	while (!map->full && (got = pread(map->fd, block, BLOCK_SIZE, map->offset)) > 0) {
 		parse_block(map, block, got);
 		map->offset += got;
-		map->full = map->offset > MAX_FILE_SIZE ||
+		map->total_read += got;
+		map->full = map->total_read > MAX_READ ||
 			    map->name_bytes + pp_ranges_count(map->functions) * ENTRY_OVERHEAD >
 				    MAX_MEMORY;
 	}
+	map->landmark = read_landmark(map);
 	/* The last line may never get its end. If it does, the whole line replaces this part. */
 	parse_line(map);
 	return !map->full;
