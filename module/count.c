@@ -18,7 +18,9 @@ void pp_context_start(struct pp_context *context)
 	raw_spin_lock_irqsave(&context->lock, flags);
 	raw_write_seqcount_begin(&context->seq);
 	if (!context->start) {
-		pp_clock_advance(&context->clock, pp_now());
+		/* If a member is running, begin where it was counted in, as its events do. */
+		if (!context->clock.level)
+			pp_clock_advance(&context->clock, pp_now());
 		memset(context->level_ns, 0, flex_array_size(context, level_ns, nr_cpu_ids + 1));
 		WRITE_ONCE(context->start, context->clock.sums.running);
 	}

@@ -85,12 +85,13 @@ static void pp_recount(void *unused)
 	pp_settle(seats, 0, 0);
 }
 
-void pp_recount_this_cpu(void)
+void pp_count_current(struct pp_context *context)
 {
 	unsigned long flags;
 
 	local_irq_save(flags);
 	pp_recount(NULL);
+	pp_context_start(context);
 	local_irq_restore(flags);
 }
 
@@ -142,14 +143,11 @@ static void pp_on_sched_process_exec(void *data, struct task_struct *task, pid_t
 	rcu_read_lock();
 	pp_for_each_membership(member, current) {
 		/* perf has just taken its events off such a task, and their context must follow. */
-		if (member->context->implicit && !pp_current_is_dumpable()) {
+		if (member->context->implicit && !pp_current_is_dumpable())
 			pp_member_leave(member);
-			pp_recount_this_cpu();
-		} else if (member->dormant) {
+		else
 			WRITE_ONCE(member->dormant, false);
-			pp_recount_this_cpu();
-			pp_context_start(member->context);
-		}
+		pp_count_current(member->context);
 	}
 	rcu_read_unlock();
 }

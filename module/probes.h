@@ -12,8 +12,9 @@ void pp_probes_exit(void);
 int pp_probes_attach(struct pp_context *context);
 void pp_probes_detach(struct pp_context *context);
 
-/* Call one of these when a running task has joined or left a context. The second may sleep. */
-void pp_recount_this_cpu(void);
+/* For when the current task has joined or left @context. Starts it, if need be. */
+void pp_count_current(struct pp_context *context);
+/* For when other tasks have joined or left any context. May sleep. */
 void pp_recount_all_cpus(void);
 
 #endif

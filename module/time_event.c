@@ -93,12 +93,6 @@ static bool pp_current_is_counted(struct pp_context *context)
 	return this_cpu_read(context->seats->tally.in);
 }
 
-static void pp_count_current(struct pp_context *context)
-{
-	pp_recount_this_cpu();
-	pp_context_start(context);
-}
-
 /* Runs in fork(), which would fail if this did. */
 static void pp_time_event_inherit(struct perf_event *event)
 {

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Who is counted, through each way that a thread can come and go. */
+#include "lab.h"
+
+static void *park(void *unused)
+{
+	pause();
+	return NULL;
+}
+
+static void *exec_spin(void *fd)
+{
+	exec_lab(NULL, "spin", fd);
+	return NULL;
+}
+
+/* Whether a new context has been at level 1 throughout, with no switch to tell it so. */
+static bool is_seeded(pid_t target)
+{
+	uint64_t id = context_of_process(target, false);
+	const struct ppnl_context *context;
+
+	nap(MSEC);
+	context = snapshot(id);
+	return !context->switches && context->level == 1 && !context->level_ns[0];
+}
+
+SCENARIO(attach_to_running)
+{
+	pid_t target, outsider;
+
+	pin_to(0, 0);
+	target = spinner(1);
+	outsider = spinner(2);
+	for (int attempts = 0; !is_seeded(target); attempts++)
+		expect_between(attempts, 0, 50);
+	kill_and_reap(target);
+	kill_and_reap(outsider);
+}
+
+SCENARIO(threads_and_processes)
+{
+	pid_t me = getpid();
+	struct ppnl_target one = { PARPROF_SCOPE_THREADS, .pids = &me, .pid_count = 1 };
+	uint64_t thread, process;
+
+	start_thread(park, NULL);
+	expect(ppnl_create(client(), &one, &thread), 0);
+	process = context_of_process(me, false);
+	expect(snapshot(thread)->threads, 1);
+	expect(snapshot(process)->threads, 2);
+	start_thread(park, NULL);
+	expect(snapshot(thread)->threads, 2);
+	start_io_worker();
+	expect(snapshot(process)->threads_seen, 4);
+}
+
+SCENARIO(on_exec)
+{
+	struct job job = job_prepare("exit", NULL);
+	uint64_t id = context_of_process(job.pid, true), before;
+	int stall = open_event("stall", id, -1, 0);
+	struct meters meters;
+
+	meters_open(&meters, id);
+	nap(MSEC);
+	expect(snapshot(id)->start_ns, 0);
+	expect(count_of(stall), 0);
+	before = now();
+	job_start(job);
+	reap(job.pid);
+	expect_between(snapshot(id)->start_ns, before, now());
+	meters_check(&meters, id);
+
+	before = snapshot(id)->level_ns[0];
+	expect_between(count_of(stall), before + 1, INT64_MAX);
+	before = count_of(stall);
+	expect_between(snapshot(id)->level_ns[0], before + 1, INT64_MAX);
+}
+
+/* The thread takes over its leader's tid. */
+SCENARIO(exec_from_thread)
+{
+	int ready[2], gate[2];
+	char text[16];
+	uint64_t id;
+	pid_t child;
+
+	must(!pipe(ready) && !pipe(gate));
+	snprintf(text, sizeof(text), "%d", ready[1]);
+	pin_to(0, 0);
+	in_child(child) {
+		pin_to(0, 1);
+		must(read(gate[0], gate, 1) == 1);
+		start_thread(exec_spin, text);
+		pause();
+	}
+	id = context_of_process(child, false);
+	must(write(gate[1], "", 1) == 1 && read(ready[0], text, 1) == 1);
+	await(snapshot(id)->threads == 1 && snapshot(id)->level == 1);
+	expect(snapshot(id)->threads_seen, 2);
+	kill_and_reap(child);
+	await(!snapshot(id)->threads && !snapshot(id)->level);
+}
+
+/* Whether the level comes to @level with no help from a context switch of @pid. */
+static bool move_shows_at_once(pid_t pid, const char *cgroup, uint64_t id, uint32_t level)
+{
+	uint64_t own = context_of_process(pid, false), switches;
+
+	await(snapshot(own)->level == 1);
+	switches = snapshot(own)->switches;
+	cgroup_move(cgroup, pid);
+	await(snapshot(id)->level == level);
+	return snapshot(own)->switches == switches;
+}
+
+SCENARIO(cgroup_moves)
+{
+	uint64_t id = context_of_cgroup("moves");
+	int in = 0, out = 0;
+	pid_t target;
+
+	pin_to(0, 0);
+	target = spinner(1);
+	for (int i = 0; i < 20 && !(in && out); i++) {
+		in += move_shows_at_once(target, "moves/made-later", id, 1);
+		out += move_shows_at_once(target, "moves-sibling", id, 0);
+	}
+	must(in && out);
+	kill_and_reap(target);
+}
+
+SCENARIO(hotplug)
+{
+	static const char online[] = "/sys/devices/system/cpu/cpu1/online";
+	uint64_t id = context_of_system();
+	pid_t target;
+
+	pin_to(0, 0);
+	write_file(online, "0");
+	await(snapshot(id)->level == 1);
+	write_file(online, "1");
+	target = spinner(1);
+	await(snapshot(id)->level == 2);
+	kill_and_reap(target);
+	await(snapshot(id)->level == 1);
+}
+
+/* On one CPU, perf swaps the events of parent and child and never adds the child's. */
+SCENARIO(enabled_late)
+{
+	struct perf_event_attr attr = attr_of("running", 0);
+	int fd, gate[2];
+	pid_t child;
+
+	pin_to(0, 0);
+	attr.disabled = attr.inherit = 1;
+	fd = open_attr(attr, 0, -1, -1, 0);
+	must(!pipe(gate));
+	in_child(child) {
+		must(read(gate[0], gate, 1) == 1);
+		work(10 * MSEC);
+	}
+	work(20 * MSEC);
+	expect(count_of(fd), 0);
+	must(!ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) && write(gate[1], "", 1) == 1);
+	reap(child);
+	expect_between(count_of(fd), 10 * MSEC, 15 * MSEC);
+}
+
+/* One thread beside a spinner that is outside its own context, and inside the machine's. */
+SCENARIO(default_contexts)
+{
+	struct perf_event_attr global = attr_of("level", 0);
+	int own, machine, cpu_wide, cgroup;
+	pid_t outsider, insider;
+
+	pin_to(0, 0);
+	outsider = spinner(1);
+	insider = spinner(2);
+	cgroup_move("defaults", insider);
+	cgroup_move("defaults/below", getpid());
+	global.config |= PARPROF_CONFIG_GLOBAL;
+	own = open_event("level", 0, 0, -1);
+	machine = open_attr(global, 0, -1, -1, 0);
+	cpu_wide = open_event("level", 0, -1, 0);
+	cgroup = open_attr(attr_of("level", 0), cgroup_open("defaults"), 0, -1,
+			   PERF_FLAG_PID_CGROUP);
+	expect(count_of(own), 1);
+	await(count_of(cgroup) == 2);
+	await(count_of(machine) == 3);
+	await(count_of(cpu_wide) == 3);
+	/* What one process attaches to shares one context. */
+	must(open_event("wall", 0, outsider, -1) >= 0);
+	await(count_of(own) == 2);
+	kill_and_reap(outsider);
+	kill_and_reap(insider);
+}

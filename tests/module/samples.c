@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The sample events, against perf's own page sizes and against smaps. */
+#include "lab.h"
+
+#include <limits.h>
+
+#define PAGE 4096UL
+#define HUGE_PAGE (2UL << 20)
+#define KIB 1024
+
+/* As PERF_RECORD_SAMPLE lays it out. */
+struct sample {
+	uint64_t ip, addr;
+	uint64_t members, leader, code_page_size, data_page_size, vma_dirty_pages, bpf;
+	uint64_t perf_data_page_size, perf_code_page_size;
+};
+
+struct group {
+	int leader;
+	int siblings[4];
+	struct ring ring;
+};
+
+static const char *const sibling_names[] = { "code_page_size", "data_page_size", "vma_dirty_pages",
+					     "bpf" };
+
+static struct group group_open(uint32_t type, uint64_t config, uint64_t period,
+			       const struct parprof_note *note)
+{
+	struct perf_event_attr attr = {
+		.type = type,
+		.config = config,
+		.sample_period = period,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_READ |
+			       PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE,
+		.read_format = PERF_FORMAT_GROUP,
+		.disabled = 1,
+	};
+	pid_t pid = note ? -1 : 0;
+	struct group group = { .leader = open_attr(attr, pid, 0, -1, 0) };
+
+	pin_to(0, 0);
+	group.ring = ring_map(group.leader);
+	for (size_t i = 0; i < COUNT(sibling_names); i++) {
+		attr = attr_of(sibling_names[i], 0);
+		attr.config2 = (uintptr_t)note;
+		group.siblings[i] = open_attr(attr, pid, 0, group.leader, 0);
+		expect(count_of(group.siblings[i]), PARPROF_UNKNOWN);
+	}
+	must(!ioctl(group.leader, PERF_EVENT_IOC_ENABLE, 0));
+	return group;
+}
+
+static const struct sample *next_sample(struct group *group)
+{
+	struct perf_event_header header;
+	const uint64_t *words;
+
+	while ((words = ring_next(&group->ring, &header)) && header.type != PERF_RECORD_SAMPLE)
+		;
+	return (const struct sample *)words;
+}
+
+/* Makes the next write to each of the process's pages fault, though the page is there. */
+static void share_pages(void)
+{
+	pid_t child;
+
+	in_child(child)
+		nap(1);
+	reap(child);
+}
+
+/* Ends the sampling. A read that is no sample must not give the last sample's value. */
+static void group_stop(const struct group *group)
+{
+	uint64_t never = 1ULL << 40;
+	pid_t reader;
+
+	must(!ioctl(group->leader, PERF_EVENT_IOC_PERIOD, &never));
+	/* The period that is under way may still end in a sample. */
+	share_pages();
+	for (size_t i = 0; i < COUNT(sibling_names); i++)
+		expect(count_of(group->siblings[i]), PARPROF_UNKNOWN);
+	/* From another CPU, the read arrives in an interrupt as a sample does. */
+	in_child(reader) {
+		pin_to(0, 1);
+		expect(count_of(group->siblings[0]), PARPROF_UNKNOWN);
+	}
+	for (siginfo_t how = { 0 }; !how.si_pid; churn(20000))
+		must(!waitid(P_PID, reader, &how, WEXITED | WNOHANG | WNOWAIT));
+	reap(reader);
+	must(!ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0));
+}
+
+static char *map_pages(size_t bytes, int flags)
+{
+	char *memory =
+		mmap(NULL, bytes + 2 * HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	/* The margins keep the mapping from merging with a neighbour. */
+	must(memory != MAP_FAILED);
+	memory += HUGE_PAGE - (uintptr_t)memory % HUGE_PAGE;
+	if (flags & MAP_HUGETLB)
+		write_file("/proc/sys/vm/nr_hugepages", "8");
+	must(mmap(memory, bytes, PROT_READ | PROT_WRITE | PROT_EXEC,
+		  MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0) == memory);
+	madvise(memory, bytes, MADV_NOHUGEPAGE);
+	return memory;
+}
+
+/* Position-independent, and so it can run from a copy. */
+static __attribute__((noinline, section("movable"))) void poke(volatile char *byte, long rounds)
+{
+	while (rounds--)
+		++*byte;
+}
+
+extern char movable_start[] __asm__("__start_movable"), movable_end[] __asm__("__stop_movable");
+
+static __typeof__(poke) *poke_from_huge_page(void)
+{
+	char *copy = map_pages(HUGE_PAGE, MAP_HUGETLB);
+
+	memcpy(copy, movable_start, movable_end - movable_start);
+	__builtin___clear_cache(copy, copy + PAGE);
+	return (__typeof__(poke) *)copy;
+}
+
+struct agreement {
+	unsigned int absent, small, huge, unknown;
+};
+
+static void compare(struct agreement *agreement, uint64_t ours, uint64_t perfs)
+{
+	if (ours == PARPROF_UNKNOWN) {
+		agreement->unknown++;
+		return;
+	}
+	expect(ours, perfs);
+	agreement->absent += !ours;
+	agreement->small += ours == PAGE;
+	agreement->huge += ours == HUGE_PAGE;
+}
+
+static void print_agreement(const char *before, struct agreement agreement, const char *after)
+{
+	printf("%s{\"absent\": %u, \"small\": %u, \"huge\": %u, \"unknown\": %u}%s", before,
+	       agreement.absent, agreement.small, agreement.huge, agreement.unknown, after);
+}
+
+/* usage: code_pages clock|cycles */
+SCENARIO(code_pages)
+{
+	bool cycles = argc > 1 && !strcmp(argv[1], "cycles");
+	__typeof__(poke) *far_poke = poke_from_huge_page();
+	struct agreement user = { 0 }, kernel = { 0 };
+	const struct sample *sample;
+	struct group group;
+	char byte = 0;
+
+	group = group_open(cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
+			   cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK, 200000,
+			   NULL);
+	poke(&byte, 2000000);
+	far_poke(&byte, 2000000);
+	for (uint64_t end = now() + 10 * MSEC; now() < end;)
+		getppid();
+	group_stop(&group);
+	while ((sample = next_sample(&group))) {
+		compare((int64_t)sample->ip < 0 ? &kernel : &user, sample->code_page_size,
+			sample->perf_code_page_size);
+		expect(sample->data_page_size, PARPROF_UNKNOWN);
+		expect(sample->vma_dirty_pages, PARPROF_UNKNOWN);
+		expect(sample->bpf, PARPROF_UNKNOWN);
+	}
+	print_agreement("{\"user\": ", user, ", ");
+	print_agreement("\"kernel\": ", kernel, "}\n");
+}
+
+SCENARIO(fault_pages)
+{
+	char *small = map_pages(16 * PAGE, 0), *huge = map_pages(HUGE_PAGE, MAP_HUGETLB);
+	struct group group = group_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1, NULL);
+	__typeof__(poke) *far_poke = poke_from_huge_page();
+	struct agreement code = { 0 }, data = { 0 };
+	const struct sample *sample;
+
+	for (size_t page = 0; page < 16; page++) {
+		share_pages();
+		poke(huge, 1);
+		far_poke(small + page * PAGE, 1);
+		poke(small, 1);
+	}
+	group_stop(&group);
+	while ((sample = next_sample(&group))) {
+		compare(&code, sample->code_page_size, sample->perf_code_page_size);
+		compare(&data, sample->data_page_size, sample->perf_data_page_size);
+	}
+	print_agreement("{\"code\": ", code, ", ");
+	print_agreement("\"data\": ", data, "}\n");
+}
+
+static uint64_t smaps_dirty_pages(const void *start)
+{
+	FILE *file = fopen("/proc/self/smaps", "re");
+	char line[PATH_MAX], heading[32];
+	uint64_t kib = 0;
+
+	must(file);
+	snprintf(heading, sizeof(heading), "%" PRIxPTR "-", (uintptr_t)start);
+	do
+		must(fgets(line, sizeof(line), file));
+	while (strncmp(line, heading, strlen(heading)) != 0);
+	while (fgets(line, sizeof(line), file) && !strstr(line, "VmFlags"))
+		if (strstr(line, "Shared_Dirty") || strstr(line, "Private_Dirty"))
+			kib += strtoull(strchr(line, ':') + 1, NULL, 10);
+	fclose(file);
+	return kib * KIB / PAGE;
+}
+
+/* The event's value at the fault that a write to @address takes. */
+static uint64_t dirty_at_write(struct group *group, char *address)
+{
+	const struct sample *sample;
+
+	*(volatile char *)address = 1;
+	do
+		must((sample = next_sample(group)));
+	while (sample->addr != (uintptr_t)address);
+	return sample->vma_dirty_pages;
+}
+
+static void print_dirty(struct group *group, char *start, size_t offset, uint64_t written)
+{
+	static const char *comma = "";
+	uint64_t smaps = smaps_dirty_pages(start);
+
+	printf("%s[%" PRIu64 ", %" PRIu64 ", %" PRId64 "]", comma, written, smaps,
+	       (int64_t)dirty_at_write(group, start + offset));
+	comma = ", ";
+}
+
+/* Prints [pages written so far, what smaps says, what the event says] for several faults. */
+SCENARIO(dirty_pages)
+{
+	struct group group = group_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1, NULL);
+	char *small = map_pages(4 * HUGE_PAGE, 0), *mixed = map_pages(2 * HUGE_PAGE, 0);
+	char *sparse = map_pages(128 * HUGE_PAGE, 0);
+	size_t huge_pages = HUGE_PAGE / PAGE;
+
+	printf("[");
+	for (size_t i = 0; i < 20; i++) {
+		/* A page that has only been read is not dirty. */
+		must(!*(volatile char *)(small + (i * 100 + 1) * PAGE));
+		print_dirty(&group, small, i * 100 * PAGE, i);
+	}
+	must(!madvise(small, 500 * PAGE, MADV_DONTNEED));
+	print_dirty(&group, small, 2 * PAGE, 15);
+
+	madvise(mixed, 2 * HUGE_PAGE, MADV_HUGEPAGE);
+	memset(mixed, 1, HUGE_PAGE);
+	print_dirty(&group, mixed, HUGE_PAGE, huge_pages);
+	printf("]\n");
+
+	/* Past the bound on work there is no answer, and never a partial one. */
+	for (size_t i = 0; i < 100; i++)
+		sparse[i * HUGE_PAGE] = 1;
+	expect(dirty_at_write(&group, sparse + PAGE), PARPROF_UNKNOWN);
+}
+
+/* The module cannot tell who filled a note in, so this plays the BPF program. */
+SCENARIO(note)
+{
+	struct parprof_note *note = shared_memory(PAGE);
+	char *huge = map_pages(HUGE_PAGE, MAP_HUGETLB | MAP_POPULATE);
+	struct group group = group_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, SEC, note + 1);
+	struct perf_event_attr attr = attr_of("bpf", 0);
+	int alone, sum;
+
+	attr.config2 = (uintptr_t)(note + 1);
+	alone = open_attr(attr, -1, 0, -1, 0);
+	attr.config |= PARPROF_CONFIG_SUM;
+	sum = open_attr(attr, -1, 0, group.leader, 0);
+	/* A sibling that joins an active group may wait for its next turn. */
+	must(!ioctl(group.leader, PERF_EVENT_IOC_DISABLE, 0));
+	must(!ioctl(group.leader, PERF_EVENT_IOC_ENABLE, 0));
+
+	note[1] = (struct parprof_note){ PARPROF_NOTE_VALID, 0, (uintptr_t)note, (uintptr_t)huge,
+					 42 };
+	expect(count_of(group.siblings[0]), PAGE);
+	expect(count_of(group.siblings[1]), PARPROF_UNKNOWN);
+	expect(count_of(group.siblings[3]), PARPROF_UNKNOWN);
+	expect(count_of(sum), 0);
+	note[1].flags |= PARPROF_NOTE_ADDR | PARPROF_NOTE_VALUE;
+	expect(count_of(group.siblings[1]), HUGE_PAGE);
+	expect(count_of(group.siblings[3]), 42);
+	expect(count_of(alone), PARPROF_UNKNOWN);
+	expect(count_of(sum), 42);
+	expect(count_of(sum), 84);
+
+	/* Any address is safe to ask about. */
+	for (int bit = 0; bit < 64; bit++) {
+		note[1].ip = 1ULL << bit;
+		note[1].addr = ~0ULL << bit;
+		count_of(group.siblings[0]);
+		count_of(group.siblings[1]);
+	}
+	note[1].flags = 0;
+	expect(count_of(group.siblings[0]), PARPROF_UNKNOWN);
+	must(!munmap(note, PAGE));
+	expect(count_of(group.siblings[3]), PARPROF_UNKNOWN);
+}

@@ -1,0 +1,188 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The module on every kernel of the matrix. The scenarios are in tests/module.
+
+These guests count instructions for time, so that the load on the host cannot move a result.
+"""
+import collections
+import json
+import re
+
+import pytest
+
+from support import guest
+from support.replay import replay
+
+# These check themselves.
+CHECKS = """netlink_errors event_errors lifetimes many_contexts pid_namespace unprivileged
+    setuid_exec user_limit task_limit attach_to_running threads_and_processes on_exec
+    exec_from_thread cgroup_moves enabled_late default_contexts note""".split()
+
+PHASE_MS = 60
+RECORD = f"""
+perf record -q -N -B -o perf.data {{scope}} -c 250000 -e '{{{{{{leader}},{{wall}}}}}}:S' \
+    -- module_lab phases {PHASE_MS}
+perf script -i perf.data -F event,period,ip,sym
+"""
+
+
+def scripts(kernel):
+    found = {name: f"module_lab {name}" for name in (*CHECKS, "replay")}
+    found["sysfs"] = "cd /sys/bus/event_source/devices/parprof; grep . events/* format/*"
+    found["list"] = "perf list pmu"
+    found["stat"] = f"perf stat -x, -e parprof/wall/ -- module_lab phases {PHASE_MS * 3}"
+    # Older perf follows no new thread with this kind of group.
+    found["record"] = RECORD.format(scope="" if kernel == "latest" else "-a", leader="cpu-clock",
+                                    wall="parprof/wall/")
+    found["code_pages"] = "module_lab code_pages clock"
+    if kernel == "arm64":
+        found["cycles_pages"] = "module_lab code_pages cycles"
+        found["cycles_record"] = RECORD.format(scope="-a", leader="cycles",
+                                               wall="0x70617270:0/name=wall/")
+    else:
+        found["fault_pages"] = "module_lab fault_pages"
+        found["dirty_pages"] = "module_lab dirty_pages"
+    found["hotplug"] = "module_lab hotplug"
+    found["unload"] = "module_lab nothing_left; rmmod parprof; insmod /parprof.ko"
+    return found
+
+
+class Guests(dict):
+    """Boots each kernel once, when a test first asks for it."""
+
+    def __missing__(self, kernel):
+        try:
+            self[kernel] = guest.run_each(scripts(kernel), kernel=kernel, cpus=4, icount=True,
+                                          workloads=["module_lab"])
+        except AssertionError as failure:
+            self[kernel] = failure
+        return self[kernel]
+
+
+@pytest.fixture(scope="module")
+def outcome():
+    guests = Guests()
+
+    def get(kernel, name):
+        assert not isinstance(guests[kernel], AssertionError), str(guests[kernel])
+        result = guests[kernel][name]
+        assert result.status == 0, result.stderr
+        return result
+    return get
+
+
+def last_json(result):
+    return json.loads(result.stdout[result.stdout.rindex('{"target"'):])
+
+
+every_kernel = pytest.mark.parametrize("kernel", guest.KERNELS)
+x86_kernels = pytest.mark.parametrize("kernel", [k for k in guest.KERNELS if k != "arm64"])
+
+
+@every_kernel
+@pytest.mark.parametrize("name", [*CHECKS, "hotplug", "unload"])
+def test_scenario(outcome, kernel, name):
+    assert outcome(kernel, name).stderr == ""
+
+
+@every_kernel
+@pytest.mark.parametrize("scope", ["process", "cgroup", "system"])
+def test_histogram_agrees_with_switch_records(outcome, kernel, scope):
+    facts = last_json(outcome(kernel, "replay"))
+    context = facts[scope]
+    is_member = (lambda pid: pid != 0) if scope == "system" else facts["target"].__eq__
+    truth = replay(facts["switches"], is_member, context["start"], context["now"])
+
+    assert len(context["levels"]) == 5 and min(context["levels"]) > 0
+    misplaced = sum(abs(ns - truth.levels[level]) for level, ns in enumerate(context["levels"]))
+    print(f"misplaced: {misplaced / (context['now'] - context['start']):.4%}")
+    assert misplaced <= 0.01 * (context["now"] - context["start"])
+    switches = [pair for pair in truth.switches if scope == "system" or is_member(pair[0])]
+    assert context["switches"] == pytest.approx(len(switches), rel=0.01, abs=1)
+    if scope != "system":
+        crossings = sum(after != before for before, after in switches)
+        assert context["cgroup_switches"] == pytest.approx(crossings, abs=1)
+
+
+@every_kernel
+@pytest.mark.parametrize("event", ["wall", "running", "parallelism"])
+def test_each_cpus_count_agrees_with_switch_records(outcome, kernel, event):
+    facts = last_json(outcome(kernel, "replay"))
+    truth = getattr(replay(facts["switches"], facts["target"].__eq__, facts["process"]["start"],
+                           facts["process"]["now"]), event)
+    errors = [abs(count - truth[cpu]) for cpu, count in enumerate(facts[event])]
+    assert sum(errors) <= 0.01 * sum(truth.values())
+
+
+@every_kernel
+def test_event_numbers_and_units_are_pinned(outcome, kernel):
+    files = dict(line.split(":", 1) for line in outcome(kernel, "sysfs").stdout.splitlines())
+    events = {"wall": "ns", "running": "ns", "parallelism": "thread-ns", "level": "threads",
+              "stall": "ns", "code_page_size": "bytes", "data_page_size": "bytes",
+              "vma_dirty_pages": "pages", "bpf": "value"}
+    for number, (name, unit) in enumerate(events.items()):
+        assert files[f"events/{name}"] == f"event={number}"
+        assert files[f"events/{name}.unit"] == unit
+        assert f"parprof/{name}/" in outcome(kernel, "list").stdout
+    assert [files[f"format/{term}"] for term in ("event", "global", "sum", "context")] == [
+        "config:0-7", "config:8", "config:9", "config1:0-63"]
+
+
+@every_kernel
+def test_perf_stat_counts_the_time_in_which_a_thread_ran(outcome, kernel):
+    result = outcome(kernel, "stat")
+    count, unit, name = result.stderr.splitlines()[-1].split(",")[:3]
+    truth = sum(json.loads(result.stdout).values())
+    print(f"off by {float(count) / truth - 1:.3%}")
+    assert (unit, name) == ("ns", "parprof/wall/")
+    assert float(count) == pytest.approx(truth, rel=0.02)
+
+
+@pytest.mark.parametrize("kernel, name", [*((k, "record") for k in guest.KERNELS),
+                                          ("arm64", "cycles_record")])
+def test_perf_record_gives_a_wall_clock_profile(outcome, kernel, name):
+    truth, *lines = outcome(kernel, name).stdout.splitlines()
+    truth = json.loads(truth)
+    wall, leader = collections.Counter(), collections.Counter()
+    for line in lines:
+        period, event, symbol = re.fullmatch(r"\s*(\d+)\s+(\S+):\s+\S+\s*(.*)", line).groups()
+        (wall if "wall" in event else leader)[symbol] += int(period)
+
+    def serial_share(profile):
+        return profile["serial_phase"] / (profile["serial_phase"] + profile["parallel_phase"])
+
+    print(f"serial: {serial_share(wall):.1%} of wall, {serial_share(leader):.1%} of the leader")
+    assert serial_share(wall) == pytest.approx(truth["serial"] / sum(truth.values()), abs=0.03)
+    assert serial_share(leader) < 0.35
+
+
+@pytest.mark.parametrize("kernel, name", [*((k, "code_pages") for k in guest.KERNELS),
+                                          ("arm64", "cycles_pages")])
+def test_code_page_size_equals_perfs_in_interrupts(outcome, kernel, name):
+    """The scenario compares each sample. This checks that there were some of each kind."""
+    counts = json.loads(outcome(kernel, name).stdout)
+    assert counts["user"]["small"] > 5 and counts["user"]["huge"] > 5
+    assert counts["user"]["unknown"] == 0
+    in_kernel = counts["kernel"]
+    if kernel == "arm64":
+        assert in_kernel["unknown"] == sum(in_kernel.values()) > 5
+    else:
+        assert in_kernel["small"] + in_kernel["huge"] > 5 and in_kernel["unknown"] == 0
+
+
+@x86_kernels
+def test_page_sizes_equal_perfs_at_faults(outcome, kernel):
+    counts = json.loads(outcome(kernel, "fault_pages").stdout)
+    for kind in ("code", "data"):
+        assert counts[kind]["small"] >= 14 and counts[kind]["huge"] >= 14
+        # Only if the task was preempted between the fault and its sample.
+        assert counts[kind]["unknown"] <= 2
+    assert counts["data"]["absent"] >= 14
+
+
+@x86_kernels
+def test_dirty_pages_follow_the_writes_and_smaps(outcome, kernel):
+    rows = json.loads(outcome(kernel, "dirty_pages").stdout)
+    assert len(rows) == 22
+    for written, smaps, event in rows:
+        assert smaps == written
+        assert event == (-1 if kernel == "rt" else written)

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The module under real concurrency and at scale, and what it costs."""
+import json
+
+import pytest
+
+from support import guest
+
+KMEMLEAK = """
+echo scan >/sys/kernel/debug/kmemleak; sleep 5
+for pass in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done
+cat /sys/kernel/debug/kmemleak
+"""
+
+# Every tenth load is used, and is unloaded while its context may still be waiting to be freed.
+CYCLES = """
+rmmod parprof
+for cycle in $(seq 100); do
+    insmod /parprof.ko
+    case $cycle in *0) module_lab on_exec ;; esac
+    rmmod parprof
+done
+insmod /parprof.ko
+echo $cycle
+"""
+
+
+def torture(rounds):
+    return f"module_lab torture {rounds}; module_lab nothing_left; cat /sys/module/parprof/refcnt"
+
+
+def assert_survived(result, rounds):
+    assert result.status == 0, result.stderr
+    summary, references = result.stdout.splitlines()
+    assert int(summary.split()[0]) > 16 * rounds
+    assert references == "0"
+
+
+@pytest.fixture(scope="module")
+def debug():
+    return guest.run_each({"torture": torture(6), "cycles": CYCLES, "leaks": KMEMLEAK},
+                          kernel="debug", cpus=4, workloads=["module_lab"])
+
+
+def test_torture_under_sanitizers(debug):
+    assert_survived(debug["torture"], 6)
+
+
+def test_load_and_unload_cycles(debug):
+    assert (debug["cycles"].status, debug["cycles"].stdout) == (0, "100\n"), debug["cycles"].stderr
+
+
+def test_no_memory_leaks(debug):
+    assert (debug["leaks"].status, debug["leaks"].stdout) == (0, "")
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "latest", "rt"])
+def test_torture(kernel):
+    assert_survived(guest.run(torture(3), kernel=kernel, cpus=4, workloads=["module_lab"]), 3)
+
+
+def test_64_cpus():
+    assert guest.run("module_lab all_cpus", cpus=64, workloads=["module_lab"]).stdout == "64\n"
+
+
+def test_10000_threads():
+    script = "ulimit -u 30000; module_lab many_threads 10000; module_lab nothing_left"
+    assert guest.run(script, workloads=["module_lab"]).stderr == ""
+
+
+@pytest.fixture(scope="module")
+def added_instructions():
+    """For each switch of a ping-pong. They are counted, not timed, and so they repeat."""
+    result = guest.run("module_lab cost", icount=True, no_module=True, workloads=["module_lab"])
+    cost = json.loads(result.stdout)
+    return {name: value - cost["unloaded"] for name, value in cost.items()}
+
+
+@pytest.mark.parametrize("state", ["unused", "unused_again"])
+def test_unused_module_adds_nothing_to_a_switch(added_instructions, state):
+    assert abs(added_instructions[state]) < 10 < added_instructions["outside"]
+
+
+@pytest.mark.parametrize("case", ["inside", "across", "outside", "cgroup", "outside_cgroup",
+                                  "system"])
+def test_counters_add_at_most_250_instructions(added_instructions, case):
+    assert 0 < added_instructions[case] <= 250
