@@ -131,10 +131,3 @@ void pp_print_json_line(FILE *out, json_t *value)
 	fputc('\n', out);
 	json_decref(value);
 }
-
-json_t *pp_json_text(const char *text)
-{
-	g_autofree char *valid = g_utf8_make_valid(text, -1);
-
-	return json_string(valid);
-}

@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "record/counter.h"
 #include "record/source.h"
+#include "view/json.h"
 
 /* clang-format off */
 #define PP_TARGET_OPTIONS \
@@ -45,7 +46,5 @@ struct pp_counter *pp_open_counter(int *choice, const struct pp_target *target);
 
 /* Writes @value as one line, and releases it. */
 void pp_print_json_line(FILE *out, json_t *value);
-/* A JSON string of any bytes. */
-json_t *pp_json_text(const char *text);
 
 #endif

@@ -34,7 +34,11 @@ enum {
 /* Start with all zero, and end with pp_filter_clear() on @filter. */
 struct pp_selection {
 	struct pp_filter filter;
-	const char *time;
+	struct pp_moment {
+		uint64_t ns;
+		bool percent; /* @ns counts hundredths of the recording as if they were seconds */
+		bool given;
+	} from, to;
 };
 
 /* Takes one of the options above. Returns false after telling the user what is wrong with it. */
@@ -42,5 +46,11 @@ bool pp_select_option(struct pp_selection *selection, int key, const char *argum
 
 /* Completes the filter for @profile. Returns false after telling the user why it does not fit. */
 bool pp_select_resolve(struct pp_selection *selection, const struct pp_profile *profile);
+
+/* Parses "2.5" or "2.5%", in any locale. Returns false after telling the user what is wrong. */
+bool pp_parse_percent(const char *option, const char *text, double *percent);
+
+/* Warns that the selection left nothing of a profile that has something. */
+void pp_warn_unmatched(const struct pp_profile *profile);
 
 #endif

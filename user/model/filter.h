@@ -8,7 +8,7 @@
 #include "model/profile.h"
 
 struct pp_value_range {
-	const char *name;
+	const char *name; /* one of the profile's @value_names */
 	uint64_t min, max;
 	bool unknown; /* select the samples where it is unknown instead */
 };
@@ -32,9 +32,20 @@ void pp_filter_clear(struct pp_filter *filter);
 void pp_filter_window(const struct pp_profile *profile, const struct pp_filter *filter,
 		      uint64_t *t0, uint64_t *t1);
 
+/* Whether @filter selects @slice, whatever its time. */
+bool pp_filter_accepts(const struct pp_filter *filter, const struct pp_slice *slice);
+
+/* Whether @event is a sample or a wait, and @filter selects it or, for a wait, part of it. */
+bool pp_filter_accepts_event(const struct pp_profile *profile, const struct pp_filter *filter,
+			     const struct pp_event *event);
+
 /* Gives the selected part of @slice in each metric. Returns false if there is none. */
 bool pp_filter_weigh(const struct pp_profile *profile, const struct pp_filter *filter,
 		     const struct pp_slice *slice, uint64_t ns[PP_METRICS]);
+
+/* All that @filter selects, in each metric. */
+void pp_filter_total(const struct pp_profile *profile, const struct pp_filter *filter,
+		     uint64_t total[PP_METRICS]);
 
 struct pp_stack_sum {
 	const char *comm;

@@ -8,17 +8,28 @@
 /* A slice's stack has the recorded frames and at most two of ours. */
 #define PP_MAX_FRAMES (PP_MAX_DEPTH + 2)
 
+/* Frames that the program's author would not look for. */
+#define PP_FRAME_FOREIGN (PP_FRAME_KERNEL | PP_FRAME_INLINED | PP_FRAME_RUNTIME | PP_FRAME_NAMELESS)
+
 /* Fills @frames from the root to the leaf, and returns how many there are. */
 uint32_t pp_stack_frames(const struct pp_stack *stack, const struct pp_frame **frames);
 
 /*
  * The function that a row is named after, with its callers: the leaf of running code, and for a
- * wait the code that asked for it, since all waits end in the scheduler.
+ * wait the code that asked for it, since all waits end in the scheduler. Inlined code counts as
+ * the function that holds it.
  */
 const struct pp_stack *pp_stack_symbol(const struct pp_stack *stack);
 
 /* The innermost function that the program's author would know, for running code too. */
 const struct pp_stack *pp_stack_site(const struct pp_stack *stack);
+
+/* The next such function outwards, or NULL. */
+const struct pp_stack *pp_site_caller(const struct pp_stack *site);
+
+/* The site's frame alone, and for a wait its last frame. Slices that share this do one thing. */
+const struct pp_stack *pp_stack_activity(const struct pp_profile *profile,
+					 const struct pp_stack *stack);
 
 /* A recorded stack, such as a waker's, in the form that slices have. NULL gives "[unknown]". */
 const struct pp_stack *pp_profile_functions(const struct pp_profile *profile,

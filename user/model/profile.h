@@ -129,7 +129,7 @@ struct pp_interval {
 struct pp_segment {
 	uint64_t t0, t1;
 	const struct pp_thread *thread;
-	const struct pp_slice *main; /* stands for the activity that took most of it */
+	const struct pp_slice *main; /* stands for the activity that took most of it, or NULL */
 	uint64_t estimated; /* how much of it rests on sampled waits or inferred wakers */
 };
 
@@ -141,6 +141,8 @@ struct pp_profile {
 	bool complete;
 	uint64_t nr_samples; /* on-CPU, of all events */
 	uint64_t total[PP_METRICS];
+	uint64_t truncated; /* the thread time whose stack does not reach its root */
+	uint64_t expected_samples; /* for the CPU time that was measured; 0 if unknown */
 
 	struct pp_thread **threads; /* by birth; the last is the stand-in */
 	size_t nr_threads;
@@ -174,14 +176,40 @@ static inline uint64_t pp_slice_ns(const struct pp_slice *slice, enum pp_metric 
 	}
 }
 
+/* The stand-in's slices neither run nor wait. */
+static inline bool pp_slice_is_wait(const struct pp_slice *slice)
+{
+	return slice->stack->frame->flags & PP_FRAME_WAIT;
+}
+
+static inline void pp_add_metrics(uint64_t sum[PP_METRICS], const uint64_t ns[PP_METRICS])
+{
+	for (int metric = 0; metric < PP_METRICS; metric++)
+		sum[metric] += ns[metric];
+}
+
+/* Whether the recording's source can give @metric. */
+static inline bool pp_profile_has_metric(const struct pp_profile *profile, enum pp_metric metric)
+{
+	return metric != PP_METRIC_CRITICAL || profile->start.features & PP_HAS_SWITCHES;
+}
+
 /* An empty profile. Put records into its sink, with stacks from its @stacks, then finish it. */
 struct pp_profile *pp_profile_new(void);
 struct pp_sink *pp_profile_sink(struct pp_profile *profile);
+/* The sink refuses a recording that would take more than about @bytes of memory. */
+void pp_profile_limit(struct pp_profile *profile, size_t bytes);
 void pp_profile_finish(struct pp_profile *profile);
 void pp_profile_free(struct pp_profile *profile);
 
 /* Who @thread was at @time. */
 const struct pp_identity *pp_thread_who(const struct pp_thread *thread, uint64_t time);
+
+/* The index of the first of the thread's slices that ends at @time or later. */
+size_t pp_thread_slice_from(const struct pp_thread *thread, uint64_t time);
+
+/* How much of @ns, spread evenly over the slice's span, falls between @t0 and @t1. */
+uint64_t pp_slice_part(const struct pp_slice *slice, uint64_t ns, uint64_t t0, uint64_t t1);
 
 /* The value called @name, one of the profile's @value_names, of the slice's sample, or NULL. */
 const struct pp_value *pp_slice_value(const struct pp_slice *slice, const char *name);

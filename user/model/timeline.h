@@ -10,6 +10,8 @@
 /* The time at each level between @t0 and @t1: uint64_t, from level 0 to the highest seen. */
 GArray *pp_timeline_histogram(const struct pp_profile *profile, uint64_t t0, uint64_t t1);
 
+double pp_histogram_mean(const GArray *histogram);
+
 /* Cuts @t0 to @t1 into @nr equal parts, and gives the mean level of each. */
 void pp_timeline_means(const struct pp_profile *profile, uint64_t t0, uint64_t t1, double *means,
 		       size_t nr);

@@ -14,7 +14,7 @@ char *pp_verdict_summary(const struct pp_profile *profile, const struct pp_verdi
 /* "serial code in parse < main (cc1)". Free it with g_free(). */
 char *pp_fix_text(const struct pp_fix *fix);
 
-/* What a phase or a segment did: "flush [wait:io] (db)". Free it with g_free(). */
+/* What a phase or a segment did: "flush [wait:io] (db)". Accepts NULL. Free it with g_free(). */
 char *pp_activity_text(const struct pp_slice *slice);
 
 #endif

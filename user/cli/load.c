@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio_ext.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/progress.h"
+#include "cli/command.h"
+#include "cli/load.h"
+#include "file/reader.h"
+#include "import/import.h"
+#include "view/verdict.h"
+
+#define READ_SIZE (64 << 10)
+#define ENOUGH_TO_TELL 64
+/* Real recordings need about 30 times their size. */
+#define MEMORY_BASE (64 << 20)
+#define MEMORY_PER_BYTE 256
+/* Arrays double as they grow, and views need room of their own. */
+#define RLIMIT_PARTS 5
+
+struct contents {
+	char *data;
+	size_t size;
+	bool mapped;
+};
+
+static bool is_known(const struct contents *contents)
+{
+	return pp_is_recording(contents->data, contents->size) ||
+	       pp_is_perf_data(contents->data, contents->size);
+}
+
+static int read_stream(int fd, struct contents *contents)
+{
+	size_t room = 0;
+	ssize_t got = 1;
+
+	while (got && (contents->size < ENOUGH_TO_TELL || is_known(contents))) {
+		if (contents->size == room) {
+			char *larger = g_try_realloc(contents->data, room = 2 * room + READ_SIZE);
+
+			if (!larger)
+				return -ENOMEM;
+			contents->data = larger;
+		}
+		got = read(fd, contents->data + contents->size, room - contents->size);
+		if (got < 0 && errno != EINTR)
+			return -errno;
+		contents->size += MAX(got, 0);
+	}
+	return 0;
+}
+
+static int read_contents(int fd, struct contents *contents)
+{
+	struct stat status;
+	void *data;
+
+	if (fstat(fd, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode) || !status.st_size)
+		return read_stream(fd, contents);
+	data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (data == MAP_FAILED)
+		return read_stream(fd, contents);
+	*contents = (struct contents){ data, status.st_size, true };
+	return 0;
+}
+
+static const char *remedy(int err, const char *path)
+{
+	if (err == -EACCES)
+		return "; a recording is private to the user who made it";
+	if (err == -EISDIR)
+		return "; name the recording inside it with -i";
+	if (err != -ENOENT)
+		return "";
+	if (!strcmp(path, PP_DEFAULT_FILE) && !access("perf.data", F_OK))
+		return "; to read perf's file here, use -i perf.data";
+	return "; make one with 'parprof record -- COMMAND', or name another with -i";
+}
+
+static bool get_contents(const char *path, const char *name, struct contents *contents)
+{
+	/* perf record --threads writes a directory, which the importer refuses by name. */
+	g_autofree char *inner = g_build_filename(path, "data", NULL);
+	bool is_stdin = !strcmp(path, "-");
+	int fd = STDIN_FILENO, err;
+
+	if (!is_stdin)
+		fd = open(g_file_test(inner, G_FILE_TEST_IS_REGULAR) ? inner : path,
+			  O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd >= 0 && isatty(fd)) {
+		pp_error("%s is a terminal; name a recording with -i, or pipe one in", name);
+		return false;
+	}
+	err = fd < 0 ? -errno : read_contents(fd, contents);
+	if (fd >= 0 && !is_stdin)
+		close(fd);
+	if (err)
+		pp_error("cannot read %s: %s%s", name, strerror(-err), remedy(err, path));
+	else if (!contents->size)
+		pp_error("%s is empty, not a recording; make one with 'parprof record -- COMMAND'",
+			 name);
+	else if (!is_known(contents))
+		pp_error(
+			"%s is not a recording, nor a perf.data file; make one with 'parprof record -- COMMAND'",
+			name);
+	else
+		return true;
+	return false;
+}
+
+static size_t memory_limit(size_t file_size)
+{
+	static const int resources[] = { RLIMIT_AS, RLIMIT_DATA };
+	size_t bytes = MEMORY_BASE + MEMORY_PER_BYTE * file_size;
+	struct rlimit limit;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
+		if (!getrlimit(resources[i], &limit))
+			bytes = MIN(bytes, limit.rlim_cur / RLIMIT_PARTS);
+	return bytes;
+}
+
+static struct pp_profile *parse(const struct contents *contents, const char *name)
+{
+	struct pp_profile *profile = pp_profile_new();
+	struct pp_sink *sink = pp_profile_sink(profile);
+	int err;
+
+	pp_profile_limit(profile, memory_limit(contents->size));
+	if (pp_is_recording(contents->data, contents->size)) {
+		err = pp_read_recording(contents->data, contents->size, name, profile->stacks,
+					sink);
+	} else {
+		uint64_t nr_samples = 0;
+
+		err = pp_import_perf_data(contents->data, contents->size, name, profile->stacks,
+					  sink, &nr_samples);
+		profile->nr_samples = nr_samples;
+	}
+	if (err)
+		g_clear_pointer(&profile, pp_profile_free);
+	return profile;
+}
+
+struct pp_profile *pp_load(const char *path)
+{
+	const char *name = strcmp(path, "-") ? path : "standard input";
+	struct pp_profile *profile = NULL;
+	struct contents contents = {};
+
+	/* Whoever loads a profile goes on to print it, and pp_finish_output() expects EPIPE. */
+	signal(SIGPIPE, SIG_IGN);
+	if (get_contents(path, name, &contents))
+		profile = parse(&contents, name);
+	if (contents.mapped)
+		munmap(contents.data, contents.size);
+	else
+		g_free(contents.data);
+	if (profile)
+		pp_profile_finish(profile);
+	return profile;
+}
+
+bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric)
+{
+	if (pp_profile_has_metric(profile, metric))
+		return true;
+	pp_error(
+		"there is no critical path without context switches; record with parprof, or with 'perf record --switch-events'");
+	return false;
+}
+
+void pp_print_warnings(const struct pp_profile *profile)
+{
+	for (size_t i = 0; i < profile->nr_warnings; i++)
+		pp_warn("%s", profile->warnings[i]);
+}
+
+void pp_print_summary(const char *path)
+{
+	struct pp_profile *profile = pp_load(path);
+	g_autofree char *summary = NULL;
+	struct pp_verdict verdict;
+
+	if (!profile)
+		return;
+	pp_verdict_make(profile, profile->t0, profile->t1, &verdict);
+	summary = pp_verdict_summary(profile, &verdict);
+	pp_print_warnings(profile);
+	pp_notice("%s", summary);
+	pp_profile_free(profile);
+}
+
+int pp_finish_output(FILE *out)
+{
+	struct pollfd reader = { .fd = fileno(out) };
+	int cause;
+
+	pp_progress_clear();
+	if (!fflush(out) && !ferror(out))
+		return PP_OK;
+	cause = errno;
+	__fpurge(out);
+	clearerr(out);
+	/* A reader that has seen enough, such as head, is no failure. */
+	if (cause == EPIPE || (poll(&reader, 1, 0) > 0 && reader.revents & POLLERR))
+		return PP_OK;
+	pp_error("cannot write the output: %s", strerror(cause));
+	return PP_FAILED;
+}

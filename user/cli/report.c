@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/load.h"
+#include "cli/select.h"
+#include "view/report.h"
+#include "view/tui.h"
+
+#define DEFAULT_KEYS "comm,dso,sym"
+#define DEFAULT_PERCENT_LIMIT 0.5
+
+enum {
+	OPT_STDIO = 256,
+	OPT_TUI,
+	OPT_JSON,
+	OPT_METRIC,
+	OPT_LATENCY,
+	OPT_CHILDREN,
+	OPT_NO_CHILDREN,
+	OPT_PERCENT_LIMIT,
+	OPT_CRITICAL_PATH,
+	OPT_TREE,
+	OPT_WAKERS,
+	OPT_LOCKS,
+	OPT_THREADS,
+	OPT_PARALLELISM_OF,
+};
+
+struct request {
+	const char *path, *keys;
+	int output; /* OPT_STDIO, OPT_TUI, OPT_JSON, or 0 for whichever suits */
+	bool tabular; /* an option was given that the interactive report has no use for */
+	struct pp_selection selection;
+	struct pp_report report;
+};
+
+static bool take_table_option(struct request *request, int key, const char *argument)
+{
+	static const char *const trees[] = { "top-down", "bottom-up", NULL };
+	struct pp_report *report = &request->report;
+	int chosen = 0;
+
+	request->tabular = true;
+	switch (key) {
+	case 's':
+		request->keys = argument;
+		break;
+	case 'H':
+		report->query.hierarchy = true;
+		break;
+	case OPT_CHILDREN:
+		report->query.children = true;
+		break;
+	case OPT_PERCENT_LIMIT:
+		return pp_parse_percent("percent-limit", argument, &report->percent_limit);
+	case OPT_CRITICAL_PATH:
+		report->sections |= PP_SECTION_PATH;
+		break;
+	case OPT_TREE:
+		report->sections |= PP_SECTION_TREE;
+		report->tree = chosen = pp_choose("tree", argument, trees);
+		break;
+	case OPT_WAKERS:
+		report->sections |= PP_SECTION_WAKERS;
+		break;
+	case OPT_LOCKS:
+		report->sections |= PP_SECTION_LOCKS;
+		break;
+	case OPT_THREADS:
+		report->sections |= PP_SECTION_THREADS;
+		break;
+	case OPT_PARALLELISM_OF:
+		report->sections |= PP_SECTION_GROUPS;
+		report->grouping = chosen = pp_choose("grouping", argument, pp_grouping_names);
+		break;
+	}
+	return chosen >= 0;
+}
+
+static bool take_option(const struct pp_command *command, struct request *request, int key)
+{
+	int chosen;
+
+	switch (key) {
+	case 'i':
+		request->path = optarg;
+		return true;
+	case OPT_STDIO:
+	case OPT_TUI:
+	case OPT_JSON:
+		if (request->output && request->output != key) {
+			pp_usage_error(command, "choose one of --stdio, --tui and --json");
+			return false;
+		}
+		request->output = key;
+		return true;
+	case OPT_METRIC:
+		request->report.query.metric = chosen =
+			pp_choose("metric", optarg, pp_metric_names);
+		return chosen >= 0;
+	case OPT_LATENCY:
+		request->report.query.metric = PP_METRIC_WALL;
+		return true;
+	case OPT_NO_CHILDREN:
+		request->report.query.children = false;
+		return true;
+	default:
+		return key >= PP_OPT_TIME ? pp_select_option(&request->selection, key, optarg) :
+					    take_table_option(request, key, optarg);
+	}
+}
+
+static const char *key_meant(const char *typed)
+{
+	static const char *const aliases[][2] = {
+		{ "symbol", "sym" }, { "command", "comm" },	{ "level", "parallelism" },
+		{ "wait", "class" }, { "wait-class", "class" }, { "wait_class", "class" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
+		if (!strcmp(typed, aliases[i][0]))
+			return aliases[i][1];
+	return typed;
+}
+
+/* The recording's named values are keys too, so this has to wait until it is loaded. */
+static bool resolve_keys(struct pp_query *query, const struct pp_profile *profile, const char *list)
+{
+	g_autofree const char **names =
+		g_new0(const char *, PP_KEY_VALUE + profile->nr_value_names + 1);
+	g_auto(GStrv) typed = g_strsplit(*list ? list : " ", ",", -1);
+
+	memcpy(names, pp_key_names, PP_KEY_VALUE * sizeof(*names));
+	for (size_t i = 0; i < profile->nr_value_names; i++)
+		names[PP_KEY_VALUE + i] = profile->value_names[i];
+	for (char **word = typed; *word; word++) {
+		int chosen = pp_choose("sort key", key_meant(g_strstrip(*word)), names);
+
+		if (chosen < 0)
+			return false;
+		if (query->nr_keys == PP_MAX_KEYS) {
+			pp_error("--sort takes at most %d keys", PP_MAX_KEYS);
+			return false;
+		}
+		query->keys[query->nr_keys++] =
+			(struct pp_key){ MIN(chosen, PP_KEY_VALUE), names[chosen] };
+	}
+	return true;
+}
+
+static int show(struct request *request, const struct pp_profile *profile)
+{
+	const struct pp_filter *filter = &request->selection.filter;
+	struct pp_report *report = &request->report;
+	enum pp_metric metric = report->query.metric;
+
+	if (!resolve_keys(&report->query, profile, request->keys) ||
+	    !pp_select_resolve(&request->selection, profile))
+		return PP_BAD_USAGE;
+	if (!pp_check_metric(profile,
+			     report->sections & PP_SECTION_PATH ? PP_METRIC_CRITICAL : metric))
+		return PP_FAILED;
+	report->profile = profile;
+	report->query.filter = filter;
+	pp_filter_window(profile, filter, &report->t0, &report->t1);
+	pp_filter_total(profile, filter, report->total);
+	if (!report->total[PP_METRIC_THREAD] && !report->total[PP_METRIC_WALL])
+		pp_warn_unmatched(profile);
+	if (report->percent_limit < 0)
+		report->percent_limit = request->output == OPT_JSON ? 0 : DEFAULT_PERCENT_LIMIT;
+	if (profile->start.target_kind == PP_TARGET_SYSTEM && profile->path)
+		report->sections |= PP_SECTION_GROUPS;
+
+	if (request->output == OPT_TUI) {
+		pp_error("--tui needs a terminal that can move its cursor; use --stdio");
+		return PP_FAILED;
+	}
+	(request->output == OPT_JSON ? pp_write_report_json : pp_write_report)(stdout, report);
+	return pp_finish_output(stdout);
+}
+
+static int serve(const struct pp_command *command, struct request *request, int argc, char **argv)
+{
+	struct pp_profile *profile;
+	int key, status;
+
+	while ((key = pp_next_option(command, argc, argv)) != -1)
+		if (!take_option(command, request, key))
+			return PP_BAD_USAGE;
+	if (optind < argc)
+		return pp_usage_error(command, "unexpected '%s'; name a recording with -i",
+				      argv[optind]);
+	if (request->report.query.children && request->report.query.hierarchy)
+		return pp_usage_error(command, "--children and --hierarchy exclude each other");
+	profile = pp_load(request->path);
+	if (!profile)
+		return PP_FAILED;
+	status = show(request, profile);
+	pp_profile_free(profile);
+	return status;
+}
+
+static int run(const struct pp_command *command, int argc, char **argv)
+{
+	struct request request = { PP_DEFAULT_FILE, DEFAULT_KEYS, .report.percent_limit = -1 };
+	int status = serve(command, &request, argc, argv);
+
+	pp_filter_clear(&request.selection.filter);
+	return status;
+}
+
+static const struct pp_option options[] = {
+	{ 'i', "input", "FILE", "the recording or perf.data to read; default " PP_DEFAULT_FILE },
+	{ OPT_STDIO, "stdio", NULL, "print text; the default in a pipe or with a table's options" },
+	{ OPT_TUI, "tui", NULL, "browse; the default on a terminal" },
+	{ OPT_JSON, "json", NULL, "print JSON" },
+	{ OPT_METRIC, "metric", "METRIC", "order by wall (default), cpu, thread or critical" },
+	{ OPT_LATENCY, "latency", NULL, "perf's name for --metric wall" },
+	{ 's', "sort", "KEYS",
+	  "comm, pid, tid, dso, sym, parallelism, class, cgroup, waker, lock, or a value's name" },
+	{ 'H', "hierarchy", NULL, "nest the rows, one level for each key" },
+	{ OPT_CHILDREN, "children", NULL, "also give each function's time with its callees" },
+	{ OPT_NO_CHILDREN, "no-children", NULL, "do not; the default" },
+	{ OPT_PERCENT_LIMIT, "percent-limit", "P",
+	  "hide what is under P%; default 0.5, in JSON 0" },
+	{ OPT_CRITICAL_PATH, "critical-path", NULL, "list the segments of the critical path" },
+	{ OPT_TREE, "tree", "DIRECTION", "show the call tree, top-down or bottom-up" },
+	{ OPT_WAKERS, "wakers", NULL, "list waits by what ended them" },
+	{ OPT_LOCKS, "locks", NULL, "list waits by lock, with the code that released it" },
+	{ OPT_THREADS, "threads", NULL, "list each thread's running, runnable and blocked time" },
+	{ OPT_PARALLELISM_OF, "parallelism-of", "WHAT",
+	  "give each process's or cgroup's own parallelism" },
+	PP_SELECT_OPTIONS,
+	{},
+};
+
+static const struct pp_command report = {
+	.name = "report",
+	.summary = "show where the time went, and what to fix first",
+	.usage = "[OPTION]...",
+	.examples = "  parprof report\n"
+		    "  parprof report --parallelism 1 --sort comm,sym\n"
+		    "  parprof report --critical-path\n"
+		    "  parprof report --tree top-down --time 2s,3.5s\n"
+		    "  parprof report -i perf.data --json\n",
+	.options = options,
+	.run = run,
+};
+PP_COMMAND(report);

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/command.h"
+#include "cli/load.h"
+#include "cli/select.h"
+#include "view/script.h"
+
+enum {
+	OPT_JSON = 256
+};
+
+static int show(const char *path, struct pp_selection *selection, bool json)
+{
+	struct pp_profile *profile = pp_load(path);
+	int status = PP_BAD_USAGE;
+
+	if (!profile)
+		return PP_FAILED;
+	if (pp_select_resolve(selection, profile)) {
+		pp_print_warnings(profile);
+		if (!pp_write_script(stdout, profile, &selection->filter, json) &&
+		    profile->nr_samples)
+			pp_warn_unmatched(profile);
+		status = pp_finish_output(stdout);
+	}
+	pp_profile_free(profile);
+	return status;
+}
+
+static int run(const struct pp_command *command, int argc, char **argv)
+{
+	struct pp_selection selection = {};
+	const char *path = PP_DEFAULT_FILE;
+	bool json = false, valid = true;
+	int key, status = PP_BAD_USAGE;
+
+	while (valid && (key = pp_next_option(command, argc, argv)) != -1) {
+		if (key == 'i')
+			path = optarg;
+		else if (key == OPT_JSON)
+			json = true;
+		else
+			valid = pp_select_option(&selection, key, optarg);
+	}
+	if (valid && optind < argc)
+		pp_usage_error(command, "unexpected '%s'; name a recording with -i", argv[optind]);
+	else if (valid)
+		status = show(path, &selection, json);
+	pp_filter_clear(&selection.filter);
+	return status;
+}
+
+static const struct pp_option options[] = {
+	{ 'i', "input", "FILE", "the recording or perf.data to read; default " PP_DEFAULT_FILE },
+	{ OPT_JSON, "json", NULL, "one JSON object a line, with each wait's class and waker" },
+	PP_SELECT_OPTIONS,
+	{},
+};
+
+static const struct pp_command script = {
+	.name = "script",
+	.summary = "list every sample and wait in time order",
+	.usage = "[OPTION]...",
+	.examples = "  parprof script | less\n"
+		    "  parprof script --class lock,io --time 2s,3s\n"
+		    "  parprof script --json | jq 'select(.class == \"lock\") | .waker.name'\n",
+	.options = options,
+	.run = run,
+};
+PP_COMMAND(script);
