@@ -14,7 +14,7 @@
 #define MAX_FREQUENCY 100000
 #define MAX_SIBLINGS (PPK_MAX_VALUES - 1)
 /* A verdict needs the whole recording in memory, and a recorder's memory must stay flat. */
-#define VERDICT_MAX_RECORDS 200000
+#define VERDICT_MAX_RECORDS 100000
 
 enum {
 	OPT_SOURCE = 256,
@@ -153,7 +153,9 @@ static void summarise(const char *path, const struct pp_recorder_result *result,
 	g_autofree char *size = g_format_size(result->bytes);
 
 	pp_notice("wrote %s to %s from the source '%s'", size, path, source);
-	if (elapsed)
+	if (result->records <= VERDICT_MAX_RECORDS && g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		pp_print_summary(path);
+	else if (elapsed)
 		pp_notice(
 			"%s: %.0f%% parallel, %.0f%% serial, %.0f%% waiting; 'parprof report' says what to fix",
 			pp_format_time(elapsed).s, 100.0 * result->parallel / elapsed,
@@ -163,18 +165,23 @@ static void summarise(const char *path, const struct pp_recorder_result *result,
 /* The old recording gives way only once there is something to record. Returns 0 or a status. */
 static int record(struct request *request, struct pp_run *run, struct pp_output *output)
 {
+	struct pp_recorder *recorder = pp_recorder_new(output->fd, request->path);
 	struct pp_recorder_result result;
-	struct pp_recorder *recorder;
 	struct pp_source *source;
 	const char *name;
 	int status;
 
+	/* Opening a source starts to measure any target but a command, which waits for us. */
+	if (request->target.kind != PP_TARGET_COMMAND)
+		pp_recorder_wait_ready(recorder);
 	source = pp_open_source(request->source, &request->target, &request->options);
-	if (!source)
+	if (!source) {
+		pp_recorder_finish(recorder);
 		return PP_RUNNER_FAILED;
+	}
 	name = source->ops->name;
-	recorder = pp_recorder_new(source, &request->target, &request->options, output->fd,
-				   request->path);
+	pp_recorder_connect(recorder, source, &request->target, &request->options);
+	pp_recorder_wait_ready(recorder);
 	status = pp_run_release(run);
 	if (!status && pp_output_commit(output, true))
 		status = PP_RUNNER_FAILED;

@@ -20,6 +20,7 @@ struct pp_recorder {
 	struct pp_source *source;
 	struct pp_feed *feed;
 	GThread *worker;
+	GAsyncQueue *ready;
 	atomic_bool failed;
 
 	/* The worker's. */
@@ -87,14 +88,17 @@ static int renew_stacks(struct pp_recorder *recorder, struct pp_stream *stream)
 static void *work(void *data)
 {
 	struct pp_recorder *recorder = data;
-	struct pp_source *source = recorder->source;
 	struct pp_stream stream = { .stacks = pp_stacks_new(), .sink = &recorder->sink };
 	size_t size, kept = 0;
 	const void *item;
 	int err = 0;
 
 	stream.sym = pp_sym_new(stream.stacks, &(struct pp_sym_options){ .live = true });
+	pp_sym_preload_kernel(stream.sym);
+	g_async_queue_push(recorder->ready, recorder);
 	while ((item = pp_feed_next(recorder->feed, &size))) {
+		struct pp_source *source = recorder->source;
+
 		err = err ?: source->ops->convert(source, item, size, &stream);
 		if (!err && pp_stacks_bytes(stream.stacks) > 2 * kept + STACK_TABLE_LIMIT) {
 			err = renew_stacks(recorder, &stream);
@@ -108,17 +112,30 @@ static void *work(void *data)
 	return NULL;
 }
 
-struct pp_recorder *pp_recorder_new(struct pp_source *source, const struct pp_target *target,
-				    const struct pp_source_options *options, int fd,
-				    const char *name)
+struct pp_recorder *pp_recorder_new(int fd, const char *name)
 {
 	struct pp_recorder *recorder = g_new0(struct pp_recorder, 1);
 
-	uname(&recorder->system);
 	recorder->sink.put = put;
-	recorder->source = source;
 	recorder->feed = pp_feed_new();
 	recorder->writer = pp_writer_new(fd, name);
+	recorder->ready = g_async_queue_new();
+	/* Hundreds of runnable threads would starve us. This takes no more CPU time, only sooner. */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+	recorder->worker = g_thread_new("parprof-worker", work, recorder);
+	return recorder;
+}
+
+void pp_recorder_wait_ready(struct pp_recorder *recorder)
+{
+	g_async_queue_push(recorder->ready, g_async_queue_pop(recorder->ready));
+}
+
+void pp_recorder_connect(struct pp_recorder *recorder, struct pp_source *source,
+			 const struct pp_target *target, const struct pp_source_options *options)
+{
+	uname(&recorder->system);
+	recorder->source = source;
 	recorder->start = (struct pp_start){
 		.source = source->ops->name,
 		.target = target->name,
@@ -132,11 +149,6 @@ struct pp_recorder *pp_recorder_new(struct pp_source *source, const struct pp_ta
 	else if (target->nr_pids)
 		recorder->cgroup = pp_cgroup_of(target->pids[0]);
 	recorder->throttled_before = pp_cgroup_throttled(recorder->cgroup);
-
-	/* Hundreds of runnable threads would starve us. This takes no more CPU time, only sooner. */
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-	recorder->worker = g_thread_new("parprof-worker", work, recorder);
-	return recorder;
 }
 
 static void drain(struct pp_recorder *recorder, enum pp_drain reason)
@@ -182,6 +194,7 @@ struct pp_recorder_result pp_recorder_finish(struct pp_recorder *recorder)
 	result.failed = recorder->failed;
 	result.bytes = pp_writer_bytes(recorder->writer);
 	pp_writer_free(recorder->writer);
+	g_async_queue_unref(recorder->ready);
 	pp_feed_free(recorder->feed);
 	g_free(recorder->cgroup);
 	g_free(recorder);

@@ -17,10 +17,12 @@ struct pp_recorder_result {
 
 struct pp_recorder;
 
-/* Starts the worker. @name is that of the file @fd, for messages. */
-struct pp_recorder *pp_recorder_new(struct pp_source *source, const struct pp_target *target,
-				    const struct pp_source_options *options, int fd,
-				    const char *name);
+/* Starts the worker, which reads the kernel's symbols. @name is that of @fd, for messages. */
+struct pp_recorder *pp_recorder_new(int fd, const char *name);
+/* After this, the worker's preparations no longer compete with the target. */
+void pp_recorder_wait_ready(struct pp_recorder *recorder);
+void pp_recorder_connect(struct pp_recorder *recorder, struct pp_source *source,
+			 const struct pp_target *target, const struct pp_source_options *options);
 /* Returns when @run is over or writing has failed. */
 void pp_recorder_run(struct pp_recorder *recorder, struct pp_run *run);
 /* Waits for the worker and frees the recorder. */
