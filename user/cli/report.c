@@ -172,6 +172,9 @@ static int show(struct request *request, const struct pp_profile *profile)
 	if (profile->start.target_kind == PP_TARGET_SYSTEM && profile->path)
 		report->sections |= PP_SECTION_GROUPS;
 
+	if ((request->output == OPT_TUI || (!request->output && !request->tabular)) &&
+	    pp_tui_run(profile, filter, metric))
+		return PP_OK;
 	if (request->output == OPT_TUI) {
 		pp_error("--tui needs a terminal that can move its cursor; use --stdio");
 		return PP_FAILED;

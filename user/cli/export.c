@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/output.h"
+#include "cli/command.h"
+#include "cli/load.h"
+#include "cli/select.h"
+#include "view/export.h"
+#include "view/folded.h"
+
+enum {
+	OPT_FORMAT = 256,
+	OPT_METRIC,
+};
+
+static const struct format {
+	const char *name;
+	const char *suffix; /* of a file name that implies the format */
+	pp_exporter *write;
+	bool binary;
+} formats[] = {
+	{ "folded", ".folded", pp_write_folded, false },
+	{ "svg", ".svg", pp_write_svg, false },
+	{ "html", ".html", pp_write_html, false },
+	{ "pprof", ".pb.gz", pp_write_pprof, true },
+	{ "perfetto", ".pftrace", pp_write_perfetto, true },
+	{ "speedscope", ".speedscope.json", pp_write_speedscope, false },
+};
+
+struct request {
+	const char *input;
+	const char *output; /* NULL for standard output */
+	const struct format *format;
+	enum pp_metric metric;
+	struct pp_selection selection;
+};
+
+static const struct format *format_by_name(const char *name)
+{
+	const char *names[G_N_ELEMENTS(formats) + 1] = {};
+	int index;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		names[i] = formats[i].name;
+	index = pp_choose("format", name, names);
+	return index < 0 ? NULL : &formats[index];
+}
+
+static const struct format *format_by_suffix(const char *path)
+{
+	g_autofree char *lower = g_ascii_strdown(path, -1);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+		if (g_str_has_suffix(lower, formats[i].suffix))
+			return &formats[i];
+	return NULL;
+}
+
+static bool take_option(struct request *request, int key)
+{
+	int metric;
+
+	switch (key) {
+	case 'i':
+		request->input = optarg;
+		return true;
+	case 'o':
+		request->output = strcmp(optarg, "-") ? optarg : NULL;
+		return true;
+	case OPT_FORMAT:
+		request->format = format_by_name(optarg);
+		return request->format;
+	case OPT_METRIC:
+		metric = pp_choose("metric", optarg, pp_metric_names);
+		request->metric = MAX(metric, 0);
+		return metric >= 0;
+	default:
+		return pp_select_option(&request->selection, key, optarg);
+	}
+}
+
+static bool replaces_input(const struct request *request)
+{
+	struct stat in, out;
+
+	if (strcmp(request->input, "-") ? stat(request->input, &in) : fstat(STDIN_FILENO, &in))
+		return false;
+	return !stat(request->output, &out) && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+}
+
+static int parse(const struct pp_command *command, int argc, char **argv, struct request *request)
+{
+	for (int key; (key = pp_next_option(command, argc, argv)) != -1;)
+		if (!take_option(request, key))
+			return PP_BAD_USAGE;
+	if (optind < argc)
+		return pp_usage_error(command, "unexpected '%s'; name the recording with -i",
+				      argv[optind]);
+	if (request->output && !*request->output)
+		return pp_usage_error(command, "-o needs a file name");
+	if (!request->format && request->output)
+		request->format = format_by_suffix(request->output);
+	if (!request->format)
+		return pp_usage_error(
+			command,
+			"choose a --format: folded, svg, html, pprof, perfetto or speedscope");
+	if (request->format->binary && !request->output && isatty(STDOUT_FILENO))
+		return pp_usage_error(command, "%s is a binary format; name a file with -o",
+				      request->format->name);
+	if (request->output && replaces_input(request))
+		return pp_usage_error(command, "%s is the recording itself; give -o another name",
+				      request->output);
+	return PP_OK;
+}
+
+static int write_stream(FILE *out, const struct request *request, const struct pp_profile *profile)
+{
+	request->format->write(out, profile, &request->selection.filter, request->metric);
+	return pp_finish_output(out);
+}
+
+/* A file that was private stays so when it is replaced. */
+static mode_t mode_for(const char *path)
+{
+	struct stat st;
+
+	return lstat(path, &st) ? 0666 : (st.st_mode & 0666) | 0600;
+}
+
+static int write_file(const struct request *request, const struct pp_profile *profile)
+{
+	struct pp_output output;
+	int status = PP_FAILED;
+	FILE *out;
+
+	/* A limit on file sizes must be an error, so that the unfinished file is removed. */
+	signal(SIGXFSZ, SIG_IGN);
+	if (pp_output_open(&output, request->output, mode_for(request->output)))
+		goto close_output;
+	out = fdopen(dup(output.fd), "w");
+	if (!out) {
+		pp_error("cannot write to %s: %m", request->output);
+		goto close_output;
+	}
+	status = write_stream(out, request, profile);
+	/* Network file systems report a full disk only now. */
+	if (fclose(out) && status == PP_OK) {
+		pp_error("cannot write to %s: %m; choose another place with -o", request->output);
+		status = PP_FAILED;
+	}
+	if (status == PP_OK && pp_output_commit(&output, false))
+		status = PP_FAILED;
+close_output:
+	return pp_output_close(&output) ? PP_FAILED : status;
+}
+
+static int export(struct request *request, const struct pp_profile *profile)
+{
+	uint64_t total[PP_METRICS];
+
+	if (!pp_select_resolve(&request->selection, profile))
+		return PP_BAD_USAGE;
+	if (!pp_check_metric(profile, request->metric))
+		return PP_FAILED;
+	pp_print_warnings(profile);
+	pp_filter_total(profile, &request->selection.filter, total);
+	if (!total[PP_METRIC_THREAD] && !total[PP_METRIC_WALL])
+		pp_warn_unmatched(profile);
+	else if (!total[request->metric])
+		pp_warn("the selection has no %s time; try --metric thread",
+			pp_metric_names[request->metric]);
+	return request->output ? write_file(request, profile) :
+				 write_stream(stdout, request, profile);
+}
+
+static int run(const struct pp_command *command, int argc, char **argv)
+{
+	struct request request = { .input = PP_DEFAULT_FILE };
+	int status = parse(command, argc, argv, &request);
+
+	if (status == PP_OK) {
+		struct pp_profile *profile = pp_load(request.input);
+
+		status = profile ? export(&request, profile) : PP_FAILED;
+		g_clear_pointer(&profile, pp_profile_free);
+	}
+	pp_filter_clear(&request.selection.filter);
+	return status;
+}
+
+static const struct pp_option options[] = {
+	{ 'i', "input", "FILE", "the recording or perf.data file (default " PP_DEFAULT_FILE ")" },
+	{ 'o', "output", "FILE", "where to write (default: standard output)" },
+	{ OPT_FORMAT, "format", "FORMAT", "folded, svg, html, pprof, perfetto or speedscope" },
+	{ OPT_METRIC, "metric", "METRIC", "wall (default), cpu, thread or critical" },
+	PP_SELECT_OPTIONS,
+	{},
+};
+
+static const struct pp_command export_command = {
+	.name = "export",
+	.summary = "write a recording as a picture, or in another tool's format",
+	.usage = "[-i FILE] --format FORMAT [-o FILE] [OPTION]...",
+	.examples = "  parprof export -o profile.html\n"
+		    "  parprof export --format svg --metric critical > critical.svg\n"
+		    "  parprof export --format pprof -o profile.pb.gz\n",
+	.options = options,
+	.run = run,
+};
+PP_COMMAND(export_command);

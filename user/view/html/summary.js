@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The parts of the page that no selection changes: the title, the verdict and the legend.
+
+import { button, byId, element, styled, swatch } from "./dom.js";
+import { duration, percent, plural } from "./format.js";
+
+/** @param {import("./profile.js").Verdict} verdict */
+function showParts({ elapsed, cpu, parts }) {
+	byId("elapsed").append(styled("figure", duration(elapsed)), " elapsed, with ",
+		`${duration(cpu)} of CPU time: ${(elapsed ? cpu / elapsed : 0).toFixed(1)} CPUs on average`);
+	for (const { name, ns, color } of parts) {
+		const piece = swatch(color);
+		piece.style.flexGrow = `${1000 * ns / elapsed}`;
+		piece.title = `${name}: ${duration(ns)}`;
+		byId("split").append(piece);
+		if (ns >= elapsed / 2000)
+			byId("parts").append(element("li", swatch(color), `${name} `,
+				element("b", percent(ns, elapsed))));
+	}
+}
+
+/**
+ * @param {import("./profile.js").Verdict} verdict
+ * @param {import("./flame.js").Flame} flame
+ */
+function showFixes({ elapsed, fixes }, flame) {
+	for (const fix of fixes) {
+		const text = fix.function ?
+			button(() => flame.seek(fix.function), "Find it in the flame graph", fix.text) :
+			element("span", fix.text);
+		byId("fixes").append(element("li", text, styled("quiet", "saves up to ",
+			element("b", duration(fix.saving)), ` (${percent(fix.saving, elapsed)})`)));
+	}
+	if (!fixes.length)
+		byId("fixes").replaceWith(styled("quiet", "Nothing stands out."));
+}
+
+/**
+ * @param {import("./profile.js").Profile} profile
+ * @param {import("./flame.js").Flame} flame
+ */
+export function showSummary(profile, flame) {
+	document.title = `${profile.target} – parprof`;
+	byId("target").textContent = byId("target").title = profile.target;
+	byId("facts").textContent = [
+		plural(profile.threads.filter(({ real }) => real).length, "thread"),
+		plural(profile.samples, "sample"),
+		...profile.cpus ? [plural(profile.cpus, "CPU")] : [],
+		`source: ${profile.source}`,
+	].join(" · ");
+	showParts(profile.verdict);
+	showFixes(profile.verdict, flame);
+	byId("warnings").append(...profile.verdict.warnings.map((text) => element("li", text)));
+
+	const seen = new Set(profile.pieces.state);
+	byId("legend").append(...profile.states.filter((_, i) => seen.has(i))
+		.map(({ name, color }) => element("li", swatch(color), name)));
+}
