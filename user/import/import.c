@@ -41,8 +41,7 @@ static uint32_t features_of(const struct pp_survey *survey, const struct pp_coun
 	case PP_ROLE_SCHED_WAKE:
 		return exact && sees_all ? PP_HAS_WAKE_TIMES | PP_HAS_WAKERS : 0;
 	default:
-		return counter->primary && !counter->attr.exclude_kernel ? PP_HAS_KERNEL_SAMPLES :
-									   0;
+		return 0;
 	}
 }
 
@@ -85,6 +84,8 @@ static struct pp_start describe(const struct pp_survey *survey, struct pp_stacks
 		const struct pp_counter *counter = counters->pdata[i];
 
 		start.features |= features_of(survey, counter);
+		if ((counter->primary || !survey->primary) && !counter->attr.exclude_kernel)
+			start.features |= PP_HAS_KERNEL_SAMPLES;
 		if (counter->attr.enable_on_exec)
 			start.target_kind = PP_TARGET_COMMAND;
 	}

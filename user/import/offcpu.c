@@ -42,7 +42,7 @@ bool pp_offcpu_unpack(struct pp_perf_event *event, const struct pp_tasks *tasks)
 	const struct pp_task *first;
 
 	event->header.misc = PERF_RECORD_MISC_USER;
-	/* Since perf 6.16 the fields are those of whoever made way, and ours are in the raw data. */
+	/* In newer files the fields are those of whoever made way, and the wait is in the raw data. */
 	if (event->attr->sample_type & PERF_SAMPLE_RAW) {
 		event->pid = pp_take_u32(&raw);
 		event->tid = pp_take_u32(&raw);

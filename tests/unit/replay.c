@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The replay of switches against a model that counts microsecond by microsecond. */
+#include <glib.h>
+
+#include "perf/order.h"
+#include "perf/replay.h"
+#include "unit.h"
+
+#define THREADS 7
+#define START (5 * PP_SEC)
+
+struct truth {
+	enum pp_run_state state;
+	uint64_t in_state[3], stalled_in_wait;
+	double wall;
+};
+
+struct trial {
+	struct pp_replay replay;
+	struct pp_runner runners[THREADS];
+	struct truth truths[THREADS];
+	uint64_t true_levels[THREADS + 1], levels[THREADS + 1];
+	uint64_t now, covered, switches;
+};
+
+static void take_levels(struct trial *trial)
+{
+	static struct pp_level room[PP_MAX_LEVEL + 1];
+	struct pp_levels levels = pp_replay_take_levels(&trial->replay, room);
+	uint64_t sum = 0;
+
+	ck_assert_uint_eq(levels.from, trial->covered);
+	for (uint32_t i = 0; i < levels.nr; i++) {
+		trial->levels[room[i].level] += room[i].ns;
+		sum += room[i].ns;
+	}
+	ck_assert_uint_eq(sum, trial->replay.now - levels.from);
+	if (levels.nr > 1)
+		ck_assert_uint_le(sum, PP_LEVELS_INTERVAL);
+	trial->covered = trial->replay.now;
+}
+
+static void tick(struct trial *trial)
+{
+	unsigned int level = 0;
+
+	for (int i = 0; i < THREADS; i++)
+		level += trial->truths[i].state == PP_STATE_RUNNING;
+	for (struct truth *truth = trial->truths; truth < trial->truths + THREADS; truth++) {
+		truth->in_state[truth->state] += PP_USEC;
+		if (truth->state == PP_STATE_RUNNING)
+			truth->wall += (double)PP_USEC / level;
+		else if (!level)
+			truth->stalled_in_wait += PP_USEC;
+	}
+	trial->true_levels[level] += PP_USEC;
+	trial->now += PP_USEC;
+}
+
+static void change(struct trial *trial, int thread, enum pp_run_state state)
+{
+	const struct pp_absence *wait = &trial->runners[thread].wait;
+	struct truth *truth = &trial->truths[thread];
+
+	while (pp_replay_advance(&trial->replay, trial->now))
+		take_levels(trial);
+	pp_replay_change(&trial->replay, &trial->runners[thread], state);
+	if (truth->state == PP_STATE_RUNNING && state != PP_STATE_RUNNING) {
+		truth->stalled_in_wait = 0;
+		trial->switches++;
+	}
+	truth->state = state;
+	ck_assert_uint_eq(wait->stall_blocked + wait->stall_runnable, truth->stalled_in_wait);
+}
+
+static void check_thread(const struct trial *trial, int thread)
+{
+	const struct pp_clocks *clocks = &trial->runners[thread].clocks;
+	const struct truth *truth = &trial->truths[thread];
+
+	ck_assert_uint_eq(clocks->running, truth->in_state[PP_STATE_RUNNING]);
+	ck_assert_uint_eq(clocks->runnable, truth->in_state[PP_STATE_RUNNABLE]);
+	ck_assert_uint_eq(clocks->blocked, truth->in_state[PP_STATE_BLOCKED]);
+	/* Each time on a CPU may drop a fraction of a nanosecond. */
+	ck_assert_double_eq_tol(clocks->wall, truth->wall, trial->switches + 2);
+}
+
+static void run_trial(GRand *random)
+{
+	g_autofree struct trial *trial = g_new0(struct trial, 1);
+	uint64_t wall = 0;
+
+	trial->now = trial->covered = START;
+	pp_replay_init(&trial->replay, START);
+	for (int i = 0; i < THREADS; i++) {
+		trial->truths[i].state = g_rand_int_range(random, 0, 3);
+		pp_replay_join(&trial->replay, &trial->runners[i], trial->truths[i].state);
+	}
+	for (int step = 0; step < 300; step++) {
+		int longest = g_rand_int_range(random, 0, 100) ? 300 : 40000;
+
+		for (int us = g_rand_int_range(random, 0, longest); us; us--)
+			tick(trial);
+		change(trial, g_rand_int_range(random, 0, THREADS), g_rand_int_range(random, 0, 3));
+	}
+	take_levels(trial);
+	for (int i = 0; i < THREADS; i++) {
+		pp_replay_settle(&trial->replay, &trial->runners[i]);
+		check_thread(trial, i);
+		wall += trial->runners[i].clocks.wall;
+	}
+	ck_assert_mem_eq(trial->levels, trial->true_levels, sizeof(trial->levels));
+	ck_assert_uint_eq(trial->replay.stall, trial->true_levels[0]);
+	ck_assert_uint_eq(trial->replay.switches, trial->switches);
+	ck_assert_uint_le(trial->now - START - trial->replay.stall - wall,
+			  trial->switches + 2 * THREADS);
+}
+
+START_TEST(random_schedules_match_brute_force)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+
+	for (int i = 0; i < 40; i++)
+		run_trial(random);
+}
+END_TEST
+
+START_TEST(time_never_goes_back)
+{
+	g_autofree struct pp_replay *replay = g_new(struct pp_replay, 1);
+
+	pp_replay_init(replay, START);
+	ck_assert(!pp_replay_advance(replay, START + 5));
+	ck_assert(!pp_replay_advance(replay, START - 5));
+	ck_assert_uint_eq(replay->now, START + 5);
+	ck_assert_uint_eq(replay->stall, 5);
+}
+END_TEST
+
+START_TEST(wall_survives_the_wrap_of_its_integral)
+{
+	g_autofree struct pp_replay *replay = g_new(struct pp_replay, 1);
+	struct pp_runner a, b;
+
+	pp_replay_init(replay, START);
+	replay->wall = UINT64_MAX - 1000;
+	pp_replay_join(replay, &a, PP_STATE_RUNNING);
+	pp_replay_join(replay, &b, PP_STATE_RUNNING);
+	pp_replay_advance(replay, START + PP_SEC);
+	pp_replay_settle(replay, &a);
+	ck_assert_uint_eq(a.clocks.wall, PP_SEC / 2);
+}
+END_TEST
+
+START_TEST(the_order_is_by_time_and_then_by_arrival)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(2);
+	const struct pp_queued *queued;
+	struct pp_order order = {};
+	uint64_t last_time = 0;
+	int last = -1, taken = 0;
+
+	for (int i = 0; i < 5000; i++)
+		pp_order_add(&order, g_rand_int_range(random, 0, 100), &i, sizeof(i));
+	for (; (queued = pp_order_next(&order, 49)); taken++) {
+		int index = *(const int *)queued->data;
+
+		ck_assert(queued->time > last_time || (queued->time == last_time && index > last));
+		last_time = queued->time;
+		last = index;
+	}
+	ck_assert_uint_eq(last_time, 49);
+	ck_assert_uint_eq(order.bytes, (5000 - taken) * sizeof(int));
+	ck_assert_uint_eq(pp_order_next(&order, UINT64_MAX)->time, 50);
+	pp_order_clear(&order);
+}
+END_TEST
+
+UNIT_MAIN("replay", random_schedules_match_brute_force, time_never_goes_back,
+	  wall_survives_the_wrap_of_its_integral, the_order_is_by_time_and_then_by_arrival)
