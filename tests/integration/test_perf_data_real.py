@@ -65,8 +65,11 @@ def test_switches_and_stacks_match_the_workloads_clocks(tmp_path, options):
     path = tmp_path / "perf.data"
     truth = record(path, "-e", "cpu-clock", "-F", 999, "--switch-events", *options.split(), ms=200)
     report, cpu = tool.report(path), tool.folded(path, "cpu")
+    # Frame pointers skip the caller of a libc function, so some samples are under none of these.
+    named = sum(tool.time_under(cpu, name) for name in FUNCTIONS)
+    assert named > 0.8 * tool.time_under(cpu)
     for name, ns in truth["cpu"].items():
-        assert tool.time_under(cpu, name) / tool.time_under(cpu) == pytest.approx(
+        assert tool.time_under(cpu, name) / named == pytest.approx(
             ns / sum(truth["cpu"].values()), abs=0.03)
     assert tool.time_under(cpu, "main", "serial") > 0.9 * tool.time_under(cpu, "serial")
     assert sum(entry["wall_ns"] for entry in report["parallelism"]) == report["elapsed_ns"]

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * medley [MS [FIFO]]: serial work, work on two threads, short naps between bursts, and one long
- * sleep, each for about MS. With FIFO it waits for a reader, and writes its figures there.
+ * medley [MS [NAPS [FIFO]]]: serial work, work on two threads, work broken by NAPS short sleeps, and
+ * one long sleep, each for about MS. With FIFO it waits for a reader, and writes its figures there.
  */
 #include "workload.h"
 
-static uint64_t length;
+static uint64_t length, naps;
 
 NAMED FILE *await_reader(const char *path)
 {
@@ -28,8 +28,8 @@ NAMED void *parallel(void *used)
 
 NAMED void stutter(void)
 {
-	for (uint64_t i = 0; i < length / (2 * MSEC); i++) {
-		work(1500 * USEC);
+	for (uint64_t i = 0; i < naps; i++) {
+		work(length * 3 / 4 / naps);
 		nap(400 * USEC);
 	}
 }
@@ -41,12 +41,13 @@ NAMED void rest(void)
 
 int main(int argc, char **argv)
 {
-	FILE *out = argc > 2 ? await_reader(argv[2]) : stdout;
+	FILE *out = argc > 3 ? await_reader(argv[3]) : stdout;
 	uint64_t start = now(), cpu = cpu_time(), serial_ns, stutter_ns, rest_ns, used[2];
 	pthread_t helper;
 
 	must(out);
 	length = argument(argc, argv, 1, 200) * MSEC;
+	naps = argument(argc, argv, 2, 20);
 	serial();
 	serial_ns = cpu_time() - cpu;
 	helper = start_thread(parallel, &used[0]);

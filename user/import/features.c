@@ -85,7 +85,9 @@ static void read_command(struct pp_perf_file *file, struct pp_bytes data)
 			g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
 		}
 	}
-	keep_text(&file->command, line->str);
+	/* Some versions of perf write only their own path. */
+	if (!perfs_own || strchr(line->str, ' '))
+		keep_text(&file->command, line->str);
 }
 
 static void read_names(struct pp_catalog *catalog, struct pp_bytes data)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "record/events_proc.h"
 #include "record/system.h"
 
@@ -146,8 +147,9 @@ char *pp_proc_cgroup(pid_t tid)
 }
 
 /* In pieces, because a read that runs off the stack keeps only the pieces that were whole. */
-static uint32_t copy_stack(pid_t tid, uint64_t sp, void *copy)
+static GBytes *copy_stack(pid_t tid, uint64_t sp)
 {
+	g_autofree void *copy = g_malloc(STACK_PIECES * STACK_PIECE);
 	struct iovec local = { copy, STACK_PIECES * STACK_PIECE }, remote[STACK_PIECES];
 	ssize_t size;
 
@@ -156,39 +158,52 @@ static uint32_t copy_stack(pid_t tid, uint64_t sp, void *copy)
 		sp += remote[i].iov_len;
 	}
 	size = process_vm_readv(tid, &local, 1, remote, STACK_PIECES, 0);
-	return MAX(size, 0);
+	return g_bytes_new(copy, MAX(size, 0));
 }
 
 /* /proc/TID/syscall ends with the stack pointer and the instruction pointer. */
-static const struct pp_stack *user_stack(const struct pp_proc_thread *thread, struct pp_sym *sym)
+void pp_proc_capture(struct pp_proc_thread *thread)
 {
-	g_autofree char *text = read_own(thread->tid, "syscall");
+	g_autofree char *text = thread->kernel ? NULL : read_own(thread->tid, "syscall");
 	g_auto(GStrv) fields = g_strsplit(text ?: "", " ", 0);
-	g_autofree void *copy = g_malloc(STACK_PIECES * STACK_PIECE);
-	uint64_t regs[PP_NR_REGS];
-	struct pp_raw_stack raw = {
-		.user = PP_USER_REGS,
-		.regs = regs,
-		.regs_valid = 1U << DWARF_SP,
-		.stack = copy,
-	};
 	size_t nr = g_strv_length(fields);
 
-	if (thread->kernel || nr < 3)
-		return NULL;
-	regs[DWARF_SP] = g_ascii_strtoull(fields[nr - 2], NULL, 16);
-	raw.ip = g_ascii_strtoull(fields[nr - 1], NULL, 16);
-	raw.stack_size = copy_stack(thread->tid, regs[DWARF_SP], copy);
-	return raw.ip ? pp_sym_stack(sym, thread->pid, &raw) : NULL;
+	if (nr >= 3) {
+		thread->sp = g_ascii_strtoull(fields[nr - 2], NULL, 16);
+		thread->ip = g_ascii_strtoull(fields[nr - 1], NULL, 16);
+		thread->user_stack = copy_stack(thread->tid, thread->sp);
+	}
+	thread->kernel_stack = read_own(thread->tid, "stack");
+	thread->captured = pp_now();
+}
+
+void pp_proc_release(struct pp_proc_thread *thread)
+{
+	g_clear_pointer(&thread->user_stack, g_bytes_unref);
+	g_clear_pointer(&thread->kernel_stack, g_free);
+}
+
+static const struct pp_stack *unwind_user(const struct pp_proc_thread *thread, struct pp_sym *sym)
+{
+	const uint64_t regs[PP_NR_REGS] = { [DWARF_SP] = thread->sp };
+	const struct pp_raw_stack raw = {
+		.user = PP_USER_REGS,
+		.ip = thread->ip,
+		.regs = regs,
+		.regs_valid = 1U << DWARF_SP,
+		.stack = g_bytes_get_data(thread->user_stack, NULL),
+		.stack_size = g_bytes_get_size(thread->user_stack),
+	};
+
+	return pp_sym_stack(sym, thread->pid, &raw);
 }
 
 /* /proc/TID/stack has lines like "[<0>] do_wait+0x6e/0x100 [module]", from the leaf. */
-const struct pp_stack *pp_proc_stack(const struct pp_proc_thread *thread, struct pp_sym *sym,
-				     struct pp_stacks *stacks)
+const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_sym *sym,
+				      struct pp_stacks *stacks)
 {
-	const struct pp_stack *stack = user_stack(thread, sym);
-	g_autofree char *text = read_own(thread->tid, "stack");
-	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
+	const struct pp_stack *stack = thread->ip ? unwind_user(thread, sym) : NULL;
+	g_auto(GStrv) lines = g_strsplit(thread->kernel_stack ?: "", "\n", 0);
 
 	for (size_t i = g_strv_length(lines); i-- && (!stack || stack->depth < PP_MAX_DEPTH);) {
 		char *name = strstr(lines[i], "] "), *plus = strchr(lines[i], '+');
@@ -202,5 +217,6 @@ const struct pp_stack *pp_proc_stack(const struct pp_proc_thread *thread, struct
 		frame.offset = g_ascii_strtoull(plus + 1, NULL, 16);
 		stack = pp_stacks_push(stacks, stack, pp_stacks_frame(stacks, &frame));
 	}
+	pp_proc_release(thread);
 	return stack;
 }

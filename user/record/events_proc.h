@@ -14,6 +14,11 @@ struct pp_proc_thread {
 	char state; /* as ps shows it */
 	uint32_t cpu; /* where it last ran */
 	bool kernel;
+
+	/* What it was blocked in, no later than @captured; or 0 if nobody has looked. */
+	uint64_t captured, ip, sp;
+	GBytes *user_stack;
+	char *kernel_stack;
 };
 
 /* An array of pid_t. */
@@ -22,8 +27,12 @@ GArray *pp_proc_list_threads(const struct pp_target *target);
 bool pp_proc_read_thread(pid_t tid, struct pp_proc_thread *thread);
 /* The thread's path in the cgroup v2 hierarchy, for g_free(), or NULL. */
 char *pp_proc_cgroup(pid_t tid);
-/* The stack of a blocked thread, without stopping it. NULL if we may not look. */
-const struct pp_stack *pp_proc_stack(const struct pp_proc_thread *thread, struct pp_sym *sym,
-				     struct pp_stacks *stacks);
+
+/* Copies the stacks of a blocked thread without stopping it, as far as we may. */
+void pp_proc_capture(struct pp_proc_thread *thread);
+/* Names what was captured, and frees it. Returns NULL if that was nothing. */
+const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_sym *sym,
+				      struct pp_stacks *stacks);
+void pp_proc_release(struct pp_proc_thread *thread);
 
 #endif

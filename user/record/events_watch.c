@@ -87,6 +87,7 @@ static void describe(struct pp_watch *watch, const struct pp_source_options *opt
 	*samples = watch->leader.attrs[0];
 	samples->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD;
 	samples->exclude_kernel = samples->exclude_hv = !sees_kernel;
+	samples->exclude_callchain_kernel = !sees_kernel;
 	if (options->call_graph != PP_CALL_GRAPH_NONE)
 		add_stacks(samples, options->call_graph, stack);
 

@@ -12,6 +12,8 @@
 #define LATENESS (10 * PP_MSEC)
 /* How far to look ahead for the records that show what the threads were doing at the start. */
 #define LOOKAHEAD (40 * PP_MSEC)
+/* Nobody empties the rings during the survey, so it leaves any further stacks to the worker. */
+#define EARLY_STACKS 256
 
 struct pp_events_worker {
 	const struct pp_watch *watch;
@@ -29,6 +31,31 @@ struct pp_events_worker {
 	bool begun, over;
 };
 
+static bool wants_stack(const struct pp_events_worker *worker, const struct pp_proc_thread *thread)
+{
+	return thread->state != 'R' && (worker->watch->features & PP_HAS_WAIT_STACKS);
+}
+
+/* On the main thread, before the threads have had much time to move on. */
+static void survey(struct pp_events_worker *worker)
+{
+	g_autoptr(GArray) tids = pp_proc_list_threads(worker->target);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < tids->len; i++) {
+		pid_t tid = g_array_index(tids, pid_t, i);
+		struct pp_proc_thread thread;
+
+		if (!g_hash_table_add(seen, GINT_TO_POINTER(tid)) ||
+		    !pp_proc_read_thread(tid, &thread) || thread.state == 'Z' ||
+		    thread.state == 'X')
+			continue;
+		if (i < EARLY_STACKS && wants_stack(worker, &thread))
+			pp_proc_capture(&thread);
+		g_array_append_val(worker->found, thread);
+	}
+}
+
 struct pp_events_worker *pp_events_worker_new(const struct pp_watch *watch, uint64_t threshold)
 {
 	struct pp_events_worker *worker = g_new0(struct pp_events_worker, 1);
@@ -38,7 +65,10 @@ struct pp_events_worker *pp_events_worker_new(const struct pp_watch *watch, uint
 	worker->threshold = threshold;
 	worker->realtime_offset = g_get_real_time() * PP_USEC - pp_now();
 	worker->found = g_array_new(false, false, sizeof(struct pp_proc_thread));
+	g_array_set_clear_func(worker->found, (GDestroyNotify)pp_proc_release);
 	worker->execing = g_hash_table_new(NULL, NULL);
+	if (worker->target->kind != PP_TARGET_COMMAND)
+		survey(worker);
 	return worker;
 }
 
@@ -123,26 +153,21 @@ static void start(struct pp_events_worker *worker, uint64_t time)
 	pp_tasks_put(&worker->converter->tasks, &record);
 }
 
-/* Reads /proc as early as we can, and leaves the threads unannounced. */
-static void survey(struct pp_events_worker *worker)
+/* Leaves the threads unannounced, since their states are not yet known. */
+static void add_found(struct pp_events_worker *worker)
 {
-	g_autoptr(GArray) tids = pp_proc_list_threads(worker->target);
 	struct pp_tasks *tasks = &worker->converter->tasks;
 
-	for (size_t i = 0; i < tids->len; i++) {
-		struct pp_proc_thread thread;
-		struct pp_task *task;
+	for (size_t i = 0; i < worker->found->len; i++) {
+		struct pp_proc_thread *thread =
+			&g_array_index(worker->found, struct pp_proc_thread, i);
+		struct pp_task *task = pp_tasks_add(tasks, thread->pid, thread->tid);
 
-		if (!pp_proc_read_thread(g_array_index(tids, pid_t, i), &thread) ||
-		    thread.state == 'Z' || thread.state == 'X' || pp_tasks_find(tasks, thread.tid))
-			continue;
-		task = pp_tasks_add(tasks, thread.pid, thread.tid);
-		task->info.flags = thread.kernel ? PP_THREAD_KERNEL : 0;
-		identify(worker, task, thread.comm);
-		if (thread.state != 'R' && (worker->watch->features & PP_HAS_WAIT_STACKS))
-			task->facts.stack =
-				pp_proc_stack(&thread, tasks->sym, worker->stream->stacks);
-		g_array_append_val(worker->found, thread);
+		task->info.flags = thread->kernel ? PP_THREAD_KERNEL : 0;
+		identify(worker, task, thread->comm);
+		if (!thread->captured && wants_stack(worker, thread))
+			pp_proc_capture(thread);
+		task->facts.stack = pp_proc_unwind(thread, tasks->sym, worker->stream->stacks);
 	}
 	worker->surveyed = pp_now();
 }
@@ -185,7 +210,7 @@ static void begin(struct pp_events_worker *worker)
 			continue;
 		}
 		/* If it has run since the start, the stack that we read may be a later wait's. */
-		if (pp_census_first_seen(census, thread->tid) < worker->surveyed)
+		if (pp_census_first_seen(census, thread->tid) < thread->captured)
 			task->facts.stack = NULL;
 		pp_convert_join(converter, task, first_state(thread, sighting, busy_cpus));
 	}
@@ -348,7 +373,7 @@ static void take_tick(struct pp_events_worker *worker, const struct pp_events_ti
 
 	if (!worker->converter && worker->target->kind != PP_TARGET_COMMAND) {
 		start(worker, worker->watch->start);
-		survey(worker);
+		add_found(worker);
 	}
 	/* A command starts with its first record, which its exec writes. */
 	if (!worker->converter) {
