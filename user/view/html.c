@@ -278,8 +278,11 @@ static json_t *make_states(void)
 				   doing == PP_DOING_UNKNOWN ? PP_COLOR_UNEXPLAINED :
 							       pp_wait_color(doing - PP_DOING_WAIT);
 
-		json_array_append_new(states, json_pack("{ss so}", "name", pp_doing_name(doing),
-							"color", color(rgb)));
+		json_array_append_new(
+			states,
+			json_pack("{ss sb so}", "name", pp_doing_name(doing), "blocked",
+				  doing >= PP_DOING_WAIT && doing < PP_DOING_WAIT + PP_WAIT_CPU,
+				  "color", color(rgb)));
 	}
 	return states;
 }
@@ -287,14 +290,15 @@ static json_t *make_states(void)
 static json_t *make_data(struct page *page, enum pp_metric metric)
 {
 	const struct pp_profile *profile = page->profile;
-	json_t *data =
-		json_pack("{so so si sI s{sI sI} ss so so so}", "target",
-			  pp_json_printable(profile->start.target), "source",
-			  pp_json_printable(profile->start.source), "cpus", profile->start.cpus,
-			  "samples", (json_int_t)profile->nr_samples, "whole", "from",
-			  offset(page, page->t0), "to", offset(page, page->t1), "metric",
-			  pp_metric_names[metric], "metrics", make_metrics(profile), "states",
-			  make_states(), "waitingColor", color(PP_COLOR_WAITING));
+	json_t *data = json_pack(
+		"{so so si sI s{sI sI} ss so so s{so so} sb}", "target",
+		pp_json_printable(profile->start.target), "source",
+		pp_json_printable(profile->start.source), "cpus", profile->start.cpus, "samples",
+		(json_int_t)profile->nr_samples, "whole", "from", offset(page, page->t0), "to",
+		offset(page, page->t1), "metric", pp_metric_names[metric], "metrics",
+		make_metrics(profile), "states", make_states(), "colors", "kernel",
+		color(PP_COLOR_KERNEL), "blocked", color(PP_COLOR_BLOCKED), "switches",
+		!!(profile->start.features & PP_HAS_SWITCHES));
 
 	json_object_set_new(data, "verdict", make_verdict(page));
 	json_object_set_new(data, "phases", make_phases(page));

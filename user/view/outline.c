@@ -179,22 +179,36 @@ bool pp_outline_matches(const struct pp_node *node, const char *text)
 {
 	g_autofree char *shown = pp_text_printable(node->frame->sym);
 	g_autofree char *name = g_utf8_casefold(shown, -1);
-	g_autofree char *part = g_utf8_casefold(text, -1);
+	g_autofree char *typed = pp_text_printable(text);
+	g_autofree char *part = g_utf8_casefold(typed, -1);
 
 	return *part && strstr(name, part);
+}
+
+/* Millions of nodes share a few thousand frames, so @known keeps the answers. */
+static bool frame_matches(GHashTable *known, const struct pp_node *node, const char *text)
+{
+	void *matches;
+
+	if (!g_hash_table_lookup_extended(known, node->frame, NULL, &matches)) {
+		matches = GINT_TO_POINTER(pp_outline_matches(node, text));
+		g_hash_table_insert(known, (void *)node->frame, matches);
+	}
+	return matches;
 }
 
 uint32_t pp_outline_find(struct pp_outline *outline, const char *text, bool backwards)
 {
 	const struct pp_node *current = pp_outline_current(outline);
 	g_autoptr(GPtrArray) matches = g_ptr_array_new();
+	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
 	uint32_t before = 0, after = 0; /* how many precede the cursor, and the row after it */
 
 	for (struct pp_node *node = outline->tree->root->child; node;
 	     node = pp_node_next(node, true)) {
 		if (node == current)
 			before = matches->len;
-		if (node->total[outline->metric] && pp_outline_matches(node, text))
+		if (node->total[outline->metric] && frame_matches(known, node, text))
 			g_ptr_array_add(matches, node);
 		if (node == current)
 			after = matches->len;

@@ -13,6 +13,7 @@
 #define PP_COLOR_RUNNING 0xf2a65aU
 #define PP_COLOR_SERIAL 0xf8d3a2U
 #define PP_COLOR_KERNEL 0xe6cf6eU
+#define PP_COLOR_BLOCKED 0xc2d0e2U /* a function that spends most of its time so */
 #define PP_COLOR_THREAD 0xdcd6ccU
 #define PP_COLOR_UNEXPLAINED 0xb0aaa0U
 
@@ -26,9 +27,6 @@ static inline unsigned int pp_wait_color(enum pp_wait_class class)
 
 	return colors[class < PP_WAIT_CLASSES ? class : PP_WAIT_OTHER];
 }
-
-/* For a function that spends most of its time waiting. */
-#define PP_COLOR_WAITING 0xc2d0e2U
 
 /* The shade of code follows its name, so that a function can be recognised wherever it appears. */
 static inline unsigned int pp_frame_color(const struct pp_frame *frame)

@@ -8,7 +8,7 @@
 #include "base/diag.h"
 #include "base/text.h"
 #include "model/frames.h"
-#include "view/picture.h"
+#include "view/print.h"
 #include "view/screen.h"
 #include "view/verdict.h"
 
@@ -116,8 +116,10 @@ static int draw_verdict(const struct pp_screen *screen, int y, int end)
 		for (int x = 1; *text && y < end; x = 5) {
 			int length = line_length(text, COLS - x - 1);
 
-			if (y == end - 1 && (text[length] || line[1]) && end - 1 > 1) {
-				put(y, 1, COLS, A_DIM, "(the verdict goes on; see it with v)");
+			if (y == end - 1 && (text[length] || line[1])) {
+				put(y, 1, COLS, A_DIM, "(%s shows the rest)",
+				    screen->verdict_size == PP_VERDICT_SHORT ? "v" :
+									       "report --stdio");
 				return end;
 			}
 			put(y++, x, COLS, line == screen->verdict ? A_BOLD : A_NORMAL, "%.*s",
@@ -204,6 +206,14 @@ static const struct pp_frame *hidden_wait(const struct pp_outline *outline,
 	return NULL;
 }
 
+static int put_time(int y, int x, attr_t style, const char *heading, const uint64_t *ns)
+{
+	return put(y, x, COLS, style, "%*s", NUMBER_COLUMNS,
+		   !ns ? heading :
+		   *ns ? pp_format_time(*ns).s :
+			 "-");
+}
+
 /* The columns of numbers, or their headings if @node is NULL. Returns the column after them. */
 static int draw_numbers(const struct pp_screen *screen, int y, const struct pp_node *node,
 			attr_t style)
@@ -214,22 +224,16 @@ static int draw_numbers(const struct pp_screen *screen, int y, const struct pp_n
 	int x;
 
 	if (node)
-		x = put(y, 0, COLS, style, "%6.1f%%", 100.0 * node->total[metric] / whole);
+		x = put(y, 0, COLS, style, "%6.1f%%", pp_percent(node->total[metric], whole));
 	else
 		x = put(y, 0, COLS, style, "  Share");
 	if (COLS >= 50)
-		x = put(y, x, COLS, style, "%*s", NUMBER_COLUMNS,
-			node ? pp_format_time(node->total[metric]).s : "Total");
-	if (COLS >= 70)
-		x = put(y, x, COLS, style, "%*s", NUMBER_COLUMNS,
-			!node		   ? "Self" :
-			node->self[metric] ? pp_format_time(node->self[metric]).s :
-					     "-");
+		x = put_time(y, x, style, "Total", node ? &node->total[metric] : NULL);
+	if (COLS >= 70 && screen->kind == PP_TREE_TOP_DOWN)
+		x = put_time(y, x, style, "Self", node ? &node->self[metric] : NULL);
 	if (COLS >= 100)
-		x = put(y, x, COLS, style, "%*s", NUMBER_COLUMNS,
-			!node		   ? (other == PP_METRIC_CPU ? "CPU" : "Wall") :
-			node->total[other] ? pp_format_time(node->total[other]).s :
-					     "-");
+		x = put_time(y, x, style, other == PP_METRIC_CPU ? "CPU" : "Wall",
+			     node ? &node->total[other] : NULL);
 	return x + 2;
 }
 
@@ -327,7 +331,7 @@ static void draw_status(const struct pp_screen *screen)
 		put(y, 0, COLS, A_DIM, " Any key returns.");
 	else
 		put(y, 0, COLS, A_DIM,
-		    " ? keys  q quit  Enter unfold  m metric  s sort  b bottom-up  / search  ] phase");
+		    " ? keys  q quit  Enter unfold  m metric  s sort  b invert  / search  ] phase");
 	curs_set(screen->typing);
 }
 

@@ -20,7 +20,7 @@ struct graph {
 	FILE *out;
 	enum pp_metric metric;
 	uint64_t total;
-	uint64_t *waiting; /* by node: the part of its total that was spent off a CPU */
+	uint64_t *blocked; /* by node: that part of its total */
 	uint32_t classes; /* a bitmap of the waits that appear */
 };
 
@@ -76,8 +76,8 @@ static unsigned int node_color(const struct graph *graph, const struct pp_node *
 	if (!node->frame)
 		return PP_COLOR_THREAD;
 	if (!(node->frame->flags & (PP_FRAME_WAIT | PP_FRAME_THREAD)) &&
-	    graph->waiting[node->id] > node->total[graph->metric] / 2)
-		return PP_COLOR_WAITING;
+	    graph->blocked[node->id] > node->total[graph->metric] / 2)
+		return PP_COLOR_BLOCKED;
 	return pp_frame_color(node->frame);
 }
 
@@ -118,7 +118,8 @@ static uint32_t survey(struct graph *graph, const struct pp_node *node)
 	uint32_t rows = 0;
 
 	if (node->frame && node->frame->flags & PP_FRAME_WAIT) {
-		graph->waiting[node->id] = node->total[graph->metric];
+		if (node->frame->offset != PP_WAIT_CPU)
+			graph->blocked[node->id] = node->total[graph->metric];
 		if (visible(graph, node))
 			graph->classes |= 1U << node->frame->offset;
 	}
@@ -126,7 +127,7 @@ static uint32_t survey(struct graph *graph, const struct pp_node *node)
 		uint32_t below = survey(graph, child);
 
 		rows = MAX(rows, below);
-		graph->waiting[node->id] += graph->waiting[child->id];
+		graph->blocked[node->id] += graph->blocked[child->id];
 	}
 	return rows + visible(graph, node);
 }
@@ -153,23 +154,24 @@ static void put_header(const struct graph *graph, const struct pp_profile *profi
 
 	x = put_key(out, MARGIN, PP_COLOR_RUNNING, "running");
 	x = put_key(out, x, PP_COLOR_KERNEL, "kernel");
-	if (graph->classes)
-		x = put_key(out, x, PP_COLOR_WAITING, "mostly waiting");
+	if (graph->classes & ~(1U << PP_WAIT_CPU))
+		x = put_key(out, x, PP_COLOR_BLOCKED, "mostly blocked");
 	for (int class = 0; class < PP_WAIT_CLASSES; class ++)
 		if (graph->classes & 1U << class)
-			x = put_key(out, x, pp_wait_color(class), pp_wait_class_name(class));
+			x = put_key(out, x, pp_wait_color(class),
+				    class == PP_WAIT_CPU ? "runnable" : pp_wait_class_name(class));
 }
 
 void pp_write_svg(FILE *out, const struct pp_profile *profile, const struct pp_filter *filter,
 		  enum pp_metric metric)
 {
 	struct pp_tree *tree = pp_tree_new(profile, filter, PP_TREE_TOP_DOWN);
-	g_autofree uint64_t *waiting = g_new0(uint64_t, tree->nr_nodes);
+	g_autofree uint64_t *blocked = g_new0(uint64_t, tree->nr_nodes);
 	struct graph graph = {
 		.out = out,
 		.metric = metric,
 		.total = tree->root->total[metric],
-		.waiting = waiting,
+		.blocked = blocked,
 	};
 	uint32_t height;
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#define NCURSES_WIDECHAR 1
 #include <curses.h>
 #include <errno.h>
 #include <limits.h>
@@ -17,8 +16,6 @@
 
 #define ESCAPE 27
 #define DELETE 127
-/* ncurses' codes for special keys are also those of letters, so ours are negative. */
-#define SPECIAL(key) (-(key))
 
 struct tui {
 	struct pp_screen screen;
@@ -96,22 +93,22 @@ static void find(struct pp_screen *screen, bool backwards)
 		screen->message = g_strdup_printf("Nothing matches '%s'.", text);
 }
 
+/* Keys are bytes, because get_wch() swallows the keys that follow one which it cannot decode. */
 static void edit_search(struct pp_screen *screen, int key)
 {
 	GString *search = screen->search;
+	const char *last = g_utf8_find_prev_char(search->str, search->str + search->len);
 
-	if (key == '\n' || key == SPECIAL(KEY_ENTER)) {
+	if (key == '\n' || key == KEY_ENTER) {
 		screen->typing = false;
 		find(screen, false);
 	} else if (key == ESCAPE) {
 		screen->typing = false;
 		g_string_truncate(search, 0);
-	} else if (key == SPECIAL(KEY_BACKSPACE) || key == DELETE || key == '\b') {
-		if (search->len)
-			g_string_truncate(search, g_utf8_prev_char(search->str + search->len) -
-							  search->str);
-	} else if (key > 0 && g_unichar_isprint(key)) {
-		g_string_append_unichar(search, key);
+	} else if (key == KEY_BACKSPACE || key == DELETE || key == '\b') {
+		g_string_truncate(search, last ? last - search->str : 0);
+	} else if (key >= ' ' && key <= UCHAR_MAX) {
+		g_string_append_c(search, key);
 	}
 }
 
@@ -119,30 +116,30 @@ static void navigate(struct pp_outline *outline, int key, int page)
 {
 	switch (key) {
 	case 'k':
-	case SPECIAL(KEY_UP):
+	case KEY_UP:
 		return pp_outline_move(outline, -1);
 	case 'j':
-	case SPECIAL(KEY_DOWN):
+	case KEY_DOWN:
 		return pp_outline_move(outline, 1);
-	case SPECIAL(KEY_PPAGE):
+	case KEY_PPAGE:
 		return pp_outline_move(outline, -page);
-	case SPECIAL(KEY_NPAGE):
+	case KEY_NPAGE:
 		return pp_outline_move(outline, page);
 	case 'g':
-	case SPECIAL(KEY_HOME):
+	case KEY_HOME:
 		return pp_outline_move(outline, -INT_MAX);
 	case 'G':
-	case SPECIAL(KEY_END):
+	case KEY_END:
 		return pp_outline_move(outline, INT_MAX);
 	case 'l':
-	case SPECIAL(KEY_RIGHT):
+	case KEY_RIGHT:
 		return pp_outline_enter(outline);
 	case 'h':
-	case SPECIAL(KEY_LEFT):
+	case KEY_LEFT:
 		return pp_outline_leave(outline);
 	case ' ':
 	case '\n':
-	case SPECIAL(KEY_ENTER):
+	case KEY_ENTER:
 		return pp_outline_toggle(outline);
 	case 'e':
 		return pp_outline_follow(outline);
@@ -193,7 +190,7 @@ static void press(struct tui *tui, int key)
 		screen->verdict_size = (screen->verdict_size + 1) % PP_VERDICT_SIZES;
 		break;
 	case '?':
-	case SPECIAL(KEY_F(1)):
+	case KEY_F(1):
 		screen->help = true;
 		break;
 	case 'L' - '@':
@@ -209,20 +206,16 @@ static void converse(struct tui *tui)
 	struct pp_screen *screen = &tui->screen;
 
 	for (;;) {
-		int kind, key;
-		wint_t code;
+		int key;
 
 		pp_screen_draw(screen);
 		errno = 0;
-		kind = get_wch(&code);
-		/* Any other failure means that the terminal is gone, or sends no text. */
-		if (kind == ERR && (errno == EINTR || errno == EILSEQ))
+		key = getch();
+		if (key == KEY_RESIZE || (key == ERR && errno == EINTR))
 			continue;
-		if (kind == ERR)
+		/* The terminal is gone. */
+		if (key == ERR)
 			return;
-		key = kind == KEY_CODE_YES ? SPECIAL((int)code) : (int)code;
-		if (key == SPECIAL(KEY_RESIZE))
-			continue;
 
 		g_clear_pointer(&screen->message, g_free);
 		if (screen->help)

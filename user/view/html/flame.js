@@ -53,13 +53,13 @@ export class Flame {
 	describe(node) {
 		if (node === undefined)
 			return [];
-		const { self, total, waiting } = this.sums, { name, dso, kind } = frameOf(this.profile, node);
+		const { self, total, blocked } = this.sums, { name, dso, kind } = frameOf(this.profile, node);
 		const caller = this.profile.nodes.parent[node];
 		return [
 			name,
 			`${duration(total[node])}, ${percent(total[node], total[0])} of all` +
 				(caller ? `, ${percent(total[node], total[caller])} of its caller` : ""),
-			kind === "wait" ? "" : `${duration(self[node])} in itself, ${duration(waiting[node])} waiting`,
+			kind === "wait" ? "" : `${duration(self[node])} in itself, ${duration(blocked[node])} blocked`,
 			dso,
 		];
 	}
@@ -131,7 +131,7 @@ export class Flame {
 
 	draw() {
 		const { pen, width, first, end } = this.scroller.blank(this.rows.length);
-		const { total, waiting } = this.sums, { nodes, waitingColor } = this.profile;
+		const { total, blocked } = this.sums, { nodes, colors } = this.profile;
 		const [panel, quiet, ink] = [theme("dim"), theme("quiet"), theme("label")];
 		const rootRow = this.rows.findIndex((row) => row[0].node === this.root);
 
@@ -141,10 +141,10 @@ export class Flame {
 				const x = Math.round(box.x * width), y = row * ROW_HEIGHT;
 				const w = Math.round((box.x + box.width) * width) - x;
 				const code = frame.kind === "user" || frame.kind === "kernel";
-				const waits = code && waiting[box.node] > total[box.node] / 2;
+				const waits = code && blocked[box.node] > total[box.node] / 2;
 				const dim = this.matches ? !this.matches[nodes.frame[box.node]] : row < rootRow;
 
-				pen.fillStyle = dim ? panel : waits ? waitingColor : frame.color;
+				pen.fillStyle = dim ? panel : waits ? colors.blocked : frame.color;
 				pen.fillRect(x, y, w > 2 ? w - 1 : w, ROW_HEIGHT - 1);
 				pen.fillStyle = dim ? quiet : ink;
 				label(pen, total[0] ? frame.name : "No time of this kind in the selection.",

@@ -51,8 +51,8 @@ export class Path {
 		const middle = top + PATH_HEIGHT / 2 + 1, strip = new Strip(axis, this.profile);
 
 		axis.drawRuler(pen);
-		if (!from.length)
-			pen.fillText("This recording has no critical path.", 0, middle);
+		if (!this.profile.switches)
+			pen.fillText("There is none without context switches.", 0, middle);
 		for (let i = 0; i < from.length; i++)
 			if (thread[i] >= 0 && from[i] < span.to && from[i] + length[i] > span.from)
 				strip.add(threads[thread[i]], { from: from[i], to: from[i] + length[i] });

@@ -6,7 +6,7 @@ import { duration, percent } from "./format.js";
 
 /**
  * @typedef {import("./axis.js").Span} Span
- * @typedef {{name: string, color: string}} State Running comes first, then the kinds of wait.
+ * @typedef {{name: string, color: string, blocked: boolean}} State Running comes first.
  * @typedef {"thread" | "user" | "kernel" | "wait"} Kind
  * @typedef {{name: string, dso: string, color: string, kind: Kind}} Frame
  * @typedef {Span & {name: string, tid: number, real: boolean, first: number, end: number}} Thread
@@ -16,7 +16,7 @@ import { duration, percent } from "./format.js";
  * @typedef {object} Verdict
  * @property {number} elapsed
  * @property {number} cpu
- * @property {(State & {ns: number})[]} parts They add up to the elapsed time.
+ * @property {{name: string, color: string, ns: number}[]} parts They add up to the elapsed time.
  * @property {{text: string, saving: number, function: string}[]} fixes
  * @property {string[]} warnings
  *
@@ -31,7 +31,8 @@ import { duration, percent } from "./format.js";
  * @property {{name: string, meaning: string}[]} metrics
  * @property {string} metric The one to show first.
  * @property {State[]} states
- * @property {string} waitingColor For a function that mostly waits.
+ * @property {{kernel: string, blocked: string}} colors
+ * @property {boolean} switches Without them only running time is known, and only from samples.
  * @property {Frame[]} frames
  * @property {Thread[]} threads
  * @property {Table} nodes The call tree: parent, frame, symbol (the frame that names the node's
@@ -48,7 +49,7 @@ import { duration, percent } from "./format.js";
  * @typedef {object} Sums Nanoseconds by node.
  * @property {Float64Array} self
  * @property {Float64Array} total
- * @property {Float64Array} waiting The part of the total that was spent off a CPU.
+ * @property {Float64Array} blocked That part of the total.
  */
 
 /**
@@ -84,8 +85,7 @@ export async function load() {
 	/** @type {Table} */
 	const pieces = profile.pieces;
 	pieces.cpu = pieces.thread.map((ns, i) => pieces.state[i] ? 0 : ns);
-	// A source that did not see the switches leaves the samples to go by.
-	if (!profile.levels.from.length)
+	if (!profile.switches)
 		profile.levels = { from: pieces.from, length: pieces.length, busy: pieces.cpu };
 	return profile;
 }
@@ -131,7 +131,7 @@ export function piecesIn({ pieces: { from, length } }, thread, span) {
 export function sum(profile, { span, thread: only, metric }) {
 	const { from, length, node, state, [metric]: value } = profile.pieces;
 	const { parent } = profile.nodes;
-	const self = new Float64Array(parent.length), waiting = new Float64Array(parent.length);
+	const self = new Float64Array(parent.length), blocked = new Float64Array(parent.length);
 	const byThread = new Map();
 
 	for (const thread of profile.threads) {
@@ -143,7 +143,7 @@ export function sum(profile, { span, thread: only, metric }) {
 			all += ns;
 			if (chosen && ns) {
 				self[node[i]] += ns;
-				waiting[node[i]] += state[i] ? ns : 0;
+				blocked[node[i]] += profile.states[state[i]].blocked ? ns : 0;
 			}
 		}
 		byThread.set(thread, all);
@@ -151,9 +151,9 @@ export function sum(profile, { span, thread: only, metric }) {
 	const total = self.slice();
 	for (let i = parent.length - 1; i > 0; i--) {
 		total[parent[i]] += total[i];
-		waiting[parent[i]] += waiting[i];
+		blocked[parent[i]] += blocked[i];
 	}
-	return { self, total, waiting, byThread };
+	return { self, total, blocked, byThread };
 }
 
 /**

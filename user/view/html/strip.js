@@ -40,8 +40,9 @@ export class Strip {
 		const { pixels, left, step } = this.axis;
 		const whole = new Float64Array(pixels), below = new Float64Array(pixels);
 		this.sums.forEach((sums) => sums.forEach((ns, x) => (whole[x] += ns)));
-		// A thread that lived for less than a pixel is still drawn.
-		const scale = whole.map((ns) => ns > step * 1e-9 ? height / ns : 0);
+		// A thread that lived for less than a pixel fills it, unless the rest may have been waits.
+		const least = this.profile.switches ? 0 : step;
+		const scale = whole.map((ns) => ns > step * 1e-9 ? height / Math.max(ns, least) : 0);
 
 		this.sums.forEach((sums, state) => {
 			pen.fillStyle = this.profile.states[state].color;

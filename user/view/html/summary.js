@@ -4,10 +4,18 @@
 import { button, byId, element, styled, swatch } from "./dom.js";
 import { duration, percent, plural } from "./format.js";
 
-/** @param {import("./profile.js").Verdict} verdict */
-function showParts({ elapsed, cpu, parts }) {
+/** @typedef {import("./profile.js").Profile} Profile */
+
+/** @param {{name: string, color: string}} entry */
+function key({ name, color }) {
+	return element("li", swatch(color), name);
+}
+
+/** @param {Profile} profile */
+function showParts({ verdict: { elapsed, cpu, parts }, switches }) {
 	byId("elapsed").append(styled("figure", duration(elapsed)), " elapsed, with ",
 		`${duration(cpu)} of CPU time: ${(elapsed ? cpu / elapsed : 0).toFixed(1)} CPUs on average`);
+	byId("split").hidden = byId("parts").hidden = !switches;
 	for (const { name, ns, color } of parts) {
 		const piece = swatch(color);
 		piece.style.flexGrow = `${1000 * ns / elapsed}`;
@@ -20,23 +28,23 @@ function showParts({ elapsed, cpu, parts }) {
 }
 
 /**
- * @param {import("./profile.js").Verdict} verdict
+ * @param {Profile} profile
  * @param {import("./flame.js").Flame} flame
  */
-function showFixes({ elapsed, fixes }, flame) {
+function showFixes({ verdict: { elapsed, cpu, fixes }, switches }, flame) {
 	for (const fix of fixes) {
 		const text = fix.function ?
-			button(() => flame.seek(fix.function), "Find it in the flame graph", fix.text) :
+			button(() => flame.seek(fix.function), fix.text, fix.text) :
 			element("span", fix.text);
-		byId("fixes").append(element("li", text, styled("quiet", "saves up to ",
-			element("b", duration(fix.saving)), ` (${percent(fix.saving, elapsed)})`)));
+		byId("fixes").append(element("li", text, styled("quiet", switches ? "saves up to " : "takes ",
+			element("b", duration(fix.saving)), ` (${percent(fix.saving, switches ? elapsed : cpu)})`)));
 	}
 	if (!fixes.length)
 		byId("fixes").replaceWith(styled("quiet", "Nothing stands out."));
 }
 
 /**
- * @param {import("./profile.js").Profile} profile
+ * @param {Profile} profile
  * @param {import("./flame.js").Flame} flame
  */
 export function showSummary(profile, flame) {
@@ -48,11 +56,13 @@ export function showSummary(profile, flame) {
 		...profile.cpus ? [plural(profile.cpus, "CPU")] : [],
 		`source: ${profile.source}`,
 	].join(" · ");
-	showParts(profile.verdict);
-	showFixes(profile.verdict, flame);
+	showParts(profile);
+	showFixes(profile, flame);
 	byId("warnings").append(...profile.verdict.warnings.map((text) => element("li", text)));
 
 	const seen = new Set(profile.pieces.state);
-	byId("legend").append(...profile.states.filter((_, i) => seen.has(i))
-		.map(({ name, color }) => element("li", swatch(color), name)));
+	byId("legend").append(...profile.states.filter((_, i) => seen.has(i)).map(key));
+	byId("flame-legend").append(key(profile.states[0]),
+		key({ name: "running in the kernel", color: profile.colors.kernel }),
+		key({ name: "mostly blocked", color: profile.colors.blocked }));
 }
