@@ -28,10 +28,10 @@ def _busybox(arch):
     return host.cached(f"busybox-{arch}", (), fetch) / "bin/busybox"
 
 
-def _add_drivers(tree, kernel, names):
+def _add_drivers(tree, files):
     """Returns their paths in the guest, in the order to load them."""
     paths = []
-    for file in kernel.drivers(*names) if names else []:
+    for file in files:
         paths.append(f"/usr/lib/drivers/{file.name.removesuffix('.xz')}")
         body = file.read_bytes()
         tree.file(paths[-1], lzma.decompress(body) if file.suffix == ".xz" else body)
@@ -55,7 +55,9 @@ def system(kernel):
         tree.directory(folder, 0o1777)
     tree.file("/etc/passwd", PASSWD)
     tree.file("/etc/group", GROUP)
-    tree.file("/etc/drivers", _add_drivers(tree, kernel, ["virtio_pci", "virtio_console"]))
+    drivers = [build.stale_int3(kernel)] if kernel.arch == "amd64" else []
+    drivers += kernel.drivers("virtio_pci", "virtio_console")
+    tree.file("/etc/drivers", _add_drivers(tree, drivers))
     tree.file("/init", (host.HERE / "init").read_bytes(), 0o755)
     tree.file("/usr/bin/as-user", AS_USER, 0o755)
     tree.symlink("/usr/bin/sh", "busybox")
@@ -105,7 +107,7 @@ def job(kernel, options, booted):
 
     disk_drivers = ["virtio_blk", "ext4"] if options.disk else []
     settings = {
-        "drivers": _add_drivers(tree, kernel, disk_drivers + options.driver),
+        "drivers": _add_drivers(tree, kernel.drivers(*disk_drivers, *options.driver)),
         "load_module": "" if options.no_module or options.bare else "yes",
         "disk": "yes" if options.disk else "",
         "settle": "20" if options.icount else "",

@@ -49,6 +49,8 @@ class Kernel:
 
     def drivers(self, *names):
         """The files to load for these drivers, in order. Built-in ones need none."""
+        if not names:
+            return []
         plan = host.run("modprobe", "--config", "/dev/null", "--dirname", self.root,
                         "--set-version", self.release, "--show-depends", "--all", *names)
         return [Path(file) for file in dict.fromkeys(re.findall(r"^insmod (.*\S)", plan, re.M))]

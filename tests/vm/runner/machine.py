@@ -19,6 +19,7 @@ import time
 from . import host, qemu
 
 PR_SET_PDEATHSIG = 1
+BOOT_ATTEMPTS = 3
 UNUSED_FOR = 7 * 24 * 3600
 
 
@@ -64,11 +65,12 @@ class Machine:
         if self._qemu.wait():
             raise host.Failure(f"QEMU failed: {(self._scratch / 'qemu').read_text().strip()}")
 
-    def await_boot(self):
+    def boots(self):
         with self._sockets["control"].makefile("rb") as control:
-            if control.readline() != b"ready\n":
-                self._reap()
-                raise host.Failure("the guest did not boot")
+            if control.readline() == b"ready\n":
+                return True
+        self._reap()
+        return False
 
     def save(self, path):
         with self._sockets["monitor"].makefile("rw") as monitor:
@@ -122,9 +124,15 @@ class Machine:
 def _booted(hardware, options, system, scratch):
     with open(scratch / "initramfs", "wb") as initramfs:
         initramfs.writelines(system.cpio())
-    with Machine([*hardware, "-initrd", scratch / "initramfs"], options, scratch) as machine:
-        machine.await_boot()
-        yield machine
+    for _ in range(BOOT_ATTEMPTS):
+        with Machine([*hardware, "-initrd", scratch / "initramfs"], options, scratch) as machine:
+            if machine.boots():
+                yield machine
+                return
+        # The race that stale_int3.c describes can strike before that module is loaded.
+        if b"int3: " not in (scratch / "console").read_bytes():
+            break
+    raise host.Failure("the guest did not boot")
 
 
 def _forget_unused():
