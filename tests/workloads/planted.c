@@ -177,6 +177,18 @@ static void serial(void)
 	run_threads(help, 2);
 }
 
+NAMED void *share_work(void *unused)
+{
+	planted_work(300 * MSEC);
+	return NULL;
+}
+
+static void parallel(void)
+{
+	other_work(40 * MSEC);
+	run_threads(share_work, 2);
+}
+
 NAMED void *straggle(void *index)
 {
 	other_work(40 * MSEC);
@@ -254,6 +266,7 @@ int main(int argc, char **argv)
 		{ "holder", holder },	    { "serial", serial },
 		{ "straggler", straggler }, { "overlapped", overlapped },
 		{ "pipeline", pipeline },   { "crowded", crowded },
+		{ "parallel", parallel },
 	};
 	uint64_t began = now();
 	size_t i = 0;

@@ -4,31 +4,17 @@
  * A group is a function or a wait; the functions that are each a small part of their program are
  * taken together.
  */
+#include "model/costs.h"
 #include "model/fixes.h"
 #include "model/frames.h"
 #include "model/model.h"
 #include "model/table.h"
 
-#define CODE PP_WAIT_CLASSES /* in place of a class */
-#define OWN_SHARE 0.2 /* of its program's code, for a function to stand alone */
+#define LEAST_RUNNING 0.05 /* of code's time, for its queueing to be its own doing */
 #define USUAL_SHARE 0.8
 #define LEAST_SHARE 0.01 /* of the elapsed time, to be worth naming */
 #define CROWDED_SHARE 0.4 /* spent behind the target's own threads, for CPUs to come first */
 #define MAX_CALLERS 2
-
-struct weight {
-	uint64_t ns; /* on the critical path */
-	uint64_t running, serial; /* parts of @ns */
-	uint64_t final; /* of the run's last thread, on the path or not */
-};
-
-struct item {
-	const char *comm;
-	const struct pp_stack *site;
-	uint64_t class;
-	struct weight weight;
-	bool spread, taken;
-};
 
 /* Items with the same function, or with the same @comm if they are spread. */
 struct group {
@@ -37,102 +23,13 @@ struct group {
 	uint64_t ns;
 };
 
-struct finder {
-	const struct pp_profile *profile;
-	GArray *items;
-	uint64_t queued, stalled; /* the path's waits for a CPU, and how much of that nothing ran */
-	uint64_t final_work; /* what the last thread did that did not depend on another */
-};
-
-static struct item *item_at(const struct finder *finder, size_t i)
-{
-	return &g_array_index(finder->items, struct item, i);
-}
-
-static bool is_own_work(const struct pp_slice *slice)
-{
-	const struct pp_pause *pause = slice->event ? slice->event->pause : NULL;
-
-	if (slice->state != PP_STATE_BLOCKED)
-		return slice->state == PP_STATE_RUNNING;
-	return pause && pause->waker_kind == PP_WAKER_TIMER && slice->class == PP_WAIT_SLEEP;
-}
-
-static void add_slice(struct finder *finder, struct pp_table *items, const struct pp_slice *slice,
-		      uint64_t ns, uint64_t final)
-{
-	struct item key = { slice->who->comm, pp_stack_site(slice->stack), .class = CODE }, *item;
-
-	/* Removing code or a wait also removes the queueing for a CPU that comes with it. */
-	if (slice->state == PP_STATE_BLOCKED)
-		key.class = slice->class;
-	else if (slice->state == PP_STATE_RUNNABLE && slice->event && slice->event->pause->blocked)
-		key.class = slice->event->pause->class;
-	item = pp_table_get(items, &key);
-	item->weight.ns += ns;
-	item->weight.final += final;
-	finder->final_work += final;
-	if (slice->state == PP_STATE_RUNNING) {
-		item->weight.running += ns;
-		item->weight.serial += slice->level == 1 ? ns : 0;
-	}
-}
-
-static void collect(struct finder *finder, uint64_t t0, uint64_t t1)
-{
-	const struct pp_profile *profile = finder->profile;
-	struct pp_table *items = pp_table_new(sizeof(struct item), offsetof(struct item, weight));
-	const struct pp_thread *final = profile->path ? pp_final_thread(profile) : NULL;
-
-	for (size_t i = 0; i < profile->nr_slices; i++) {
-		const struct pp_slice *slice = &profile->slices[i];
-		uint64_t ns = profile->path ? slice->critical : pp_slice_ns(slice, PP_METRIC_CPU);
-		uint64_t own = slice->who->thread == final && is_own_work(slice) ? slice->ns : 0;
-
-		ns = pp_slice_part(slice, ns, t0, t1);
-		own = pp_slice_part(slice, own, t0, t1);
-		if (!slice->who->thread->id || !(ns || own))
-			continue;
-		if (slice->state == PP_STATE_RUNNABLE) {
-			finder->queued += ns;
-			finder->stalled += pp_slice_part(slice, slice->wall, t0, t1);
-		}
-		/* Without a stack, queueing belongs to no code in particular. */
-		if (slice->state != PP_STATE_RUNNABLE || (slice->event && slice->event->stack))
-			add_slice(finder, items, slice, ns, own);
-	}
-	finder->items = pp_table_finish(items);
-}
-
 static struct group *group_of(struct pp_table *groups, const void *subject, uint64_t class)
 {
 	return pp_table_get(groups, &(struct group){ subject, class, 0 });
 }
 
-static void mark_spread(struct finder *finder)
-{
-	struct pp_table *programs = pp_table_new(sizeof(struct group), offsetof(struct group, ns));
-	struct pp_table *functions = pp_table_new(sizeof(struct group), offsetof(struct group, ns));
-
-	for (size_t i = 0; i < finder->items->len; i++) {
-		const struct item *item = item_at(finder, i);
-
-		group_of(programs, item->comm, item->class)->ns += item->weight.ns;
-		group_of(functions, item->site->frame, item->class)->ns += item->weight.ns;
-	}
-	for (size_t i = 0; i < finder->items->len; i++) {
-		struct item *item = item_at(finder, i);
-
-		item->spread = item->class == CODE &&
-			       group_of(functions, item->site->frame, CODE)->ns <
-				       OWN_SHARE * group_of(programs, item->comm, CODE)->ns;
-	}
-	pp_table_free(functions);
-	pp_table_free(programs);
-}
-
 /* What to group @item by at @depth: its function at 0, then each of its callers. */
-static const void *subject_of(const struct item *item, unsigned int depth)
+static const void *subject_of(const struct pp_cost *item, unsigned int depth)
 {
 	const struct pp_stack *site = item->site;
 
@@ -151,7 +48,7 @@ static GPtrArray *largest_group(const GPtrArray *members, unsigned int depth, ui
 	struct group best = {};
 
 	for (size_t i = 0; i < members->len; i++) {
-		const struct item *item = members->pdata[i];
+		const struct pp_cost *item = members->pdata[i];
 		struct group *group = group_of(groups, subject_of(item, depth), item->class);
 
 		group->ns += item->weight.ns;
@@ -159,7 +56,7 @@ static GPtrArray *largest_group(const GPtrArray *members, unsigned int depth, ui
 			best = *group;
 	}
 	for (size_t i = 0; best.ns && i < members->len; i++) {
-		struct item *item = members->pdata[i];
+		struct pp_cost *item = members->pdata[i];
 
 		if (subject_of(item, depth) == best.subject && item->class == best.class)
 			g_ptr_array_add(chosen, item);
@@ -176,10 +73,10 @@ static const struct pp_stack *common_caller(const GPtrArray *members, uint64_t t
 	const struct pp_stack *best = NULL;
 
 	for (size_t i = 0; i < members->len; i++) {
-		const struct item *item = members->pdata[i];
+		const struct pp_cost *item = members->pdata[i];
 
 		for (const struct pp_stack *site = item->site; site; site = pp_site_caller(site)) {
-			struct group *group = group_of(groups, site, CODE);
+			struct group *group = group_of(groups, site, PP_COST_CODE);
 
 			group->ns += item->weight.ns;
 			if (group->ns >= USUAL_SHARE * total &&
@@ -223,15 +120,15 @@ static unsigned int narrow(GPtrArray **members, uint64_t ns)
 	return callers;
 }
 
-static struct pp_fix describe(struct finder *finder, const GPtrArray *members, unsigned int callers,
-			      uint64_t elapsed)
+static struct pp_fix describe(const struct pp_profile *profile, const struct pp_costs *costs,
+			      const GPtrArray *members, unsigned int callers, uint64_t elapsed)
 {
-	const struct item *largest = members->pdata[0];
-	struct weight sum = {};
+	const struct pp_cost *largest = members->pdata[0];
+	struct pp_weight sum = {};
 	struct pp_fix fix;
 
 	for (size_t i = 0; i < members->len; i++) {
-		struct item *item = members->pdata[i];
+		struct pp_cost *item = members->pdata[i];
 
 		item->taken = true;
 		sum.ns += item->weight.ns;
@@ -242,39 +139,42 @@ static struct pp_fix describe(struct finder *finder, const GPtrArray *members, u
 			largest = item;
 	}
 	fix = (struct pp_fix){ .comm = largest->comm, .spread = largest->spread, .saving = sum.ns };
-	fix.site = shorten(finder->profile->stacks,
+	fix.site = shorten(profile->stacks,
 			   fix.spread ? common_caller(members, sum.ns) : largest->site, callers);
-	if (!finder->profile->path) {
+	if (!profile->path) {
 		fix.kind = PP_FIX_CODE;
 		return fix;
 	}
 	/* Whatever else gets faster, the last thread still has the rest of its own work to do. */
-	fix.saving = MIN(fix.saving, pp_less(elapsed, finder->final_work - sum.final));
-	if (largest->class != CODE) {
+	fix.saving = MIN(fix.saving, pp_less(elapsed, costs->final_work - sum.final));
+	if (largest->class != PP_COST_CODE) {
 		fix.kind = PP_FIX_WAIT;
 		fix.class = largest->class;
 	} else {
 		fix.kind = sum.serial * 2 >= sum.running ? PP_FIX_SERIAL : PP_FIX_PARALLEL;
+		if (sum.running < LEAST_RUNNING * sum.ns)
+			fix.saving = MIN(fix.saving, sum.running);
 	}
 	return fix;
 }
 
-static bool next_fix(struct finder *finder, uint64_t elapsed, struct pp_fix *fix)
+static bool next_fix(const struct pp_profile *profile, struct pp_costs *costs, uint64_t elapsed,
+		     struct pp_fix *fix)
 {
 	g_autoptr(GPtrArray) left = g_ptr_array_new();
 	g_autoptr(GPtrArray) members = NULL;
 	unsigned int callers = 0;
 	uint64_t ns;
 
-	for (size_t i = 0; i < finder->items->len; i++)
-		if (!item_at(finder, i)->taken)
-			g_ptr_array_add(left, item_at(finder, i));
+	for (size_t i = 0; i < costs->items->len; i++)
+		if (!g_array_index(costs->items, struct pp_cost, i).taken)
+			g_ptr_array_add(left, &g_array_index(costs->items, struct pp_cost, i));
 	members = largest_group(left, 0, &ns);
 	if (!ns)
 		return false;
-	if (!((struct item *)members->pdata[0])->spread)
+	if (!((struct pp_cost *)members->pdata[0])->spread)
 		callers = narrow(&members, ns);
-	*fix = describe(finder, members, callers, elapsed);
+	*fix = describe(profile, costs, members, callers, elapsed);
 	return true;
 }
 
@@ -290,19 +190,17 @@ void pp_find_fixes(const struct pp_profile *profile, uint64_t t0, uint64_t t1,
 {
 	g_autoptr(GArray) fixes = g_array_new(FALSE, FALSE, sizeof(struct pp_fix));
 	struct pp_fix fix, cpus = { .kind = PP_FIX_CPUS, .comm = profile->model->empty };
-	struct finder finder = { .profile = profile };
+	struct pp_costs costs = pp_find_costs(profile, t0, t1);
 	bool crowded;
 
-	collect(&finder, t0, t1);
-	mark_spread(&finder);
 	/* Narrowing and bounding change the order, so look at more than will be shown. */
-	while (fixes->len < 2 * PP_MAX_FIXES && next_fix(&finder, t1 - t0, &fix))
+	while (fixes->len < 2 * PP_MAX_FIXES && next_fix(profile, &costs, t1 - t0, &fix))
 		g_array_append_val(fixes, fix);
-	g_array_unref(finder.items);
+	g_array_unref(costs.items);
 
 	/* Code that mostly queues behind itself always seems to be worth more than CPUs are. */
-	cpus.saving = finder.queued;
-	crowded = pp_less(finder.queued, finder.stalled) > CROWDED_SHARE * (t1 - t0);
+	cpus.saving = costs.queued;
+	crowded = pp_less(costs.queued, costs.stalled) > CROWDED_SHARE * (t1 - t0);
 	if (!crowded)
 		g_array_append_val(fixes, cpus);
 	g_array_sort(fixes, by_saving);

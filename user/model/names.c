@@ -96,6 +96,15 @@ static const struct pp_stack *push(struct pp_namer *namer, const struct pp_stack
 	return pp_stacks_push(namer->names, caller, named);
 }
 
+/* The C library's frames above main() or a thread's function differ between systems. */
+static bool is_startup(const struct pp_stack *stack)
+{
+	for (; stack; stack = stack->caller)
+		if (!(stack->frame->flags & PP_FRAME_RUNTIME))
+			return false;
+	return true;
+}
+
 const struct pp_stack *pp_namer_path(struct pp_namer *namer, const struct pp_stack *stack)
 {
 	const struct pp_stack *path = g_hash_table_lookup(namer->paths, stack), *caller;
@@ -103,6 +112,9 @@ const struct pp_stack *pp_namer_path(struct pp_namer *namer, const struct pp_sta
 	if (path || !stack)
 		return path;
 	caller = stack->frame->flags & PP_FRAME_WAIT ? pp_stack_symbol(stack) : stack->caller;
+	if (!(stack->frame->flags & (PP_FRAME_RUNTIME | PP_FRAME_KERNEL | PP_FRAME_WAIT)) &&
+	    is_startup(caller))
+		caller = NULL;
 	path = push(namer, pp_namer_path(namer, caller), stack->frame);
 	g_hash_table_insert(namer->paths, (void *)stack, (void *)path);
 	return path;

@@ -13,9 +13,11 @@
 #define NR_AXES 3
 /* The last claim also takes what follows it, up to so many times its usual size. */
 #define TAIL_CLAIMS 4
-/* Wall time is shared among so many samples at most, and over no longer than this. */
-#define WINDOW_SLICES 32
-#define WINDOW_NS (200 * PP_MSEC)
+/* Wall time is shared among so many samples, and over no longer than this. */
+#define WINDOW_MIN 16
+#define WINDOW_MAX 512
+#define WINDOW_NS (2 * PP_SEC)
+#define BALANCE_PARTS 32
 
 struct claim {
 	uint64_t end; /* it begins where the one before ends */
@@ -227,51 +229,65 @@ static uint64_t wall_by_level(const struct pp_slice *slice)
 	return slice->level ? slice->ns / slice->level : slice->wall;
 }
 
+struct window {
+	struct pp_slice *first;
+	unsigned int nr;
+	uint64_t exact, guess, running;
+};
+
 /*
  * The wall time since the previous sample is that of whatever ran meanwhile, at any level, whereas
  * the sample's own level belongs to its stack. So the levels divide the window's exact total.
  */
-static void share_window(struct pp_slice *first, struct pp_slice *end)
+static void share_window(const struct window *window, struct pp_slice *end)
 {
-	uint64_t exact = 0, guess = 0, running = 0, part = 0, given = 0;
+	uint64_t surplus = pp_less(window->exact, window->guess), part = 0, given = 0;
 
-	for (struct pp_slice *slice = first; slice < end; slice++) {
-		if (slice->state != PP_STATE_RUNNING)
-			continue;
-		exact += slice->wall;
-		guess += wall_by_level(slice);
-		running += slice->ns;
-	}
-	for (struct pp_slice *slice = first; slice < end; slice++) {
+	for (struct pp_slice *slice = window->first; slice < end; slice++) {
 		uint64_t own = wall_by_level(slice), due;
 
 		if (slice->state != PP_STATE_RUNNING)
 			continue;
 		/* A surplus goes where there is room, so that wall time stays within CPU time. */
-		part += exact > guess ? slice->ns - own : own;
-		due = exact > guess ? pp_scale(exact - guess, part, running - guess) :
-				      pp_scale(exact, part, guess);
-		slice->wall = (exact > guess ? own : 0) + due - given;
+		part += surplus ? slice->ns - own : own;
+		due = surplus ? pp_scale(surplus, part, window->running - window->guess) :
+				pp_scale(window->exact, part, window->guess);
+		slice->wall = (surplus ? own : 0) + due - given;
 		given = due;
 		if (!slice->level)
 			slice->level = own ? MIN((slice->ns + own / 2) / own, PP_MAX_LEVEL) : 1;
 	}
 }
 
+/*
+ * A small window keeps one phase's error out of the next. It stays open while its samples are
+ * lopsided, as they are when the program's cycle is in step with the sampling clock.
+ */
+static bool is_full(const struct window *window, const struct pp_slice *next)
+{
+	uint64_t error = MAX(window->exact, window->guess) - MIN(window->exact, window->guess);
+
+	return window->nr == WINDOW_MAX || next->t1 - window->first->t0 > WINDOW_NS ||
+	       (window->nr >= WINDOW_MIN && error <= window->exact / BALANCE_PARTS);
+}
+
 static void share_wall(struct pp_slice *first, struct pp_slice *end)
 {
-	unsigned int nr = 0;
+	struct window window = { .first = first };
 
 	for (struct pp_slice *slice = first; slice < end; slice++) {
 		if (slice->state != PP_STATE_RUNNING)
 			continue;
-		if (nr++ == WINDOW_SLICES || slice->t1 - first->t0 > WINDOW_NS) {
-			share_window(first, slice);
-			first = slice;
-			nr = 1;
+		if (is_full(&window, slice)) {
+			share_window(&window, slice);
+			window = (struct window){ .first = slice };
 		}
+		window.nr++;
+		window.exact += slice->wall;
+		window.guess += wall_by_level(slice);
+		window.running += slice->ns;
 	}
-	share_window(first, end);
+	share_window(&window, end);
 }
 
 /* Points the profile and its threads at the slices, which move while they are being added. */

@@ -85,19 +85,20 @@ static void close_waits(struct pp_model *model, struct pp_track *track)
 	struct pp_event *events = (struct pp_event *)track->events->data;
 	size_t kept = track->events->len;
 	uint64_t covered = UINT64_MAX; /* where the next wait begins */
+	bool last = !track->thread.exited;
 
 	for (size_t i = kept; i--;) {
 		struct pp_event *event = &events[i];
 
-		if (is_open(event) && kept == track->events->len && !track->thread.exited)
+		if (is_open(event) && last)
 			prolong(event, model->profile.t1);
-		if (is_open(event)) {
-			if (event->time > covered || event->period < MAX(model->max_threshold, 1))
-				continue;
-			event->pause->flags &= ~(PP_WAIT_OPEN | PP_WAIT_CUT);
-		} else if (event->kind == PP_EVENT_CLOCKS && event->time > covered) {
+		last &= event->kind == PP_EVENT_SECONDARY;
+		if ((is_open(event) || event->kind == PP_EVENT_CLOCKS) && event->time > covered)
 			continue;
-		}
+		if (is_open(event) && event->period < MAX(model->max_threshold, 1))
+			event->kind = PP_EVENT_CLOCKS;
+		else if (is_open(event))
+			event->pause->flags &= ~(PP_WAIT_OPEN | PP_WAIT_CUT);
 		if (event->kind == PP_EVENT_WAIT)
 			covered = pp_less(event->time, event->period);
 		events[--kept] = *event;

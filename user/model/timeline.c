@@ -99,7 +99,7 @@ static bool alike(const struct run *pair)
 	double a = level_of(&pair[0]), b = level_of(&pair[1]);
 
 	return kind_of(&pair[0]) == kind_of(&pair[1]) &&
-	       (kind_of(pair) != PP_PHASE_PARALLEL || MAX(a, b) < 1.9 * MIN(a, b));
+	       (kind_of(pair) == PP_PHASE_SERIAL || MAX(a, b) < 1.7 * MIN(a, b) + 0.15);
 }
 
 /* The pair of neighbours that loses the least detail by becoming one, or -1 if all may stay. */

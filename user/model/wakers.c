@@ -22,6 +22,7 @@ struct linker {
 	struct pp_model *model;
 	GArray *runs, *exits; /* struct sighting by time, or NULL until a guess needs them */
 	struct sighting *woken; /* by the waker's index: whom it woke last, and when */
+	GHashTable *habits; /* by stack: how often the current thread blocks there */
 };
 
 struct process {
@@ -200,11 +201,39 @@ static bool was_polling(const struct pp_thread *waker, uint64_t began, uint64_t 
 	return false;
 }
 
+static void count_habits(struct linker *linker, const struct pp_thread *thread)
+{
+	g_hash_table_remove_all(linker->habits);
+	for (size_t i = 0; i < thread->nr_events; i++) {
+		const struct pp_event *event = &thread->events[i];
+		void *count = g_hash_table_lookup(linker->habits, event->stack);
+
+		if (event->kind == PP_EVENT_WAIT && event->pause->blocked)
+			g_hash_table_insert(linker->habits, (void *)event->stack,
+					    GSIZE_TO_POINTER(GPOINTER_TO_SIZE(count) + 1));
+	}
+}
+
+/*
+ * Whether the wait is small beside the @time for which the waiter did without this waker. A thread
+ * that waits at one place for many others in turn, as make does, is not doing without them.
+ */
+static bool is_brief(const struct linker *linker, const struct pp_thread *waiter,
+		     const struct pp_event *event, uint64_t time)
+{
+	const struct pp_pause *pause = event->pause;
+	uint64_t weight = MAX(pause->blocked, MIN(pause->short_blocked.weight, waiter->blocked));
+	size_t habit = GPOINTER_TO_SIZE(g_hash_table_lookup(linker->habits, event->stack));
+
+	if (event->stack)
+		time = MIN(time, (waiter->t1 - waiter->t0) / habit);
+	return weight < time / BRIEF_RATIO;
+}
+
 static void link_wait(struct linker *linker, const struct pp_thread *waiter, struct pp_event *event)
 {
 	struct pp_pause *pause = event->pause;
 	uint64_t woken = event->time - pause->runnable, began = woken - pause->blocked;
-	uint64_t weight = MAX(pause->blocked, MIN(pause->short_blocked.weight, waiter->blocked));
 	struct sighting *before;
 
 	if (pause->waker_kind == PP_WAKER_THREAD)
@@ -222,7 +251,7 @@ static void link_wait(struct linker *linker, const struct pp_thread *waiter, str
 		*before = (struct sighting){ MAX(waiter->t0, pause->waker->t0), waiter };
 		pause->brief |= was_polling(pause->waker, began, woken);
 	}
-	pause->brief |= weight < pp_less(began, before->time) / BRIEF_RATIO;
+	pause->brief |= is_brief(linker, waiter, event, pp_less(began, before->time));
 	before->time = woken;
 }
 
@@ -231,15 +260,18 @@ void pp_link_wakers(struct pp_model *model)
 	struct pp_profile *profile = &model->profile;
 	struct linker linker = { model, .woken = g_new0(struct sighting, profile->nr_threads) };
 
+	linker.habits = g_hash_table_new(NULL, NULL);
 	find_enders(profile);
 	for (size_t i = 0; i < profile->nr_threads; i++) {
 		struct pp_thread *thread = profile->threads[i];
 
+		count_habits(&linker, thread);
 		for (size_t j = 0; j < thread->nr_events; j++)
 			if (thread->events[j].kind == PP_EVENT_WAIT)
 				link_wait(&linker, thread, &thread->events[j]);
 	}
 	g_clear_pointer(&linker.runs, g_array_unref);
 	g_clear_pointer(&linker.exits, g_array_unref);
+	g_hash_table_unref(linker.habits);
 	g_free(linker.woken);
 }

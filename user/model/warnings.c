@@ -10,6 +10,7 @@
 #include "model/model.h"
 
 #define MISSING_SHARE 0.05
+#define UNSAMPLED_SHARE 0.1
 #define TRUNCATED_SHARE 0.01
 #define QUEUED_SHARE 0.1
 #define QUEUED_NS (20 * PP_MSEC)
@@ -59,7 +60,8 @@ static void check_target(struct pp_model *model)
 		warn(model, "Nothing matched: the target had no thread while it was recorded.");
 	else if (!profile->total[PP_METRIC_CPU] && !profile->nr_samples)
 		warn(model, "No thread of the target ran while it was recorded.");
-	else if (!profile->nr_samples)
+	else if (!profile->nr_samples &&
+		 profile->total[PP_METRIC_CPU] > UNSAMPLED_SHARE * (profile->t1 - profile->t0))
 		warn(model,
 		     "There are no on-CPU samples for %s of CPU time, so running code is [unknown]; a higher -F helps.",
 		     pp_format_time(profile->total[PP_METRIC_CPU]).s);

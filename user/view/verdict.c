@@ -26,6 +26,11 @@ struct part {
 	uint64_t ns;
 };
 
+const char *pp_wait_words(enum pp_wait_class class)
+{
+	return wait_words[class];
+}
+
 static char *finish(GString *text)
 {
 	char *printable = pp_text_printable(text->str);

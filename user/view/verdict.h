@@ -11,6 +11,9 @@ char **pp_verdict_lines(const struct pp_profile *profile, const struct pp_verdic
 /* The same in one line, without the warnings. Free it with g_free(). */
 char *pp_verdict_summary(const struct pp_profile *profile, const struct pp_verdict *verdict);
 
+/* "sleeping", "waiting for a lock" and so on. */
+const char *pp_wait_words(enum pp_wait_class class);
+
 /* "serial code in parse < main (cc1)". Free it with g_free(). */
 char *pp_fix_text(const struct pp_fix *fix);
 
