@@ -43,6 +43,19 @@ struct pid {
 	struct upid numbers[1];
 };
 
+typedef struct {
+	__u32 val;
+} kuid_t;
+
+typedef struct {
+	__u32 val;
+} kgid_t;
+
+struct cred {
+	kuid_t uid;
+	kgid_t gid;
+};
+
 struct kernfs_node {
 	__u64 id;
 };
@@ -138,6 +151,7 @@ struct task_struct {
 	int pid, tgid;
 	unsigned int in_iowait : 1;
 	__u64 self_exec_id;
+	const struct cred *cred;
 	char comm[PPK_COMM_SIZE];
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

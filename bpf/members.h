@@ -105,6 +105,8 @@ static __noinline void introduce(struct thread *thread, struct task_struct *task
 	who->parent = parent;
 	who->pid = local_pid(task);
 	who->tid = local_tid(task);
+	who->uid = task->cred->uid.val;
+	who->gid = task->cred->gid.val;
 	bpf_probe_read_kernel_str(who->comm, sizeof(who->comm), comm);
 	bpf_ringbuf_submit(who, wake_flag());
 }

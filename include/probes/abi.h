@@ -159,6 +159,7 @@ struct ppk_identity {
 	__u64 exec_id;
 	__u32 parent;
 	__u32 pid, tid;
+	__u32 uid, gid;
 	char comm[PPK_COMM_SIZE];
 };
 

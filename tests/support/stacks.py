@@ -49,7 +49,8 @@ def sleeps(stacks):
     """{"root;...;leaf": ns} of the user frames of sleeps, from folded stacks."""
     found = {}
     for frames, ns in stacks:
-        if frames[-1] == "[wait:sleep]":
+        # A thread that is preempted on its way to sleep spends the time runnable instead.
+        if frames[-1].startswith("[wait:") and any("nanosleep" in frame for frame in frames):
             path = ";".join(filter(is_user, frames[1:]))
             found[path] = found.get(path, 0) + ns
     return found
@@ -62,6 +63,13 @@ def record(directory, *command, options=(), metric="thread", **kwargs):
     return done, tool.folded(data, metric)
 
 
+def given_time(attempt):
+    """Whether attempt(seconds) holds for a target that lives until the recorder gets to it."""
+    return any(attempt(seconds) for seconds in (0.2, 2, 20))
+
+
 def longest_sleep(directory, *command, **kwargs):
-    found = sleeps(record(directory, *command, **kwargs)[1])
+    _, stacks = record(directory, *command, **kwargs)
+    found = sleeps(stacks)
+    assert found, stacks
     return max(found, key=found.get)

@@ -7,8 +7,9 @@
 
 #define OPAQUE static __attribute__((noipa))
 #define PAUSE (100 * MSEC)
+#define JIT_ADDRESS ((void *)0x10000000)
 
-static uint64_t heavy_ns;
+static uint64_t heavy_ns, jit_ns;
 
 OPAQUE void inner(void)
 {
@@ -121,7 +122,7 @@ OPAQUE void ask_time(long ms)
 
 OPAQUE void called_from_jit(void)
 {
-	nap(PAUSE);
+	nap(jit_ns);
 }
 
 /* Keeps a frame pointer, as JIT compilers do, and calls its argument. */
@@ -134,13 +135,14 @@ static const unsigned char jit_code[] = {
 #endif
 };
 
-/* Runs generated code at the address @where. The test writes the map. */
-OPAQUE void jit(long where)
+/* Runs generated code for @ms. The test writes the map. */
+OPAQUE void jit(long ms)
 {
-	char *code = mmap((void *)where, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+	char *code = mmap(JIT_ADDRESS, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 
 	must(code != MAP_FAILED);
+	jit_ns = ms * MSEC;
 	memcpy(code, jit_code, sizeof(jit_code));
 	__builtin___clear_cache(code, code + sizeof(jit_code));
 	((void (*)(void (*)(void)))code)(called_from_jit);

@@ -158,6 +158,7 @@ static int put_identity(struct pp_translator *translator, const struct ppk_ident
 	} else if (who->head.type == PPK_EXECED) {
 		pp_spaces_exec(translator->spaces, thread->process, who->exec_id);
 	}
+	pp_sym_set_owner(translator->stream->sym, who->pid, who->uid, who->gid);
 	record.info = thread->info;
 	record.info.change = changes[who->head.type];
 	record.info.pid = visible_pid(who->pid);

@@ -9,6 +9,7 @@
 #include "sym/debugfile.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
+#define NOBODY 65534
 #define MAX_EMBEDDED (64UL << 20)
 #define MAX_XZ_MEMORY (96UL << 20)
 #define BLOCK_SIZE 65536
@@ -91,17 +92,22 @@ static const char *split_link(const Elf_Data *link, size_t *rest)
 	return end + 1;
 }
 
-/* Whoever can write a binary chooses its links, and that need not be whoever runs it. */
+/*
+ * A process can be gone before we learn whose it was. Its links were chosen by the binary's owner,
+ * but if that is root, anybody may have run it.
+ */
 static struct pp_access link_rights(const struct pp_access *access, const struct pp_image *image)
 {
 	struct pp_access rights = *access;
-	struct stat st;
+	struct stat st = {};
 
-	if (!rights.has_owner && !fstat(image->fd, &st)) {
-		rights.has_owner = true;
-		rights.uid = st.st_uid;
-		rights.gid = st.st_gid;
-	}
+	if (rights.has_owner)
+		return rights;
+	if (fstat(image->fd, &st) || (access->pid && !st.st_uid))
+		st.st_uid = st.st_gid = NOBODY;
+	rights.has_owner = true;
+	rights.uid = st.st_uid;
+	rights.gid = st.st_gid;
 	return rights;
 }
 

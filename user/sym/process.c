@@ -43,9 +43,19 @@ void pp_process_exec(struct pp_process *process)
 	g_clear_pointer(&process->jit, pp_jitmap_free);
 	process->jit_retry = 0;
 	process->identified = false;
+	/* This is where root usually hands over to a user. */
+	process->access.has_owner &= process->owner_reported;
 }
 
-/* A process that has gone by now keeps the root and the owner of its parent. */
+void pp_process_set_owner(struct pp_process *process, uint32_t uid, uint32_t gid)
+{
+	process->owner_reported = true;
+	process->access.has_owner = true;
+	process->access.uid = uid;
+	process->access.gid = gid;
+}
+
+/* A process that has gone by now keeps the root of its parent. */
 static void identify(struct pp_process *process, const struct pp_mapping *mapping)
 {
 	struct pp_access *access = &process->access;
@@ -56,11 +66,44 @@ static void identify(struct pp_process *process, const struct pp_mapping *mappin
 			pp_access_identify(access, &process->inner_pid);
 		process->identified = true;
 	}
-	if (mapping->has_owner) {
-		access->has_owner = true;
-		access->uid = mapping->uid;
-		access->gid = mapping->gid;
+	if (mapping->has_owner)
+		pp_process_set_owner(process, mapping->uid, mapping->gid);
+}
+
+/* Anybody can create a file in /tmp, or link one there that is somebody else's. */
+static bool is_trusted(const struct pp_access *access, int fd)
+{
+	struct stat st;
+
+	if (fstat(fd, &st) || st.st_nlink > 1)
+		return false;
+	if (access->has_owner)
+		return !st.st_uid || st.st_uid == access->uid;
+	return st.st_uid ? st.st_uid == geteuid() : st.st_mode & S_IROTH;
+}
+
+static void open_jit(struct pp_process *process)
+{
+	int fd;
+
+	if (pp_now() < process->jit_retry)
+		return;
+	process->jit_retry = pp_now() + JIT_RETRY;
+	pp_access_find_root(&process->access);
+	pp_access_identify(&process->access, &process->inner_pid);
+	snprintf(process->jit_path, sizeof(process->jit_path), "/tmp/perf-%u.map",
+		 process->inner_pid);
+	fd = pp_access_open(&process->access, process->jit_path, PP_OPEN_NOFOLLOW);
+	if (fd < 0)
+		return;
+	if (is_trusted(&process->access, fd)) {
+		process->jit = pp_jitmap_new(fd);
+		return;
 	}
+	pp_warn("ignoring %s: it has other links, or belongs to neither root nor the process's user",
+		process->jit_path);
+	process->jit_retry = UINT64_MAX;
+	close(fd);
 }
 
 /* Most children never map anything before they exec, so fork leaves the copying to this. */
@@ -98,6 +141,9 @@ void pp_process_map(struct pp_process *process, struct pp_objects *objects,
 	range.value = pp_object_get(objects, &file, &process->access);
 	unshare_maps(process, objects);
 	pp_ranges_add(process->maps, &range);
+	/* A container's /tmp goes with its last process, which may be before we see its stacks. */
+	if (process->access.root && !process->jit && !strcmp(path, ANONYMOUS))
+		open_jit(process);
 }
 
 static bool parse_maps_line(char *line, struct pp_mapping *mapping)
@@ -154,40 +200,6 @@ int pp_process_scan(struct pp_process *process, struct pp_objects *objects)
 		count = scan_file(process, objects, path);
 	}
 	return MIN(count, 0);
-}
-
-/* Anybody can create a file in /tmp, or link one there that is somebody else's. */
-static bool is_trusted(const struct pp_access *access, int fd)
-{
-	struct stat st;
-
-	if (fstat(fd, &st) || st.st_nlink > 1)
-		return false;
-	return !st.st_uid || st.st_uid == (access->has_owner ? access->uid : geteuid());
-}
-
-static void open_jit(struct pp_process *process)
-{
-	int fd;
-
-	if (pp_now() < process->jit_retry)
-		return;
-	process->jit_retry = pp_now() + JIT_RETRY;
-	pp_access_find_root(&process->access);
-	pp_access_identify(&process->access, &process->inner_pid);
-	snprintf(process->jit_path, sizeof(process->jit_path), "/tmp/perf-%u.map",
-		 process->inner_pid);
-	fd = pp_access_open(&process->access, process->jit_path, PP_OPEN_NOFOLLOW);
-	if (fd < 0)
-		return;
-	if (is_trusted(&process->access, fd)) {
-		process->jit = pp_jitmap_new(fd);
-		return;
-	}
-	pp_warn("ignoring %s: it has other links, or belongs to neither root nor the process's user",
-		process->jit_path);
-	process->jit_retry = UINT64_MAX;
-	close(fd);
 }
 
 struct pp_jitmap *pp_process_jit(struct pp_process *process)

@@ -10,6 +10,7 @@ struct pp_process {
 	struct pp_access access;
 	struct pp_ranges *maps; /* of objects; the origin is where the file's byte 0 would be */
 	bool identified; /* since the last exec */
+	bool owner_reported; /* so a change will be too */
 
 	uint32_t inner_pid; /* what it calls itself, in its own namespace */
 	struct pp_jitmap *jit;
@@ -22,6 +23,7 @@ struct pp_process *pp_process_new(uint32_t pid, bool live, const struct pp_proce
 void pp_process_free(struct pp_process *process);
 
 void pp_process_exec(struct pp_process *process);
+void pp_process_set_owner(struct pp_process *process, uint32_t uid, uint32_t gid);
 void pp_process_map(struct pp_process *process, struct pp_objects *objects,
 		    const struct pp_mapping *mapping);
 /* Returns 0 or a negative errno. */

@@ -91,6 +91,14 @@ void pp_sym_exec(struct pp_sym *sym, uint32_t pid)
 		pp_process_exec(process);
 }
 
+void pp_sym_set_owner(struct pp_sym *sym, uint32_t pid, uint32_t uid, uint32_t gid)
+{
+	struct pp_process *process = find(sym, pid);
+
+	if (process)
+		pp_process_set_owner(process, uid, gid);
+}
+
 void pp_sym_exit(struct pp_sym *sym, uint32_t pid)
 {
 	g_hash_table_remove(sym->processes, GUINT_TO_POINTER(pid));

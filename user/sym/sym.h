@@ -91,6 +91,11 @@ void pp_sym_map(struct pp_sym *sym, uint32_t pid, const struct pp_mapping *mappi
 /* For a new process, not a new thread. */
 void pp_sym_fork(struct pp_sym *sym, uint32_t parent, uint32_t child);
 void pp_sym_exec(struct pp_sym *sym, uint32_t pid);
+/*
+ * Whose process it is from now on, since files are read with its user's rights. Without this,
+ * /proc is asked, which may be too late. Ignored for a process that is not known.
+ */
+void pp_sym_set_owner(struct pp_sym *sym, uint32_t pid, uint32_t uid, uint32_t gid);
 /* When the last thread has gone. */
 void pp_sym_exit(struct pp_sym *sym, uint32_t pid);
 /* Takes the mappings of a running process from /proc. Returns 0 or a negative errno. */
