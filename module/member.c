@@ -159,8 +159,7 @@ void pp_member_join(struct pp_context *context, const struct task_struct *task, 
 	if (!IS_ENABLED(CONFIG_PREEMPT_RT) || preemptible())
 		spare = kmalloc(sizeof(*spare), GFP_ATOMIC | __GFP_NOWARN);
 	pp_member_join_with(context, task, dormant, &spare);
-	if (spare)
-		kfree(spare);
+	kfree(spare);
 }
 
 void pp_member_leave(struct pp_member *member)

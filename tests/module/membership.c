@@ -78,6 +78,17 @@ SCENARIO(on_exec)
 	expect_between(snapshot(id)->level_ns[0], before + 1, INT64_MAX);
 }
 
+SCENARIO(exit_before_exec)
+{
+	struct job job = job_prepare("exit", NULL);
+	uint64_t id = context_of_process(job.pid, true);
+
+	expect(snapshot(id)->threads, 1);
+	kill_and_reap(job.pid);
+	await(!snapshot(id)->threads);
+	expect(snapshot(id)->start_ns, 0);
+}
+
 /* The thread takes over its leader's tid. */
 SCENARIO(exec_from_thread)
 {

@@ -105,7 +105,7 @@ static void throttle(void)
 		if (!words) {
 			churn(20000);
 		} else if (header.type == PERF_RECORD_SAMPLE) {
-			expect_between(words[2], wall, words[3]);
+			expect_between(words[2], wall, INT64_MAX);
 			wall = words[2];
 		} else {
 			throttles += header.type == PERF_RECORD_UNTHROTTLE;

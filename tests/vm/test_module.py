@@ -15,7 +15,8 @@ from support.replay import replay
 # These check themselves.
 CHECKS = """netlink_errors event_errors lifetimes many_contexts pid_namespace unprivileged
     setuid_exec user_limit task_limit attach_to_running threads_and_processes on_exec
-    exec_from_thread cgroup_moves enabled_late default_contexts note""".split()
+    exit_before_exec exec_from_thread cgroup_moves enabled_late default_contexts
+    note""".split()
 
 PHASE_MS = 60
 RECORD = f"""
