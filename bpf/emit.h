@@ -50,13 +50,13 @@ static __always_inline void nudge(void)
 /* In the middle of an exec, the registers belong to a program that is no longer mapped. */
 static __always_inline bool has_user_part(struct task_struct *task)
 {
-	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->end_code;
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && BPF_CORE_READ(task, mm, end_code);
 }
 
 /* The C libraries keep a thread's descriptor just above its stack. */
 static __always_inline __u64 user_stack_size(struct task_struct *task, __u64 sp)
 {
-	__u64 to_start = task->mm->start_stack - sp;
+	__u64 to_start = BPF_CORE_READ(task, mm, start_stack) - sp;
 	__u64 to_descriptor = task->thread.thread_pointer - sp;
 	__u64 size = to_start < to_descriptor ? to_start : to_descriptor;
 
@@ -144,7 +144,7 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 	record->stack.nr_kernel = size > 0 ? (__u64)size / sizeof(__u64) : 0;
 
 	if (user != PPK_USER_NONE) {
-		record->stack.exec_pages = task->mm->exec_vm;
+		record->stack.exec_pages = BPF_CORE_READ(task, mm, exec_vm);
 		bpf_probe_read_kernel(record->stack.regs, sizeof(record->stack.regs), regs);
 	}
 	if (current && user == PPK_USER_CHAIN) {

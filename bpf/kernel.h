@@ -31,6 +31,10 @@ struct bpf_perf_event_data {
 	__u64 addr;
 };
 
+/*
+ * To follow a pointer of these, the verifier searches all of the kernel's types by name, which takes
+ * a millisecond. So only hot paths do that, and the others use BPF_CORE_READ().
+ */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct upid {
@@ -180,7 +184,7 @@ static __always_inline bool is_asleep(unsigned int state)
 
 static __always_inline __u64 cgroup_id(struct task_struct *task)
 {
-	return task->cgroups->dfl_cgrp->kn->id;
+	return BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
 }
 
 #endif

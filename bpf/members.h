@@ -5,8 +5,11 @@
 
 #include "emit.h"
 
-#define MAX_CGROUP_DEPTH 32
+#define MAX_CGROUP_DEPTH 1024
+#define CGROUP_CACHE 256
 #define FIRST_WAIT 1
+
+__u64 outside_cgroups[CGROUP_CACHE];
 
 static __always_inline struct upid *pid_number(struct pid *pid, __u32 level)
 {
@@ -22,13 +25,13 @@ static __always_inline __u32 local_tid(struct task_struct *task)
 
 	if (BPF_CORE_READ(pid, level) < shared.pid_level ||
 	    (__u64)BPF_CORE_READ(number, ns) != shared.pid_namespace)
-		return task->pid | PPK_FOREIGN_PID;
+		return BPF_CORE_READ(task, pid) | PPK_FOREIGN_PID;
 	return BPF_CORE_READ(number, nr);
 }
 
 static __always_inline __u32 local_pid(struct task_struct *task)
 {
-	return local_tid(task->group_leader);
+	return local_tid(BPF_CORE_READ(task, group_leader));
 }
 
 static __noinline bool is_named(struct task_struct *task)
@@ -43,14 +46,33 @@ static __always_inline bool is_starting_command(struct task_struct *task)
 	return config.scope == PPK_COMMAND && !shared.start && is_named(task);
 }
 
+struct climb {
+	struct cgroup *cgroup;
+	bool found;
+};
+
+static long climb_once(__u32 step, struct climb *climb)
+{
+	struct cgroup *cgroup = climb->cgroup;
+
+	climb->found = BPF_CORE_READ(cgroup, kn, id) == config.cgroup_id;
+	climb->cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	return climb->found || !climb->cgroup;
+}
+
+/* A cgroup never changes its parent, so we can remember some that are outside. */
 static __noinline bool in_cgroup(struct task_struct *task)
 {
-	struct cgroup_subsys_state *css = &task->cgroups->dfl_cgrp->self;
+	__u64 id = task->cgroups->dfl_cgrp->kn->id, *outside = &outside_cgroups[id % CGROUP_CACHE];
+	struct climb climb;
 
-	for (int i = 0; i < MAX_CGROUP_DEPTH && css; i++, css = css->parent)
-		if (css->cgroup->kn->id == config.cgroup_id)
-			return true;
-	return false;
+	if (*outside == id)
+		return false;
+	climb = (struct climb){ .cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp) };
+	bpf_loop(MAX_CGROUP_DEPTH, climb_once, &climb, 0);
+	if (!climb.found && id == cgroup_id(task))
+		*outside = id;
+	return climb.found;
 }
 
 /* Whether a task that is no member should be one, other than by descent. */
@@ -128,10 +150,11 @@ static __noinline struct thread *new_thread(struct task_struct *task, __u64 time
 		.id = __sync_fetch_and_add(&shared.last_id, 1) + 1,
 		.wait = FIRST_WAIT,
 		.hooked = shared.return_hook == PPK_HOOK_ALL,
-		.jitter = bpf_get_prandom_u32(),
 		.since = time,
 		.stall = stall,
-		.quantum = PPK_QUANTUM_MIN,
+		.threshold = ppk_threshold(config.threshold, PPK_QUANTUM_MIN),
+		.blocked.limit = PPK_QUANTUM_MIN,
+		.runnable.limit = PPK_QUANTUM_MIN,
 	};
 	return thread;
 }

@@ -102,12 +102,11 @@ int on_waking(__u64 *ctx)
  * The thread is back, and its stack is as it was during the wait. We may be preempted here. That
  * sends the wait off without a stack, so it is ours only if it is still pending after the copy.
  */
-static __always_inline int on_return(void *ctx)
+static __always_inline int on_return(void *ctx, struct ppk_cpu *cpu)
 {
-	struct ppk_cpu *cpu = this_cpu();
 	struct ppk_event event;
 
-	if (!cpu || !READ_ONCE(cpu->pending))
+	if (!config.recording || !cpu || !READ_ONCE(cpu->pending))
 		return 0;
 	event = cpu->wait;
 	if (__sync_lock_test_and_set(&cpu->pending, false))
@@ -115,22 +114,39 @@ static __always_inline int on_return(void *ctx)
 	return 0;
 }
 
+/* Some kernels run no hook at a switch away from certain tasks, so we first see the arrival here. */
+static __always_inline void catch_arrival(struct ppk_cpu *cpu)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread *thread = find_thread(task);
+	struct instant at;
+
+	if (!thread || shared.end)
+		return;
+	hand_over(cpu, thread->id, &at);
+	end_wait(cpu, thread, task, &at);
+}
+
 SEC("tp_btf/sched_exit_tp")
 int on_sched_exit(__u64 *ctx)
 {
-	return on_return(ctx);
+	struct ppk_cpu *cpu = this_cpu();
+
+	if (cpu && !cpu->counted)
+		catch_arrival(cpu);
+	return on_return(ctx, cpu);
 }
 
 SEC("fexit/schedule")
 int after_schedule(__u64 *ctx)
 {
-	return on_return(ctx);
+	return on_return(ctx, this_cpu());
 }
 
 SEC("fexit/rt_mutex_schedule")
 int after_rt_mutex(__u64 *ctx)
 {
-	return on_return(ctx);
+	return on_return(ctx, this_cpu());
 }
 
 #endif

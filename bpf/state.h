@@ -13,12 +13,11 @@ struct thread {
 	__u32 wait;
 	__u8 hooked; /* this wait will end in the return hook */
 	__u8 of_command; /* in the command's own process */
-	__u8 jitter;
 	__u64 since; /* @clocks are up to this time */
 	__u64 wall, stall; /* those clocks at @since */
 	struct ppk_clocks clocks;
-	__u64 quantum;
-	__u64 blocked_debt, runnable_debt;
+	__u64 threshold; /* for this wait, which its waker and its next CPU must agree on */
+	struct ppk_debt blocked, runnable;
 	__u64 cgroup_id;
 	/* By the waker. */
 	__u64 woken, woken_stall;

@@ -116,7 +116,7 @@ static __always_inline void begin_wait(void *ctx, struct ppk_cpu *cpu, struct th
 				       bool blocked, bool in_schedule)
 {
 	thread->wait++;
-	thread->quantum = ppk_quantum(cpu->cool, thread->since);
+	thread->threshold = ppk_threshold(config.threshold, ppk_quantum(cpu->cool, thread->since));
 	thread->hooked = shared.return_hook > (in_schedule ? PPK_HOOK_NONE : PPK_HOOK_SCHEDULE);
 	thread->state = blocked ? PPK_BLOCKED : PPK_RUNNABLE;
 	if (config.recording && !thread->hooked)
@@ -125,12 +125,15 @@ static __always_inline void begin_wait(void *ctx, struct ppk_cpu *cpu, struct th
 
 static __always_inline bool is_long(const struct thread *thread, __u64 length)
 {
-	return length >= ppk_threshold(config.threshold, thread->quantum);
+	return length >= thread->threshold;
 }
 
-static __always_inline __u64 debt_limit(const struct thread *thread)
+/* A function of its own for the verifier, which then goes through the loop only once. */
+__noinline int pay(struct ppk_debt *debt, __u64 quantum, struct ppk_share *share)
 {
-	return ppk_debt_limit(thread->quantum, thread->jitter);
+	if (debt && share)
+		ppk_pay(debt, quantum, bpf_get_prandom_u32(), share);
+	return 0;
 }
 
 static __noinline void emit_wait(struct ppk_cpu *cpu, struct thread *thread,
@@ -142,12 +145,11 @@ static __noinline void emit_wait(struct ppk_cpu *cpu, struct thread *thread,
 	add_wait(event, thread, woken, at);
 	event->cpu = bpf_get_smp_processor_id();
 	if (!is_long(thread, at->time - thread->since)) {
-		__u64 limit = debt_limit(thread);
+		__u64 quantum = ppk_quantum(cpu->cool, at->time);
 
 		event->head.flags = PPK_SHORT;
-		ppk_pay(&thread->blocked_debt, limit, thread->quantum, &event->short_blocked);
-		ppk_pay(&thread->runnable_debt, limit, thread->quantum, &event->short_runnable);
-		thread->jitter = bpf_get_prandom_u32();
+		pay(&thread->blocked, quantum, &event->short_blocked);
+		pay(&thread->runnable, quantum, &event->short_runnable);
 	}
 	cpu->cool = ppk_heat_up(cpu->cool, at->time, cpu->switches - cpu->switches_at_capture);
 	cpu->switches_at_capture = cpu->switches;
@@ -165,10 +167,10 @@ static __always_inline void end_wait(struct ppk_cpu *cpu, struct thread *thread,
 	bool due = is_long(thread, blocked + runnable);
 
 	if (!due) {
-		thread->blocked_debt += blocked;
-		thread->runnable_debt += runnable;
-		due = thread->blocked_debt >= debt_limit(thread) ||
-		      thread->runnable_debt >= debt_limit(thread);
+		thread->blocked.owed += blocked;
+		thread->runnable.owed += runnable;
+		due = thread->blocked.owed >= thread->blocked.limit ||
+		      thread->runnable.owed >= thread->runnable.limit;
 	}
 	if (config.recording && due)
 		emit_wait(cpu, thread, task, woken, at);
@@ -205,7 +207,7 @@ static __always_inline void wake(void *ctx, struct ppk_cpu *cpu, struct thread *
 	thread->woken_stall = stall_clock(cpu, now);
 	WRITE_ONCE(thread->woken, now);
 	if (thread->state == PPK_BLOCKED &&
-	    (is_long(thread, blocked) || thread->blocked_debt + blocked >= debt_limit(thread)))
+	    (is_long(thread, blocked) || thread->blocked.owed + blocked >= thread->blocked.limit))
 		emit_wake(ctx, cpu, thread);
 }
 

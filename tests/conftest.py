@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Ends every run with the line "N passed, N failed"."""
 
+import pytest
+
+pytest.register_assert_rewrite("support")
+
 
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")

@@ -57,20 +57,37 @@ struct ppk_share {
 	__u64 weight, carry;
 };
 
-/* One to two quanta. The @jitter keeps a periodic program from hiding a call site. */
-static inline __u64 ppk_debt_limit(__u64 quantum, __u8 jitter)
+/*
+ * Short waiting that no record stands for yet. It is cut into stretches of one to two quanta, and
+ * the wait in which a stretch ends pays for all of it. The lengths are random, so that no rhythm
+ * hides a call site, and fixed in advance, so that they do not depend on who will pay.
+ */
+struct ppk_debt {
+	__u64 owed, limit;
+};
+
+#define PPK_DICE_BITS 4
+#define PPK_DICE 8 /* in 32 random bits */
+
+static inline __u64 ppk_stretch(__u64 quantum, __u32 dice)
 {
-	return quantum + (quantum * jitter >> 8);
+	return quantum + (quantum * (dice % (1 << PPK_DICE_BITS)) >> PPK_DICE_BITS);
 }
 
-/* @debt is short waiting that no record stands for yet. Moves what is due into @share. */
-static inline void ppk_pay(__u64 *debt, __u64 limit, __u64 quantum, struct ppk_share *share)
+static inline void ppk_pay(struct ppk_debt *debt, __u64 quantum, __u32 dice,
+			   struct ppk_share *share)
 {
-	if (*debt < limit)
+	__u64 before = debt->owed;
+
+	if (before < debt->limit)
 		return;
-	share->carry = (*debt - limit) % quantum;
-	share->weight = *debt - share->carry;
-	*debt = share->carry;
+	for (int i = 0; i < PPK_DICE && debt->owed >= debt->limit; i++) {
+		debt->owed -= debt->limit;
+		debt->limit = ppk_stretch(quantum, dice >> i * PPK_DICE_BITS);
+	}
+	/* After so many stretches, it no longer matters where exactly the last one ends. */
+	debt->owed %= debt->limit;
+	*share = (struct ppk_share){ before - debt->owed, debt->owed };
 }
 
 #endif

@@ -2,7 +2,9 @@
 """Runs the built tool and reads its output."""
 
 import json
+import struct
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -49,3 +51,30 @@ def folded(path, metric="wall"):
 def time_under(stacks, *names):
     """The nanoseconds of the folded stacks that hold every one of `names`."""
     return sum(ns for frames, ns in stacks if all(name in frames for name in names))
+
+
+def chunks(path):
+    """Yields (start, end, payload) for each chunk, by docs/format.md and without our reader."""
+    data, start = Path(path).read_bytes(), 16
+    while start < len(data):
+        codec, stored = struct.unpack_from("<9xB10xI", data, start)
+        end = start + 36 + stored
+        payload = data[start + 36:end]
+        if codec:
+            payload = subprocess.run(["zstd", "-d"], input=payload, stdout=subprocess.PIPE,
+                                     check=True).stdout
+        yield start, end, payload
+        start = end
+
+
+def contents(path):
+    return b"".join(payload for _, _, payload in chunks(path))
+
+
+def wait_for(condition, seconds=120):
+    """Returns the first true result of `condition`."""
+    limit = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < limit, "timed out"
+        time.sleep(0.02)
+    return result

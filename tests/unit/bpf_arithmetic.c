@@ -86,26 +86,27 @@ START_TEST(a_reading_that_is_behind_counts_as_nothing)
 }
 END_TEST
 
-/* Two call sites take turns, in a rhythm that a fixed quantum would lock on to. */
+/* Two call sites take turns, with waits from far below the quantum to far above it. */
 START_TEST(short_waits_are_shared_without_bias_or_loss)
 {
-	const __u64 lengths[] = { PPK_QUANTUM_MIN / 4, PPK_QUANTUM_MIN / 4 * 3 };
 	g_autoptr(GRand) rand = g_rand_new_with_seed(1);
-	__u64 debt = 0, paid[2] = {}, total = 0;
-	__u8 jitter = 0;
 
-	for (int i = 0; i < 200000; i++) {
-		struct ppk_share share = {};
+	for (__u64 unit = PPK_QUANTUM_MIN / 16; unit <= PPK_QUANTUM_MIN * 16; unit *= 2) {
+		struct ppk_debt debt = { .limit = PPK_QUANTUM_MIN };
+		__u64 paid[2] = {}, total = 0;
 
-		total += lengths[i % 2];
-		debt += lengths[i % 2];
-		ppk_pay(&debt, ppk_debt_limit(PPK_QUANTUM_MIN, jitter), PPK_QUANTUM_MIN, &share);
-		paid[i % 2] += share.weight;
-		if (share.weight)
-			jitter = g_rand_int(rand);
+		for (int i = 0; i < 400000; i++) {
+			__u64 length = i % 2 ? 3 * unit : unit;
+			struct ppk_share share = {};
+
+			total += length;
+			debt.owed += length;
+			ppk_pay(&debt, PPK_QUANTUM_MIN, g_rand_int(rand), &share);
+			paid[i % 2] += share.weight;
+		}
+		ck_assert_uint_eq(paid[0] + paid[1] + debt.owed, total);
+		ck_assert_double_eq_tol((double)paid[0] / total, 0.25, 0.01);
 	}
-	ck_assert_uint_eq(paid[0] + paid[1] + debt, total);
-	ck_assert_double_eq_tol((double)paid[0] / total, 0.25, 0.01);
 }
 END_TEST
 

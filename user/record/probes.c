@@ -88,7 +88,7 @@ static bool may_hook_functions(void)
 static void choose_programs(struct parprof_bpf *bpf, const struct ppk_config *config)
 {
 	bool functions = config->recording && may_hook_functions();
-	bool by_tracepoint = want(bpf->progs.on_sched_exit, config->recording);
+	bool by_tracepoint = want(bpf->progs.on_sched_exit, true);
 	bool by_function = want(bpf->progs.after_schedule, functions && !by_tracepoint);
 
 	want(bpf->progs.after_rt_mutex, by_function);

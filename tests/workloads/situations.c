@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* scenes NAME [NUMBER]: small situations whose accounting profilers get wrong. */
+/* situations NAME [NUMBER]: small situations whose accounting profilers get wrong. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -75,6 +75,11 @@ NAMED void lone_spinner(void)
 {
 	announce();
 	spin(number * MSEC);
+}
+
+NAMED void worker(void)
+{
+	work(number * MSEC);
 }
 
 NAMED void pinned_spinner(void)
@@ -164,14 +169,13 @@ static void on_signal(int signal)
 }
 
 /* Any signal that can be caught would interrupt the poll. */
-static void poller(void)
+NAMED void poller(void)
 {
 	for (int signal = 1; signal < NSIG; signal++)
 		sigaction(signal, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	announce();
 	for (int i = 0; i < number; i++)
 		must(poll(NULL, 0, 500) == 0);
-	report("polls", number);
 }
 
 #define NAPPER(name, ns)                \
@@ -226,27 +230,23 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} scenes[] = {
-		{ "flip", flip },
-		{ "spin", lone_spinner },
-		{ "pinned-spin", pinned_spinner },
-		{ "crowd", crowd },
-		{ "wander", wander },
-		{ "side", side },
-		{ "pinned-sleep", pinned_sleeper },
-		{ "poll", poller },
-		{ "naps", naps },
+	} situations[] = {
+		{ "flip", flip },     { "spin", lone_spinner },
+		{ "work", worker },   { "pinned-spin", pinned_spinner },
+		{ "crowd", crowd },   { "wander", wander },
+		{ "side", side },     { "pinned-sleep", pinned_sleeper },
+		{ "poll", poller },   { "naps", naps },
 		{ "idlers", idlers },
 	};
 
 	allowed = allowed_cpus();
 	number = argument(argc, argv, 2, 1000);
-	for (size_t i = 0; argc > 1 && i < sizeof(scenes) / sizeof(*scenes); i++) {
-		if (!strcmp(argv[1], scenes[i].name)) {
-			scenes[i].run();
+	for (size_t i = 0; argc > 1 && i < sizeof(situations) / sizeof(*situations); i++) {
+		if (!strcmp(argv[1], situations[i].name)) {
+			situations[i].run();
 			return 0;
 		}
 	}
-	fprintf(stderr, "scenes: no such scene\n");
+	fprintf(stderr, "situations: no such situation\n");
 	return 2;
 }
