@@ -245,6 +245,16 @@ def test_children_inherit_names_and_mappings_even_with_a_reused_pid(save):
         ("main", "a"), ("first", "first"), ("main", "a"), ("second", "second")]
 
 
+def test_children_that_perf_did_not_follow_are_mentioned_and_never_wait(save):
+    file = cases.started(Event(flags=pd.SAMPLE_ID_ALL))
+    file.sample(0, MAIN, A)
+    file.fork(1, WORKER, MAIN, thread=True)
+    file.switch(9, MAIN, "out")
+    report = tool.report(save(file))
+    assert [entry["tid"] for entry in report["threads"]] == [MAIN]
+    assert says(report, "did not follow")
+
+
 def test_losses_are_counted_once(save):
     file = cases.weighted()
     file.side(2, pd.words(100, 7), 50, MAIN)

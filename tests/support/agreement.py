@@ -10,12 +10,12 @@ from support import tool
 TOLERANCE = 0.02
 
 
-def script(sources, naps, parprof="parprof", medley="medley"):
+def script(sources, naps, hz, parprof="parprof", medley="medley"):
     """Leaves SOURCE.data and truth.json in the working directory.
 
     Each recorder's command is the next recorder, and the last command lets the workload go.
     """
-    recorders = " ".join(f"{parprof} record --source {source} -o {source}.data -p $! --"
+    recorders = " ".join(f"{parprof} record --source {source} -F {hz} -o {source}.data -p $! --"
                          for source in sources)
     return f"""mkfifo gate
         {medley} 400 {naps} gate &

@@ -20,8 +20,8 @@ def as_user(name, arguments, setup=""):
 
 SCRIPTS = {
     # Events counts the switch itself as waiting, and the others as running. Under emulation and
-    # three recorders one takes half a millisecond, so the workload makes few.
-    "agreement": "cd out\n" + agreement.script(SOURCES, naps=10) + "\nrm gate",
+    # three recorders one takes half a millisecond, as does a sample, so there are few of both.
+    "agreement": "cd out\n" + agreement.script(SOURCES, naps=10, hz=149) + "\nrm gate",
     "user": as_user("user", "-- medley 200"),
     "attach": as_user("attach", "--source events -p $a,$b -- sleep 1; kill $a $b", """
         as-user sh -c 'while :; do :; done' & a=$!

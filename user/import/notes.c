@@ -80,6 +80,12 @@ static void note_timing(const struct notes *notes, const struct pp_survey *surve
 	if (survey->timing >= PP_TIMING_SWITCHES && pp_offcpu_has_sums(survey->offcpu))
 		note(notes,
 		     "perf kept only each stack's total for waits under its --off-cpu-thresh, so which of them had which stack is inferred.");
+	if (primary && !primary->attr.inherit && survey->nr_forks &&
+	    notes->session->start.target_kind != PP_TARGET_SYSTEM)
+		note(notes,
+		     "perf did not follow new threads and processes, so their time is missing: %" PRIu64
+		     ".",
+		     survey->nr_forks);
 	if (survey->nr_idle)
 		note(notes, "Samples of the idle task carry no time: %" PRIu64 ".",
 		     survey->nr_idle);

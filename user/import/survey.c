@@ -157,6 +157,7 @@ static uint64_t note_event(struct pass *pass, struct pp_perf_event *event)
 		return RECORD_COST / 2;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
+		survey->nr_forks += event->time && event->header.type == PERF_RECORD_FORK;
 		pp_census_note(survey->census, event);
 		return THREAD_COST;
 	case PERF_RECORD_COMM:

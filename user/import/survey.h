@@ -35,7 +35,7 @@ struct pp_survey {
 	GHashTable *cgroups; /* id: path */
 	uint32_t first_named; /* the tid of the first COMM record */
 
-	uint64_t nr_samples, nr_idle, nr_switches, nr_unknown, nr_malformed;
+	uint64_t nr_samples, nr_idle, nr_switches, nr_forks, nr_unknown, nr_malformed;
 	uint64_t lost, throttles;
 	uint32_t unknown_type; /* of the first such record */
 	bool cpu_wide_switches, has_siblings;

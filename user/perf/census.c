@@ -16,11 +16,12 @@ struct entry {
 struct pp_census {
 	GHashTable *threads;
 	uint64_t first_switch[PP_MAX_LEVEL]; /* by CPU */
+	bool used[PP_MAX_LEVEL];
 };
 
 struct pp_census *pp_census_new(void)
 {
-	struct pp_census *census = g_new(struct pp_census, 1);
+	struct pp_census *census = g_new0(struct pp_census, 1);
 
 	census->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	for (size_t cpu = 0; cpu < PP_MAX_LEVEL; cpu++)
@@ -68,6 +69,8 @@ void pp_census_note(struct pp_census *census, const struct pp_perf_event *event)
 {
 	if (!event->time)
 		return;
+	if (event->cpu < PP_MAX_LEVEL)
+		census->used[event->cpu] = true;
 	switch (event->header.type) {
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
@@ -107,6 +110,11 @@ enum pp_sighting pp_census_find(const struct pp_census *census, uint32_t tid)
 	if (entry->cpu < PP_MAX_LEVEL && census->first_switch[entry->cpu] < entry->switched)
 		return PP_SIGHTING_WAITING;
 	return PP_SIGHTING_RUNNING;
+}
+
+bool pp_census_saw_cpu(const struct pp_census *census, uint32_t cpu)
+{
+	return cpu < PP_MAX_LEVEL && census->used[cpu];
 }
 
 uint64_t pp_census_first_seen(const struct pp_census *census, uint32_t tid)

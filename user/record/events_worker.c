@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
 
-#include "perf/census.h"
 #include "perf/order.h"
 #include "perf/stack.h"
 #include "perf/waits.h"
 #include "record/events_proc.h"
+#include "record/events_residents.h"
 #include "record/events_worker.h"
 
 /* How long after its timestamp a record may still reach its ring. */
 #define LATENESS (10 * PP_MSEC)
 /* How far to look ahead for the records that show what the threads were doing at the start. */
 #define LOOKAHEAD (40 * PP_MSEC)
-/* Nobody empties the rings during the survey, so it leaves any further stacks to the worker. */
-#define EARLY_STACKS 256
 
 struct pp_events_worker {
 	const struct pp_watch *watch;
@@ -23,38 +21,13 @@ struct pp_events_worker {
 	struct pp_order order;
 	struct pp_converter *converter;
 
-	GArray *found; /* struct pp_proc_thread, until the replay begins */
+	struct pp_residents *residents; /* until the replay begins */
 	uint64_t surveyed; /* when /proc had been read */
 	const struct pp_perf_event *event; /* that is being converted */
 	GHashTable *execing; /* tids that have called exec and mapped nothing yet */
 	uint64_t nr_hidden;
-	bool begun, over;
+	bool over; /* the target has ended, and the present stays there */
 };
-
-static bool wants_stack(const struct pp_events_worker *worker, const struct pp_proc_thread *thread)
-{
-	return thread->state != 'R' && (worker->watch->features & PP_HAS_WAIT_STACKS);
-}
-
-/* On the main thread, before the threads have had much time to move on. */
-static void survey(struct pp_events_worker *worker)
-{
-	g_autoptr(GArray) tids = pp_proc_list_threads(worker->target);
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-
-	for (size_t i = 0; i < tids->len; i++) {
-		pid_t tid = g_array_index(tids, pid_t, i);
-		struct pp_proc_thread thread;
-
-		if (!g_hash_table_add(seen, GINT_TO_POINTER(tid)) ||
-		    !pp_proc_read_thread(tid, &thread) || thread.state == 'Z' ||
-		    thread.state == 'X')
-			continue;
-		if (i < EARLY_STACKS && wants_stack(worker, &thread))
-			pp_proc_capture(&thread);
-		g_array_append_val(worker->found, thread);
-	}
-}
 
 struct pp_events_worker *pp_events_worker_new(const struct pp_watch *watch, uint64_t threshold)
 {
@@ -64,11 +37,8 @@ struct pp_events_worker *pp_events_worker_new(const struct pp_watch *watch, uint
 	worker->target = watch->target;
 	worker->threshold = threshold;
 	worker->realtime_offset = g_get_real_time() * PP_USEC - pp_now();
-	worker->found = g_array_new(false, false, sizeof(struct pp_proc_thread));
-	g_array_set_clear_func(worker->found, (GDestroyNotify)pp_proc_release);
+	worker->residents = pp_residents_find(watch->target, watch->features & PP_HAS_WAIT_STACKS);
 	worker->execing = g_hash_table_new(NULL, NULL);
-	if (worker->target->kind != PP_TARGET_COMMAND)
-		survey(worker);
 	return worker;
 }
 
@@ -77,7 +47,7 @@ void pp_events_worker_free(struct pp_events_worker *worker)
 	if (worker->converter)
 		pp_converter_free(worker->converter);
 	pp_order_clear(&worker->order);
-	g_array_unref(worker->found);
+	g_clear_pointer(&worker->residents, pp_residents_free);
 	g_hash_table_unref(worker->execing);
 	g_free(worker);
 }
@@ -101,33 +71,20 @@ static bool parse(const struct pp_events_worker *worker, const struct pp_events_
 	return true;
 }
 
-static void identify(struct pp_events_worker *worker, struct pp_task *task, const char *comm)
-{
-	g_autofree char *cgroup = pp_proc_cgroup(task->info.tid);
-	struct pp_tasks *tasks = &worker->converter->tasks;
-
-	if (comm)
-		pp_tasks_rename(tasks, task, comm, false, 0);
-	if (cgroup)
-		pp_tasks_move(tasks, task, cgroup, 0);
-	if (worker->target->kind != PP_TARGET_COMMAND &&
-	    pp_tasks_count_threads(tasks, task->info.pid) == 1)
-		pp_sym_scan(tasks->sym, task->info.pid);
-}
-
 static void discover(void *context, struct pp_task *task)
 {
 	struct pp_events_worker *worker = context;
+	bool command = worker->target->kind == PP_TARGET_COMMAND;
 	struct pp_proc_thread thread;
+	const char *comm = NULL;
 
-	if (worker->target->kind == PP_TARGET_COMMAND &&
-	    task->info.tid == (uint32_t)worker->target->pids[0])
+	if (command && task->info.tid == (uint32_t)worker->target->pids[0])
 		task->info.flags |= PP_THREAD_ROOT;
 	if (worker->event->header.type == PERF_RECORD_COMM)
-		identify(worker, task, worker->event->comm);
-	else
-		identify(worker, task,
-			 pp_proc_read_thread(task->info.tid, &thread) ? thread.comm : NULL);
+		comm = worker->event->comm;
+	else if (pp_proc_read_thread(task->info.tid, &thread))
+		comm = thread.comm;
+	pp_resident_identify(&worker->converter->tasks, task, comm, !command);
 }
 
 static void start(struct pp_events_worker *worker, uint64_t time)
@@ -153,70 +110,18 @@ static void start(struct pp_events_worker *worker, uint64_t time)
 	pp_tasks_put(&worker->converter->tasks, &record);
 }
 
-/* Leaves the threads unannounced, since their states are not yet known. */
-static void add_found(struct pp_events_worker *worker)
-{
-	struct pp_tasks *tasks = &worker->converter->tasks;
-
-	for (size_t i = 0; i < worker->found->len; i++) {
-		struct pp_proc_thread *thread =
-			&g_array_index(worker->found, struct pp_proc_thread, i);
-		struct pp_task *task = pp_tasks_add(tasks, thread->pid, thread->tid);
-
-		task->info.flags = thread->kernel ? PP_THREAD_KERNEL : 0;
-		identify(worker, task, thread->comm);
-		if (!thread->captured && wants_stack(worker, thread))
-			pp_proc_capture(thread);
-		task->facts.stack = pp_proc_unwind(thread, tasks->sym, worker->stream->stacks);
-	}
-	worker->surveyed = pp_now();
-}
-
-/* Without a record, 'R' may be a thread that computes unsampled in the kernel, or one that waits. */
-static enum pp_run_state first_state(const struct pp_proc_thread *thread, enum pp_sighting sighting,
-				     GHashTable *busy_cpus)
-{
-	if (sighting == PP_SIGHTING_RUNNING)
-		return PP_STATE_RUNNING;
-	if (thread->state != 'R')
-		return PP_STATE_BLOCKED;
-	if (sighting == PP_SIGHTING_NONE &&
-	    g_hash_table_add(busy_cpus, GUINT_TO_POINTER(thread->cpu)))
-		return PP_STATE_RUNNING;
-	return PP_STATE_RUNNABLE;
-}
-
 static void begin(struct pp_events_worker *worker)
 {
-	g_autoptr(GHashTable) busy_cpus = g_hash_table_new(NULL, NULL);
-	struct pp_converter *converter = worker->converter;
 	struct pp_census *census = pp_census_new();
 	struct pp_perf_event event;
 
 	for (size_t i = 0; i < worker->order.nr; i++) {
-		if (parse(worker, worker->order.heap[i].data, &event)) {
+		if (parse(worker, worker->order.heap[i].data, &event))
 			pp_census_note(census, &event);
-			g_hash_table_add(busy_cpus, GUINT_TO_POINTER(event.cpu));
-		}
 	}
-	for (size_t i = 0; i < worker->found->len; i++) {
-		const struct pp_proc_thread *thread =
-			&g_array_index(worker->found, struct pp_proc_thread, i);
-		struct pp_task *task = pp_tasks_find(&converter->tasks, thread->tid);
-		enum pp_sighting sighting = pp_census_find(census, thread->tid);
-
-		if (sighting == PP_SIGHTING_UNBORN) {
-			pp_tasks_remove(&converter->tasks, task);
-			continue;
-		}
-		/* If it has run since the start, the stack that we read may be a later wait's. */
-		if (pp_census_first_seen(census, thread->tid) < thread->captured)
-			task->facts.stack = NULL;
-		pp_convert_join(converter, task, first_state(thread, sighting, busy_cpus));
-	}
+	pp_residents_join(worker->residents, worker->converter, census);
 	pp_census_free(census);
-	g_array_set_size(worker->found, 0);
-	worker->begun = true;
+	g_clear_pointer(&worker->residents, pp_residents_free);
 }
 
 /* Nothing reports that a thread has moved to another cgroup; it only falls silent. */
@@ -373,7 +278,9 @@ static void take_tick(struct pp_events_worker *worker, const struct pp_events_ti
 
 	if (!worker->converter && worker->target->kind != PP_TARGET_COMMAND) {
 		start(worker, worker->watch->start);
-		add_found(worker);
+		pp_residents_add(worker->residents, &worker->converter->tasks,
+				 worker->stream->stacks);
+		worker->surveyed = pp_now();
 	}
 	/* A command starts with its first record, which its exec writes. */
 	if (!worker->converter) {
@@ -381,7 +288,7 @@ static void take_tick(struct pp_events_worker *worker, const struct pp_events_ti
 			return;
 		start(worker, order->nr ? order->heap[0].time : limit);
 	}
-	if (!worker->begun) {
+	if (worker->residents) {
 		if (tick->reason != PP_DRAIN_FINAL && limit < worker->surveyed + LOOKAHEAD)
 			return;
 		begin(worker);
