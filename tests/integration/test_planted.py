@@ -2,6 +2,7 @@
 """Real recordings of programs with a planted bottleneck, against their own clocks."""
 
 import contextlib
+import functools
 import json
 import os
 import subprocess
@@ -14,6 +15,7 @@ from support.synth import MS
 
 # Two runs of one program differ by this much, and a sample's weight is about 2 ms.
 RUN_TO_RUN, SAMPLING = 0.02, 6 * MS
+CROWDED = "relay", "quick-relay", "crowded"
 
 
 def go_first():
@@ -33,15 +35,30 @@ def record(path, *command):
     return run(tool.PARPROF, "record", "-o", path, "--", *command)
 
 
+def queued(path):
+    report = tool.report(path, "--class", "cpu")
+    return report["critical_ns"] / report["elapsed_ns"]
+
+
 @pytest.fixture(scope="module")
 def planted(tmp_path_factory):
-    """Gives a program's recording, and what the program measured."""
-    directory, done = tmp_path_factory.mktemp("planted"), {}
+    """Gives a program's recording, and what the program measured.
 
+    A run that others kept off the CPU cannot be compared with one that they left alone, so this
+    takes the least disturbed of a few.
+    """
+    directory = tmp_path_factory.mktemp("planted")
+
+    @functools.cache
     def get(name):
-        if name not in done:
-            done[name] = json.loads(record(directory / name, tool.workload("planted"), name))
-        return directory / name, done[name]
+        runs = []
+        for attempt in range(1 if name in CROWDED else 5):
+            path = directory / f"{name}.{attempt}"
+            truth = json.loads(record(path, tool.workload("planted"), name))
+            runs.append((queued(path), path, truth))
+            if runs[-1][0] < RUN_TO_RUN:
+                break
+        return min(runs)[1:]
     return get
 
 
@@ -96,11 +113,12 @@ def test_the_first_fix_is_the_planted_one_and_its_bound_is_tight(planted, progra
     path, slow = planted(program)
     fix = tool.report(path)["verdict"]["fixes"][0]
     assert fix["sym"] == function and fix["kind"] in kinds.split()
-    fixed = sorted(json.loads(run(tool.workload("planted"), program, "1"))["elapsed_ns"]
-                   for _ in range(3))[1]
+    fixed = min(json.loads(run(tool.workload("planted"), program, "1"))["elapsed_ns"]
+                for _ in range(3))
     saved = slow["elapsed_ns"] - fixed
+    noise = RUN_TO_RUN * slow["elapsed_ns"] + SAMPLING
     print(f"{program}: saved {saved / MS:.1f} ms of at most {fix['saving_ns'] / MS:.1f}")
-    assert 0.8 * fix["saving_ns"] <= saved <= (1 + RUN_TO_RUN) * fix["saving_ns"] + SAMPLING
+    assert 0.8 * fix["saving_ns"] <= saved <= fix["saving_ns"] + noise
 
 
 def test_threads_on_one_cpu_need_more_cpus(planted):

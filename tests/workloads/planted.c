@@ -44,6 +44,14 @@ NAMED void other_work(uint64_t ns)
 	work(ns);
 }
 
+/* A scheduler can take longer than these threads live to move one to an idle CPU. */
+static void take_cpu(void *index)
+{
+	cpu_set_t allowed = allowed_cpus();
+
+	pin(0, &allowed, (long)index);
+}
+
 static void run_threads(void *(*function)(void *), long nr)
 {
 	pthread_t threads[NR_WAITERS];
@@ -70,8 +78,9 @@ NAMED void *spin_in_background(void *unused)
 	return NULL;
 }
 
-NAMED void *help(void *unused)
+NAMED void *help(void *index)
 {
+	take_cpu(index);
 	other_work(40 * MSEC);
 	return NULL;
 }
@@ -177,8 +186,9 @@ static void serial(void)
 	run_threads(help, 2);
 }
 
-NAMED void *share_work(void *unused)
+NAMED void *share_work(void *index)
 {
+	take_cpu(index);
 	planted_work(300 * MSEC);
 	return NULL;
 }
@@ -191,6 +201,7 @@ static void parallel(void)
 
 NAMED void *straggle(void *index)
 {
+	take_cpu(index);
 	other_work(40 * MSEC);
 	if (!index)
 		planted_work(400 * MSEC);
