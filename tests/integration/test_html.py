@@ -51,8 +51,8 @@ def test_it_needs_no_other_file(page, tmp_path):
 
 def test_verdict(page):
     assert page.text("#elapsed").startswith("1.00 s elapsed, with 1.90 s of CPU time")
-    assert page.texts("#parts li") == ["parallel 40.0%", "serial 30.0%", "blocked: io 28.0%",
-                                       "runnable 2.0%"]
+    assert page.texts("#parts li") == ["parallel work 40.0%", "serial work 30.0%",
+                                       "waiting for I/O 28.0%", "waiting for a CPU 2.0%"]
     assert any("flush" in fix and "300 ms" in fix for fix in page.texts("#fixes li"))
     assert not page.find("#warnings").is_displayed()
 

@@ -74,6 +74,7 @@ class Trace:
                              "trace.proto", stdin=file)
         packets = parse_text_format(text)["packet"]
         assert all(packet["sequence"] for packet in packets)
+        resolve_texts(packets)
         self.tracks = {track["uuid"][0]: track for packet in packets for track in packet["track"]}
         self.events = defaultdict(list)
         for packet in sorted((p for p in packets if p["event"]), key=lambda p: p["timestamp"]):
@@ -111,6 +112,19 @@ class Trace:
                 for key in ("flow", "terminating_flow")]
         assert ends[0].keys() == ends[1].keys()
         return [ends[0][flow] + ends[1][flow] for flow in ends[0]]
+
+
+def resolve_texts(packets):
+    """Interned texts count from a packet with flag 1 on, and their users need flag 2."""
+    assert packets[0]["flags"] == [1]
+    texts = {}
+    for packet in packets:
+        texts.update((entry["id"][0], entry["text"])
+                     for interned in packet["interned"] for entry in interned["text"])
+        for argument in (each for event in packet["event"] for each in event["argument"]):
+            if argument["text_id"]:
+                assert packet["flags"] == [2]
+                argument["text"] = texts[argument["text_id"][0]]
 
 
 def parse_text_format(text):

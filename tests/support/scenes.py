@@ -66,7 +66,8 @@ def rough(path):
         for step in range(9):
             child.run(700_001 + step * 300_007, f"start;step{step % 4}")
             child.wait(step * 230_003, "start;pause", synth.CLASSES[step % 8], runnable=70_001)
-        main.run(3_333_333, "main;spawn").wait_for(child.run(MS, "start;last"), "main;reap", "child")
+        child.run(MS, "start;last")
+        main.run(3_333_333, "main;spawn").wait_for(child, "main;reap", "child")
         child.exit(killed=round_ % 3 == 0)
     main.run(MS, "main;end").exit()
     writer = plan.encode(chunk_ns=60 * MS, lost=7)

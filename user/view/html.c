@@ -42,9 +42,33 @@ struct page {
 	struct pp_column from, length, node, state, wall, thread, critical;
 };
 
-static json_t *color(unsigned int rgb)
+static json_t *append_object(json_t *list)
 {
-	return json_sprintf("#%06x", rgb);
+	json_t *object = json_object();
+
+	json_array_append_new(list, object);
+	return object;
+}
+
+static json_t *set(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new(object, key, value);
+	return value;
+}
+
+static void set_number(json_t *object, const char *key, uint64_t number)
+{
+	set(object, key, json_integer(number));
+}
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+	set(object, key, pp_json_printable(text));
+}
+
+static void set_color(json_t *object, const char *key, unsigned int rgb)
+{
+	set(object, key, json_sprintf("#%06x", rgb));
 }
 
 /* A double holds nanoseconds since the start exactly, unlike those since boot. */
@@ -53,22 +77,35 @@ static json_int_t offset(const struct page *page, uint64_t time)
 	return CLAMP(time, page->t0, page->t1) - page->profile->t0;
 }
 
+static void set_span(const struct page *page, json_t *object, uint64_t t0, uint64_t t1)
+{
+	set_number(object, "from", offset(page, t0));
+	set_number(object, "to", offset(page, t1));
+}
+
+static const char *frame_kind(const struct pp_frame *frame)
+{
+	if (frame->flags & PP_FRAME_WAIT)
+		return "wait";
+	if (frame->flags & PP_FRAME_THREAD)
+		return "thread";
+	return frame->flags & PP_FRAME_KERNEL ? "kernel" : "user";
+}
+
 static uint32_t frame_number(struct page *page, const void *key, const struct pp_frame *frame)
 {
 	size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(page->frame_numbers, key));
+	json_t *object;
 
 	if (number)
 		return number;
 	number = json_array_size(page->frames);
 	g_hash_table_insert(page->frame_numbers, (void *)key, GSIZE_TO_POINTER(number));
-	json_array_append_new(page->frames,
-			      json_pack("{so so so ss}", "name", pp_json_printable(frame->sym),
-					"dso", pp_json_printable(pp_frame_dso(frame)), "color",
-					color(pp_frame_color(frame)), "kind",
-					frame->flags & PP_FRAME_WAIT   ? "wait" :
-					frame->flags & PP_FRAME_THREAD ? "thread" :
-					frame->flags & PP_FRAME_KERNEL ? "kernel" :
-									 "user"));
+	object = append_object(page->frames);
+	set_text(object, "name", frame->sym);
+	set_text(object, "dso", pp_frame_dso(frame));
+	set_text(object, "kind", frame_kind(frame));
+	set_color(object, "color", pp_frame_color(frame));
 	return number;
 }
 
@@ -124,37 +161,41 @@ static void add_piece(struct page *page, const struct pp_slice *slice)
 
 static void add_thread(struct page *page, const struct pp_thread *thread)
 {
-	json_int_t first = page->from.rows, end;
+	size_t first = page->from.rows;
+	json_t *object;
 
 	for (size_t i = 0; i < thread->nr_slices; i++) {
 		add_piece(page, &thread->slices[i]);
 		pp_progress("exporting", &thread->slices[i] - page->profile->slices,
 			    page->profile->nr_slices);
 	}
-	end = page->from.rows;
-	page->lanes[thread->index] = end > first ? (int64_t)json_array_size(page->threads) : -1;
-	if (end > first)
-		json_array_append_new(page->threads, json_pack("{so sb sI sI sI sI sI}", "name",
-							       pp_json_printable(thread->who->comm),
-							       "real", thread->id != 0, "tid",
-							       (json_int_t)thread->who->tid, "from",
-							       offset(page, thread->t0), "to",
-							       offset(page, thread->t1), "first",
-							       first, "end", end));
+	page->lanes[thread->index] = -1;
+	if (page->from.rows == first)
+		return;
+	page->lanes[thread->index] = json_array_size(page->threads);
+	object = append_object(page->threads);
+	set_text(object, "name", thread->who->comm);
+	set_number(object, "tid", thread->who->tid);
+	set(object, "real", json_boolean(thread->id));
+	set_span(page, object, thread->t0, thread->t1);
+	set_number(object, "first", first);
+	set_number(object, "end", page->from.rows);
 }
 
-static json_t *make_pieces(struct page *page)
+static void fill_pieces(struct page *page, json_t *table)
 {
 	for (size_t i = 0; i < page->profile->nr_threads; i++)
 		add_thread(page, page->profile->threads[i]);
-	return json_pack("{so so so so so so so}", "from", pp_column_finish(&page->from), "length",
-			 pp_column_finish(&page->length), "node", pp_column_finish(&page->node),
-			 "state", pp_column_finish(&page->state), "wall",
-			 pp_column_finish(&page->wall), "thread", pp_column_finish(&page->thread),
-			 "critical", pp_column_finish(&page->critical));
+	set(table, "from", pp_column_finish(&page->from));
+	set(table, "length", pp_column_finish(&page->length));
+	set(table, "node", pp_column_finish(&page->node));
+	set(table, "state", pp_column_finish(&page->state));
+	set(table, "wall", pp_column_finish(&page->wall));
+	set(table, "thread", pp_column_finish(&page->thread));
+	set(table, "critical", pp_column_finish(&page->critical));
 }
 
-static json_t *make_path(struct page *page)
+static void fill_path(const struct page *page, json_t *table)
 {
 	struct pp_column from = {}, length = {}, thread = {};
 
@@ -168,11 +209,12 @@ static json_t *make_path(struct page *page)
 		pp_column_add(&length, end - start);
 		pp_column_add(&thread, page->lanes[segment->thread->index]);
 	}
-	return json_pack("{so so so}", "from", pp_column_finish(&from), "length",
-			 pp_column_finish(&length), "thread", pp_column_finish(&thread));
+	set(table, "from", pp_column_finish(&from));
+	set(table, "length", pp_column_finish(&length));
+	set(table, "thread", pp_column_finish(&thread));
 }
 
-static json_t *make_nodes(const struct page *page)
+static void fill_nodes(const struct page *page, json_t *table)
 {
 	struct pp_column parent = {}, frame = {}, symbol = {};
 
@@ -183,11 +225,12 @@ static json_t *make_nodes(const struct page *page)
 		pp_column_add(&frame, node->frame);
 		pp_column_add(&symbol, node->symbol);
 	}
-	return json_pack("{so so so}", "parent", pp_column_finish(&parent), "frame",
-			 pp_column_finish(&frame), "symbol", pp_column_finish(&symbol));
+	set(table, "parent", pp_column_finish(&parent));
+	set(table, "frame", pp_column_finish(&frame));
+	set(table, "symbol", pp_column_finish(&symbol));
 }
 
-static json_t *make_levels(const struct page *page)
+static void fill_levels(const struct page *page, json_t *table)
 {
 	struct pp_column from = {}, length = {}, busy = {};
 
@@ -200,119 +243,120 @@ static json_t *make_levels(const struct page *page)
 		pp_column_add(&length, interval->t1 - interval->t0);
 		pp_column_add(&busy, pp_interval_busy(interval));
 	}
-	return json_pack("{so so so}", "from", pp_column_finish(&from), "length",
-			 pp_column_finish(&length), "busy", pp_column_finish(&busy));
+	set(table, "from", pp_column_finish(&from));
+	set(table, "length", pp_column_finish(&length));
+	set(table, "busy", pp_column_finish(&busy));
 }
 
-static json_t *make_phases(const struct page *page)
+static void fill_phases(const struct page *page, json_t *list)
 {
 	struct pp_phase phases[PP_MAX_PHASES];
 	size_t nr = pp_timeline_phases(page->profile, page->t0, page->t1, phases);
-	json_t *list = json_array();
 
 	for (const struct pp_phase *phase = phases; phase < phases + nr; phase++) {
 		g_autofree char *text = pp_activity_text(phase->main);
+		json_t *object = append_object(list);
 
-		json_array_append_new(list,
-				      json_pack("{sI sI ss ss}", "from", offset(page, phase->t0),
-						"to", offset(page, phase->t1), "kind",
-						pp_phase_kind_name(phase->kind), "text", text));
+		set_span(page, object, phase->t0, phase->t1);
+		set_text(object, "kind", pp_phase_kind_name(phase->kind));
+		set_text(object, "text", text);
 	}
-	return list;
 }
 
 static void add_part(json_t *parts, const char *name, uint64_t ns, unsigned int rgb)
 {
-	if (ns)
-		json_array_append_new(parts, json_pack("{ss sI so}", "name", name, "ns",
-						       (json_int_t)ns, "color", color(rgb)));
+	json_t *part = append_object(parts);
+
+	set_text(part, "name", name);
+	set_number(part, "ns", ns);
+	set_color(part, "color", rgb);
 }
 
-static json_t *make_verdict(const struct page *page)
+static void fill_verdict(const struct page *page, json_t *object)
 {
-	json_t *parts = json_array(), *fixes = json_array(), *warnings = json_array();
+	json_t *parts = set(object, "parts", json_array());
+	json_t *fixes = set(object, "fixes", json_array());
+	json_t *warnings = set(object, "warnings", json_array());
 	struct pp_verdict verdict;
 
 	pp_verdict_make(page->profile, page->t0, page->t1, &verdict);
-	add_part(parts, "parallel", verdict.parallel, PP_COLOR_RUNNING);
-	add_part(parts, "serial", verdict.serial, PP_COLOR_SERIAL);
-	for (int class = 0; class < PP_WAIT_CLASSES; class ++)
-		add_part(parts, pp_doing_name(PP_DOING_WAIT + class), verdict.waiting[class],
-			 pp_wait_color(class));
+	set_number(object, "elapsed", verdict.elapsed);
+	set_number(object, "cpu", verdict.cpu);
+	add_part(parts, "parallel work", verdict.parallel, PP_COLOR_RUNNING);
+	add_part(parts, "serial work", verdict.serial, PP_COLOR_SERIAL);
+	for (int i = 0; i < PP_WAIT_CLASSES; i++)
+		add_part(parts, pp_wait_words(i), verdict.waiting[i], pp_wait_color(i));
 	add_part(parts, "unexplained", verdict.unexplained, PP_COLOR_UNEXPLAINED);
-	for (size_t i = 0; i < verdict.nr_fixes; i++) {
-		const struct pp_fix *fix = &verdict.fixes[i];
+	for (const struct pp_fix *fix = verdict.fixes; fix < verdict.fixes + verdict.nr_fixes;
+	     fix++) {
 		g_autofree char *text = pp_fix_text(fix);
+		json_t *entry = append_object(fixes);
 
-		json_array_append_new(
-			fixes,
-			json_pack("{ss sI so}", "text", text, "saving", (json_int_t)fix->saving,
-				  "function",
-				  pp_json_printable(fix->site ? fix->site->frame->sym : "")));
+		set_text(entry, "text", text);
+		set_number(entry, "saving", fix->saving);
+		set_text(entry, "function", fix->site ? fix->site->frame->sym : "");
 	}
 	for (size_t i = 0; i < page->profile->nr_warnings; i++)
 		json_array_append_new(warnings, pp_json_printable(page->profile->warnings[i]));
-	return json_pack("{sI sI so so so}", "elapsed", (json_int_t)verdict.elapsed, "cpu",
-			 (json_int_t)verdict.cpu, "parts", parts, "fixes", fixes, "warnings",
-			 warnings);
 }
 
-static json_t *make_metrics(const struct pp_profile *profile)
+static void fill_metrics(const struct pp_profile *profile, json_t *list)
 {
-	json_t *metrics = json_array();
+	for (int metric = 0; metric < PP_METRICS; metric++) {
+		json_t *object;
 
-	for (int metric = 0; metric < PP_METRICS; metric++)
-		if (pp_profile_has_metric(profile, metric))
-			json_array_append_new(metrics,
-					      json_pack("{ss ss}", "name", pp_metric_names[metric],
-							"meaning", pp_metric_meaning(metric)));
-	return metrics;
-}
-
-static json_t *make_states(void)
-{
-	json_t *states = json_array();
-
-	for (int doing = 0; doing < PP_DOINGS; doing++) {
-		unsigned int rgb = doing == PP_DOING_WORK    ? PP_COLOR_RUNNING :
-				   doing == PP_DOING_UNKNOWN ? PP_COLOR_UNEXPLAINED :
-							       pp_wait_color(doing - PP_DOING_WAIT);
-
-		json_array_append_new(
-			states,
-			json_pack("{ss sb so}", "name", pp_doing_name(doing), "blocked",
-				  doing >= PP_DOING_WAIT && doing < PP_DOING_WAIT + PP_WAIT_CPU,
-				  "color", color(rgb)));
+		if (!pp_profile_has_metric(profile, metric))
+			continue;
+		object = append_object(list);
+		set_text(object, "name", pp_metric_names[metric]);
+		set_text(object, "meaning", pp_metric_meaning(profile, metric));
 	}
-	return states;
 }
 
-static json_t *make_data(struct page *page, enum pp_metric metric)
+static void add_state(json_t *list, enum pp_doing doing, unsigned int rgb, bool blocked)
+{
+	json_t *state = append_object(list);
+
+	set_text(state, "name", pp_doing_name(doing));
+	set_color(state, "color", rgb);
+	set(state, "blocked", json_boolean(blocked));
+}
+
+static void fill_states(json_t *list)
+{
+	add_state(list, PP_DOING_WORK, PP_COLOR_RUNNING, false);
+	for (int i = 0; i < PP_WAIT_CLASSES; i++)
+		add_state(list, PP_DOING_WAIT + i, pp_wait_color(i), i != PP_WAIT_CPU);
+	add_state(list, PP_DOING_UNKNOWN, PP_COLOR_UNEXPLAINED, false);
+}
+
+static void fill_data(struct page *page, json_t *data)
 {
 	const struct pp_profile *profile = page->profile;
-	json_t *data = json_pack(
-		"{so so si sI s{sI sI} ss so so s{so so} sb}", "target",
-		pp_json_printable(profile->start.target), "source",
-		pp_json_printable(profile->start.source), "cpus", profile->start.cpus, "samples",
-		(json_int_t)profile->nr_samples, "whole", "from", offset(page, page->t0), "to",
-		offset(page, page->t1), "metric", pp_metric_names[metric], "metrics",
-		make_metrics(profile), "states", make_states(), "colors", "kernel",
-		color(PP_COLOR_KERNEL), "blocked", color(PP_COLOR_BLOCKED), "switches",
-		!!(profile->start.features & PP_HAS_SWITCHES));
+	json_t *colors = set(data, "colors", json_object());
 
-	json_object_set_new(data, "verdict", make_verdict(page));
-	json_object_set_new(data, "phases", make_phases(page));
-	json_object_set_new(data, "levels", make_levels(page));
+	set_text(data, "target", profile->start.target);
+	set_text(data, "source", profile->start.source);
+	set(data, "switches", json_boolean(profile->start.features & PP_HAS_SWITCHES));
+	set_number(data, "cpus", profile->start.cpus);
+	set_number(data, "samples", profile->nr_samples);
+	set_span(page, set(data, "whole", json_object()), page->t0, page->t1);
+	set_color(colors, "kernel", PP_COLOR_KERNEL);
+	set_color(colors, "blocked", PP_COLOR_BLOCKED);
+	fill_metrics(profile, set(data, "metrics", json_array()));
+	fill_states(set(data, "states", json_array()));
+	fill_verdict(page, set(data, "verdict", json_object()));
+	fill_phases(page, set(data, "phases", json_array()));
+	fill_levels(page, set(data, "levels", json_object()));
 
-	/* The pieces bring the nodes, threads and frames with them. The root is node 0, and has frame 0. */
+	/* The root is node 0, and has frame 0. The pieces bring the others, and the threads. */
+	page->frames = set(data, "frames", json_array());
+	page->threads = set(data, "threads", json_array());
 	name_number(page, "all");
 	g_array_set_size(page->nodes, 1);
-	json_object_set_new(data, "pieces", make_pieces(page));
-	json_object_set_new(data, "path", make_path(page));
-	json_object_set_new(data, "nodes", make_nodes(page));
-	json_object_set_new(data, "threads", page->threads);
-	json_object_set_new(data, "frames", page->frames);
-	return data;
+	fill_pieces(page, set(data, "pieces", json_object()));
+	fill_path(page, set(data, "path", json_object()));
+	fill_nodes(page, set(data, "nodes", json_object()));
 }
 
 /* Without a "<", nothing in the data can end its script element or start a comment. */
@@ -334,17 +378,16 @@ void pp_write_html(FILE *out, const struct pp_profile *profile, const struct pp_
 	struct page page = {
 		.profile = profile,
 		.filter = filter,
-		.frames = json_array(),
-		.threads = json_array(),
 		.frame_numbers = g_hash_table_new(NULL, NULL),
 		.places = pp_table_new(sizeof(struct place), offsetof(struct place, node)),
 		.nodes = g_array_new(false, true, sizeof(struct node)),
 		.lanes = g_new(int64_t, profile->nr_threads),
 	};
-	json_t *data;
+	json_t *data = json_object();
 
 	pp_filter_window(profile, filter, &page.t0, &page.t1);
-	data = make_data(&page, metric);
+	set_text(data, "metric", pp_metric_names[metric]);
+	fill_data(&page, data);
 	pp_progress_clear();
 	fwrite(head, 1, tail - head, out);
 	json_dump_callback(data, put_json, out, JSON_COMPACT);

@@ -7,19 +7,17 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "model/frames.h"
-#include "perfetto.pb-c.h"
 #include "view/export.h"
+#include "view/packets.h"
 #include "view/picture.h"
 
 #define PARALLELISM_TRACK 1
 #define PATH_TRACK 2
 #define THREAD_TRACK(thread) (1ULL << 32 | (thread)->index)
 #define PROCESS_TRACK(thread) (2ULL << 32 | (thread)->process)
-#define MAX_ARGUMENTS 8
 
 struct trace {
-	ProtobufCBuffer buffer; /* first, for append() */
-	FILE *out;
+	struct pp_packets packets;
 	const struct pp_profile *profile;
 	const struct pp_filter *filter;
 	uint64_t t0, t1;
@@ -39,106 +37,12 @@ struct stretch {
 	bool mixed; /* with other states, in an order that was not recorded */
 };
 
-struct event {
-	Perfetto__TrackEvent message;
-	Perfetto__DebugAnnotation arguments[MAX_ARGUMENTS], *pointers[MAX_ARGUMENTS];
-};
-
-static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
-{
-	fwrite_unlocked(data, 1, size, ((struct trace *)buffer)->out);
-}
-
-static void put_packet(struct trace *trace, Perfetto__TracePacket *packet)
-{
-	Perfetto__Trace part = PERFETTO__TRACE__INIT;
-
-	packet->has_trusted_packet_sequence_id = true;
-	packet->trusted_packet_sequence_id = 1;
-	part.n_packet = 1;
-	part.packet = &packet;
-	perfetto__trace__pack_to_buffer(&part, &trace->buffer);
-}
-
-static void put_track(struct trace *trace, uint64_t uuid, Perfetto__TrackDescriptor *track)
-{
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-
-	track->has_uuid = true;
-	track->uuid = uuid;
-	packet.track_descriptor = track;
-	put_packet(trace, &packet);
-}
-
-static void start_event(struct event *event, Perfetto__TrackEvent__Type type, const char *name)
-{
-	perfetto__track_event__init(&event->message);
-	event->message.has_type = true;
-	event->message.type = type;
-	event->message.name = name ? pp_text_printable(name) : NULL;
-	event->message.debug_annotations = event->pointers;
-}
-
-static Perfetto__DebugAnnotation *add_argument(struct event *event, const char *name)
-{
-	size_t i = event->message.n_debug_annotations++;
-
-	event->pointers[i] = &event->arguments[i];
-	perfetto__debug_annotation__init(event->pointers[i]);
-	event->arguments[i].name = (char *)name;
-	return event->pointers[i];
-}
-
-static void add_number(struct event *event, const char *name, uint64_t value)
-{
-	Perfetto__DebugAnnotation *argument = add_argument(event, name);
-
-	argument->has_uint_value = true;
-	argument->uint_value = value;
-}
-
-static void add_text(struct event *event, const char *name, const char *text)
-{
-	add_argument(event, name)->string_value = pp_text_printable(text);
-}
-
-/* One frame a line, the innermost first. */
-static void add_stack(struct event *event, const struct pp_stack *stack)
-{
-	GString *lines = g_string_new(NULL);
-
-	for (; stack; stack = stack->caller) {
-		g_autofree char *name = pp_text_printable(stack->frame->sym);
-
-		g_string_append(lines, name);
-		if (stack->caller)
-			g_string_append_c(lines, '\n');
-	}
-	add_argument(event, "stack")->string_value = g_string_free(lines, false);
-}
-
-/* Writes the event, and frees its strings. */
-static void put_event(struct trace *trace, uint64_t track, uint64_t time, struct event *event)
-{
-	Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
-
-	event->message.has_track_uuid = true;
-	event->message.track_uuid = track;
-	packet.has_timestamp = true;
-	packet.timestamp = CLAMP(time, trace->t0, trace->t1);
-	packet.track_event = &event->message;
-	put_packet(trace, &packet);
-	for (size_t i = 0; i < event->message.n_debug_annotations; i++)
-		g_free(event->arguments[i].string_value);
-	g_free(event->message.name);
-}
-
 static void put_end(struct trace *trace, uint64_t track, uint64_t time)
 {
-	struct event event;
+	struct pp_track_event event;
 
-	start_event(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_END, NULL);
-	put_event(trace, track, time, &event);
+	pp_track_event_start(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_END, NULL);
+	pp_packets_put_event(&trace->packets, track, time, &event);
 }
 
 static void put_process_track(struct trace *trace, const struct pp_thread *thread)
@@ -153,7 +57,7 @@ static void put_process_track(struct trace *trace, const struct pp_thread *threa
 	process.pid = thread->who->pid;
 	process.process_name = name;
 	track.process = &process;
-	put_track(trace, PROCESS_TRACK(thread), &track);
+	pp_packets_put_track(&trace->packets, PROCESS_TRACK(thread), &track);
 }
 
 static void put_thread_track(struct trace *trace, const struct pp_thread *thread)
@@ -174,7 +78,7 @@ static void put_thread_track(struct trace *trace, const struct pp_thread *thread
 	} else {
 		track.name = name;
 	}
-	put_track(trace, THREAD_TRACK(thread), &track);
+	pp_packets_put_track(&trace->packets, THREAD_TRACK(thread), &track);
 }
 
 /* Reads the span that starts at @slice. Its @main is NULL if nothing of it is selected. */
@@ -222,7 +126,7 @@ static void put_functions(struct trace *trace, uint64_t track, const struct stre
 
 	for (const struct pp_slice *slice = stretch->first; slice < stretch->end;) {
 		struct stretch span = read_span(trace, slice, stretch->end);
-		struct event event;
+		struct pp_track_event event;
 
 		slice = span.end;
 		if (span.main->stack == open)
@@ -230,10 +134,10 @@ static void put_functions(struct trace *trace, uint64_t track, const struct stre
 		if (open)
 			put_end(trace, track, span.t0);
 		open = span.main->stack;
-		start_event(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN,
-			    pp_stack_symbol(open)->frame->sym);
-		add_stack(&event, open);
-		put_event(trace, track, span.t0, &event);
+		pp_track_event_start(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN,
+				     pp_stack_symbol(open)->frame->sym);
+		pp_track_event_stack(&event, open);
+		pp_packets_put_event(&trace->packets, track, span.t0, &event);
 	}
 	put_end(trace, track, stretch->t1);
 }
@@ -242,20 +146,20 @@ static void put_stretch(struct trace *trace, uint64_t track, const struct stretc
 {
 	const struct pp_event *cause = stretch->main->event;
 	char name[48];
-	struct event event;
+	struct pp_track_event event;
 
 	snprintf(name, sizeof(name), "%s%s", pp_doing_name(stretch->doing),
 		 stretch->mixed ? " (mixed)" : "");
-	start_event(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN, name);
-	add_number(&event, "wall_ns", stretch->ns[PP_METRIC_WALL]);
-	add_number(&event, "cpu_ns", stretch->ns[PP_METRIC_CPU]);
-	add_number(&event, "thread_ns", stretch->ns[PP_METRIC_THREAD]);
-	add_number(&event, "critical_ns", stretch->ns[PP_METRIC_CRITICAL]);
-	add_number(&event, "runnable_ns", stretch->runnable);
+	pp_track_event_start(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN, name);
+	pp_track_event_number(&event, "wall_ns", stretch->ns[PP_METRIC_WALL]);
+	pp_track_event_number(&event, "cpu_ns", stretch->ns[PP_METRIC_CPU]);
+	pp_track_event_number(&event, "thread_ns", stretch->ns[PP_METRIC_THREAD]);
+	pp_track_event_number(&event, "critical_ns", stretch->ns[PP_METRIC_CRITICAL]);
+	pp_track_event_number(&event, "runnable_ns", stretch->runnable);
 	if (stretch->main->state == PP_STATE_BLOCKED && !stretch->main->summed && cause &&
 	    cause->kind == PP_EVENT_WAIT && *cause->pause->waker_name)
-		add_text(&event, "waker", cause->pause->waker_name);
-	put_event(trace, track, stretch->t0, &event);
+		pp_track_event_text(&event, "waker", cause->pause->waker_name);
+	pp_packets_put_event(&trace->packets, track, stretch->t0, &event);
 	put_functions(trace, track, stretch);
 	put_end(trace, track, stretch->t1);
 }
@@ -289,34 +193,35 @@ static void put_wake_up(struct trace *trace, const struct pp_thread *thread,
 {
 	const struct pp_pause *pause = wait->pause;
 	uint64_t woken = wait->time - pause->runnable, flow;
-	struct event event;
+	struct pp_track_event event;
 
 	if (!g_hash_table_contains(trace->tracks, pause->waker) || woken < trace->t0 ||
 	    wait->time > trace->t1)
 		return;
 	flow = ++trace->flows;
-	start_event(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT,
-		    pause->guessed ? "wake-up (inferred)" : "wake-up");
+	pp_track_event_start(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT,
+			     pause->guessed ? "wake-up (inferred)" : "wake-up");
 	if (pause->waker_stack)
-		add_stack(&event, pause->waker_stack);
+		pp_track_event_stack(&event,
+				     pp_profile_functions(trace->profile, pause->waker_stack));
 	event.message.n_flow_ids = 1;
 	event.message.flow_ids = &flow;
-	put_event(trace, THREAD_TRACK(pause->waker), woken, &event);
+	pp_packets_put_event(&trace->packets, THREAD_TRACK(pause->waker), woken, &event);
 
-	start_event(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT, "woken");
+	pp_track_event_start(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_INSTANT, "woken");
 	event.message.n_terminating_flow_ids = 1;
 	event.message.terminating_flow_ids = &flow;
-	put_event(trace, THREAD_TRACK(thread), wait->time, &event);
+	pp_packets_put_event(&trace->packets, THREAD_TRACK(thread), wait->time, &event);
 }
 
 static void put_level(struct trace *trace, uint64_t time, double level)
 {
-	struct event event;
+	struct pp_track_event event;
 
-	start_event(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_COUNTER, NULL);
+	pp_track_event_start(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_COUNTER, NULL);
 	event.message.has_double_counter_value = true;
 	event.message.double_counter_value = level;
-	put_event(trace, PARALLELISM_TRACK, time, &event);
+	pp_packets_put_event(&trace->packets, PARALLELISM_TRACK, time, &event);
 }
 
 static void put_parallelism(struct trace *trace)
@@ -326,7 +231,7 @@ static void put_parallelism(struct trace *trace)
 
 	track.name = (char *)"parallelism";
 	track.counter = &counter;
-	put_track(trace, PARALLELISM_TRACK, &track);
+	pp_packets_put_track(&trace->packets, PARALLELISM_TRACK, &track);
 	for (size_t i = 0; i < trace->profile->nr_intervals; i++) {
 		const struct pp_interval *interval = &trace->profile->intervals[i];
 
@@ -343,17 +248,18 @@ static void put_path(struct trace *trace)
 	Perfetto__TrackDescriptor track = PERFETTO__TRACK_DESCRIPTOR__INIT;
 
 	track.name = (char *)"critical path";
-	put_track(trace, PATH_TRACK, &track);
+	pp_packets_put_track(&trace->packets, PATH_TRACK, &track);
 	for (size_t i = 0; i < trace->profile->nr_segments; i++) {
 		const struct pp_segment *segment = &trace->profile->path[i];
 		const struct pp_identity *who = pp_thread_who(segment->thread, segment->t0);
-		struct event event;
+		struct pp_track_event event;
 
 		if (segment->t1 <= trace->t0 || segment->t0 >= trace->t1)
 			continue;
-		start_event(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN, who->comm);
-		add_number(&event, "tid", who->tid);
-		put_event(trace, PATH_TRACK, segment->t0, &event);
+		pp_track_event_start(&event, PERFETTO__TRACK_EVENT__TYPE__TYPE_SLICE_BEGIN,
+				     who->comm);
+		pp_track_event_number(&event, "tid", who->tid);
+		pp_packets_put_event(&trace->packets, PATH_TRACK, segment->t0, &event);
 		put_end(trace, PATH_TRACK, segment->t1);
 	}
 }
@@ -364,8 +270,6 @@ void pp_write_perfetto(FILE *out, const struct pp_profile *profile, const struct
 	g_autoptr(GHashTable) tracks = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
 	struct trace trace = {
-		.buffer.append = append,
-		.out = out,
 		.profile = profile,
 		.filter = filter,
 		.tracks = tracks,
@@ -373,6 +277,7 @@ void pp_write_perfetto(FILE *out, const struct pp_profile *profile, const struct
 	};
 
 	pp_filter_window(profile, filter, &trace.t0, &trace.t1);
+	pp_packets_start(&trace.packets, out, trace.t0, trace.t1);
 	if (profile->nr_intervals)
 		put_parallelism(&trace);
 	if (profile->nr_segments)
@@ -388,4 +293,5 @@ void pp_write_perfetto(FILE *out, const struct pp_profile *profile, const struct
 			if (thread->events[j].kind == PP_EVENT_WAIT)
 				put_wake_up(&trace, thread, &thread->events[j]);
 	}
+	pp_packets_end(&trace.packets);
 }

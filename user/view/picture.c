@@ -19,7 +19,7 @@ const char *pp_doing_name(enum pp_doing doing)
 	return g_intern_string(name);
 }
 
-const char *pp_metric_meaning(enum pp_metric metric)
+const char *pp_metric_meaning(const struct pp_profile *profile, enum pp_metric metric)
 {
 	static const char *const meanings[PP_METRICS] = {
 		[PP_METRIC_WALL] = "of elapsed time",
@@ -28,7 +28,8 @@ const char *pp_metric_meaning(enum pp_metric metric)
 		[PP_METRIC_CRITICAL] = "on the critical path",
 	};
 
-	return meanings[metric];
+	/* Without switches, every metric is the CPU time. */
+	return meanings[profile->start.features & PP_HAS_SWITCHES ? metric : PP_METRIC_CPU];
 }
 
 json_t *pp_json_printable(const char *text)

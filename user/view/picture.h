@@ -26,7 +26,7 @@ static inline enum pp_doing pp_slice_doing(const struct pp_slice *slice)
 const char *pp_doing_name(enum pp_doing doing);
 
 /* What follows an amount: "of CPU time". */
-const char *pp_metric_meaning(enum pp_metric metric);
+const char *pp_metric_meaning(const struct pp_profile *profile, enum pp_metric metric);
 
 /* The CPU time within @interval. */
 static inline uint64_t pp_interval_busy(const struct pp_interval *interval)

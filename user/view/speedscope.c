@@ -6,6 +6,8 @@
 #include "view/json.h"
 #include "view/picture.h"
 
+#define SCHEMA "https://www.speedscope.app/file-format-schema.json"
+
 struct frame_table {
 	json_t *frames;
 	GHashTable *indexes; /* from a frame or a thread's name to a JSON integer */
@@ -70,7 +72,7 @@ void pp_write_speedscope(FILE *out, const struct pp_profile *profile,
 	g_autoptr(GArray) sums = pp_sum_stacks(profile, filter);
 	g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, release_json);
 	struct frame_table table = { json_array(), indexes };
-	json_t *samples = json_array(), *weights = json_array(), *file;
+	json_t *samples = json_array(), *weights = json_array(), *sampled, *file;
 	json_int_t total = 0;
 
 	g_array_sort(sums, compare_sums);
@@ -86,11 +88,15 @@ void pp_write_speedscope(FILE *out, const struct pp_profile *profile,
 	}
 	pp_progress_clear();
 
-	file = json_pack("{ss ss so s{so} s[{ss ss ss si sI so so}]}", "$schema",
-			 "https://www.speedscope.app/file-format-schema.json", "exporter",
-			 "parprof " PP_VERSION, "name", pp_json_printable(profile->start.target),
-			 "shared", "frames", table.frames, "profiles", "type", "sampled", "name",
-			 pp_metric_names[metric], "unit", "nanoseconds", "startValue", 0,
-			 "endValue", total, "samples", samples, "weights", weights);
+	sampled =
+		json_pack("{ss ss si}", "type", "sampled", "unit", "nanoseconds", "startValue", 0);
+	json_object_set_new(sampled, "endValue", json_integer(total));
+	json_object_set_new(sampled, "name", json_string(pp_metric_names[metric]));
+	json_object_set_new(sampled, "samples", samples);
+	json_object_set_new(sampled, "weights", weights);
+	file = json_pack("{ss ss}", "$schema", SCHEMA, "exporter", "parprof " PP_VERSION);
+	json_object_set_new(file, "name", pp_json_printable(profile->start.target));
+	json_object_set_new(file, "shared", json_pack("{so}", "frames", table.frames));
+	json_object_set_new(file, "profiles", json_pack("[o]", sampled));
 	pp_json_write(out, file, JSON_COMPACT);
 }

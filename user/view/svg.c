@@ -149,17 +149,17 @@ static void put_header(const struct graph *graph, const struct pp_profile *profi
 	put_text(out, profile->start.target, (WIDTH - 2 * MARGIN) / (LETTER * 16 / 12));
 	fprintf(out, "</text>\n<text x=\"%d\" y=\"44\">%s: %s %s%s</text>\n", MARGIN,
 		pp_metric_names[graph->metric], pp_format_time(graph->total).s,
-		pp_metric_meaning(graph->metric),
+		pp_metric_meaning(profile, graph->metric),
 		profile->complete ? "" : ", from an incomplete recording");
 
 	x = put_key(out, MARGIN, PP_COLOR_RUNNING, "running");
 	x = put_key(out, x, PP_COLOR_KERNEL, "kernel");
 	if (graph->classes & ~(1U << PP_WAIT_CPU))
 		x = put_key(out, x, PP_COLOR_BLOCKED, "mostly blocked");
-	for (int class = 0; class < PP_WAIT_CLASSES; class ++)
-		if (graph->classes & 1U << class)
-			x = put_key(out, x, pp_wait_color(class),
-				    class == PP_WAIT_CPU ? "runnable" : pp_wait_class_name(class));
+	for (int i = 0; i < PP_WAIT_CLASSES; i++)
+		if (graph->classes & 1U << i)
+			x = put_key(out, x, pp_wait_color(i),
+				    i == PP_WAIT_CPU ? "runnable" : pp_wait_class_name(i));
 }
 
 void pp_write_svg(FILE *out, const struct pp_profile *profile, const struct pp_filter *filter,

@@ -65,7 +65,7 @@ static void set_metric(struct pp_screen *screen, enum pp_metric metric)
 	screen->message =
 		g_strdup_printf("%s: %s %s", pp_metric_names[metric],
 				pp_format_time(screen->outline.tree->root->total[metric]).s,
-				pp_metric_meaning(metric));
+				pp_metric_meaning(screen->profile, metric));
 }
 
 static void next_metric(struct pp_screen *screen)

@@ -25,6 +25,8 @@ export class Flame {
 		this.matches = null;
 
 		const { parent } = profile.nodes;
+		/** By node: how much of its total lies in matches. */
+		this.matched = new Float64Array(parent.length);
 		this.firstChild = new Uint32Array(parent.length);
 		this.sibling = new Uint32Array(parent.length);
 		for (let node = parent.length - 1; node > 0; node--) {
@@ -94,16 +96,14 @@ export class Flame {
 		byId("matched").textContent = "";
 		if (!this.matches)
 			return;
-		// A match below another is already counted.
-		const counted = new Uint8Array(nodes.parent.length), { total } = this.sums;
-		let ns = 0;
-		for (let node = 1; node < counted.length; node++) {
-			counted[node] = counted[nodes.parent[node]];
-			if (!counted[node] && this.matches[nodes.frame[node]]) {
-				counted[node] = 1;
-				ns += total[node];
-			}
+		// Children come after their parents, so each sum is whole before it is passed up.
+		const { total } = this.sums, matched = this.matched.fill(0);
+		for (let node = matched.length - 1; node > 0; node--) {
+			if (this.matches[nodes.frame[node]])
+				matched[node] = total[node];
+			matched[nodes.parent[node]] += matched[node];
 		}
+		const [ns] = matched;
 		byId("matched").textContent = ns ? `${percent(ns, total[0])} matches` : "no match";
 	}
 
@@ -132,7 +132,7 @@ export class Flame {
 	draw() {
 		const { pen, width, first, end } = this.scroller.blank(this.rows.length);
 		const { total, blocked } = this.sums, { nodes, colors } = this.profile;
-		const [panel, quiet, ink] = [theme("dim"), theme("quiet"), theme("label")];
+		const [panel, quiet, ink, accent] = ["dim", "quiet", "label", "accent"].map(theme);
 		const rootRow = this.rows.findIndex((row) => row[0].node === this.root);
 
 		for (let row = first; row < end; row++) {
@@ -146,6 +146,11 @@ export class Flame {
 
 				pen.fillStyle = dim ? panel : waits ? colors.blocked : frame.color;
 				pen.fillRect(x, y, w > 2 ? w - 1 : w, ROW_HEIGHT - 1);
+				// A match may be too narrow to see, so its callers are underlined for their share.
+				if (dim && this.matches && this.matched[box.node]) {
+					pen.fillStyle = accent;
+					pen.fillRect(x, y + ROW_HEIGHT - 3, w * this.matched[box.node] / total[box.node], 2);
+				}
 				pen.fillStyle = dim ? quiet : ink;
 				label(pen, total[0] ? frame.name : "No time of this kind in the selection.",
 					x + 4, y + ROW_HEIGHT / 2, w - 8);

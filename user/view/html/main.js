@@ -9,7 +9,7 @@ import { Path } from "./path.js";
 import { load, sum } from "./profile.js";
 import { showSummary } from "./summary.js";
 import { Timeline } from "./timeline.js";
-import { showTop } from "./top.js";
+import { Top } from "./top.js";
 
 /**
  * @typedef {import("./profile.js").Profile} Profile
@@ -68,12 +68,13 @@ function start(profile) {
 	const timeline = new Timeline(profile, select), path = new Path(profile, select);
 	const lanes = new Lanes(profile, selection, select);
 	const flame = new Flame(profile, sum(profile, selection));
+	const top = new Top(profile, flame);
 	let pending = 0;
 
 	function update() {
 		const sums = sum(profile, selection);
 		showSelection(profile, selection, sums.total[0]);
-		showTop(profile, sums, flame);
+		top.update(sums);
 		flame.update(sums);
 		lanes.update(sums.byThread);
 		timeline.draw(selection.span);

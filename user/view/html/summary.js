@@ -21,7 +21,7 @@ function showParts({ verdict: { elapsed, cpu, parts }, switches }) {
 		piece.style.flexGrow = `${1000 * ns / elapsed}`;
 		piece.title = `${name}: ${duration(ns)}`;
 		byId("split").append(piece);
-		if (ns >= elapsed / 2000)
+		if (ns > elapsed / 2000)
 			byId("parts").append(element("li", swatch(color), `${name} `,
 				element("b", percent(ns, elapsed))));
 	}
