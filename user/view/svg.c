@@ -152,8 +152,8 @@ static void put_header(const struct graph *graph, const struct pp_profile *profi
 		pp_metric_meaning(profile, graph->metric),
 		profile->complete ? "" : ", from an incomplete recording");
 
-	x = put_key(out, MARGIN, PP_COLOR_RUNNING, "running");
-	x = put_key(out, x, PP_COLOR_KERNEL, "kernel");
+	x = put_key(out, MARGIN, PP_COLOR_RUNNING, "user code");
+	x = put_key(out, x, PP_COLOR_KERNEL, "kernel code");
 	if (graph->classes & ~(1U << PP_WAIT_CPU))
 		x = put_key(out, x, PP_COLOR_BLOCKED, "mostly blocked");
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)

@@ -62,7 +62,7 @@ export function showSummary(profile, flame) {
 
 	const seen = new Set(profile.pieces.state);
 	byId("legend").append(...profile.states.filter((_, i) => seen.has(i)).map(key));
-	byId("flame-legend").append(key(profile.states[0]),
-		key({ name: "running in the kernel", color: profile.colors.kernel }),
+	byId("flame-legend").append(key({ name: "user code", color: profile.states[0].color }),
+		key({ name: "kernel code", color: profile.colors.kernel }),
 		key({ name: "mostly blocked", color: profile.colors.blocked }));
 }
