@@ -5,12 +5,22 @@
 
 #include "waits.h"
 
-/* The program of --with-bpf replaces this function, and so returns to us as no tail call would. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} user_program SEC(".maps");
+
+/*
+ * A tail call replaces only this function, so the program of --with-bpf returns its value to our
+ * caller. The compiler must not think that it knows the result.
+ */
 __noinline long user_value(struct bpf_perf_event_data *ctx)
 {
 	volatile long unknown = PARPROF_UNKNOWN;
 
-	barrier_var(ctx);
+	bpf_tail_call(ctx, &user_program, 0);
 	return unknown;
 }
 

@@ -14,7 +14,7 @@ static __noinline void finish_cpu(struct ppk_cpu *cpu, struct task_struct *task)
 	cpu->counted = 0;
 	if (!thread)
 		return;
-	flush_pending(cpu, thread);
+	flush_pending(NULL, cpu, thread);
 	if (at.time < thread->since)
 		at.time = thread->since;
 	at.wall = wall_clock(at.time);
@@ -61,7 +61,8 @@ int on_switch(__u64 *ctx)
 		cpu->switches++;
 		if (!config.recording && prev->cgroups->dfl_cgrp != next->cgroups->dfl_cgrp)
 			cpu->cgroup_switches++;
-		flush_pending(cpu, out);
+		/* schedule() goes round again if it must, with the same stack as before. */
+		flush_pending(ctx, cpu, out);
 	} else if (!in) {
 		return 0;
 	}
@@ -100,7 +101,7 @@ int on_waking(__u64 *ctx)
 
 /*
  * The thread is back, and its stack is as it was during the wait. We may be preempted here. That
- * sends the wait off without a stack, so it is ours only if it is still pending after the copy.
+ * sends the wait off, so it is ours only if it is still pending after the copy.
  */
 static __always_inline int on_return(void *ctx, struct ppk_cpu *cpu)
 {

@@ -80,7 +80,7 @@ int visit_cpu(void *ctx)
 	hand_over(cpu, left ? 0 : thread->id, &at);
 	count_run(thread, &at);
 	if (left) {
-		flush_pending(cpu, thread);
+		flush_pending(NULL, cpu, thread);
 		retire(thread, &at, PPK_LEFT);
 	} else {
 		describe(&event, PPK_STATE, thread);

@@ -95,21 +95,25 @@ static __noinline void retire(struct thread *thread, const struct instant *at, _
 static __noinline void emit_parked(void *ctx, struct ppk_cpu *cpu, struct thread *thread)
 {
 	__u64 cool = cpu->parked_cool > thread->since ? cpu->parked_cool : thread->since;
+	struct ppk_event event;
 
 	if (cool - thread->since > PARKED_HEAT_MAX)
 		return;
 	cpu->parked_cool = cool + PARKED_HEAT;
-	describe(&cpu->wait, PPK_PARKED, thread);
-	emit_with_own_stack(ctx, thread, &cpu->wait);
+	describe(&event, PPK_PARKED, thread);
+	emit_with_own_stack(ctx, thread, &event);
 }
 
-/* The return hook did not run after all. */
-static __always_inline void flush_pending(struct ppk_cpu *cpu, struct thread *thread)
+/* For a thread that has yet to reach the return hook. With no @ctx, it goes without a stack. */
+static __always_inline void flush_pending(void *ctx, struct ppk_cpu *cpu, struct thread *thread)
 {
 	if (!cpu->pending)
 		return;
 	cpu->pending = false;
-	emit(thread, &cpu->wait, sizeof(cpu->wait));
+	if (ctx)
+		emit_with_own_stack(ctx, thread, &cpu->wait);
+	else
+		emit(thread, &cpu->wait, sizeof(cpu->wait));
 }
 
 static __always_inline void begin_wait(void *ctx, struct ppk_cpu *cpu, struct thread *thread,

@@ -10,7 +10,7 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map=$(CURDIR)=. -D__TARG
 	-Iinclude -idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
 	-Wall -Wextra -Werror -Wno-unused-parameter
 
-$(O)/bpf/parprof.o $(EXAMPLES): $(O)/%.o: %.bpf.c
+$(O)/%.o: %.bpf.c
 	$(call say,BPF)
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<

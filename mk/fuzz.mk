@@ -13,7 +13,10 @@ fuzz-programs: $(FUZZERS)
 
 $(O)/fuzz-%: $(O)/tests/fuzz/%.o $(O)/libparprof.a
 	$(call say,LINK)
-	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $(ALL_LDFLAGS) -o $@ $^ $(LIB_LIBS)
+	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) \
+		$(LIB_LIBS)
+
+$(O)/fuzz-options: $(O)/user/cli/select.o $(O)/user/cli/command.o
 
 .SECONDARY: $(FUZZERS:$(O)/fuzz-%=$(O)/tests/fuzz/%.o)
 -include $(wildcard $(O)/tests/fuzz/*.d)

@@ -14,9 +14,11 @@ test-programs:
 	$(Q)$(MAKE) --no-print-directory $(JOBS) all workloads units
 
 lint: generated
-	$(Q)scripts/lint $(ALL_CPPFLAGS)
+	$(Q)BPF_CFLAGS='$(BPF_CFLAGS)' scripts/lint $(ALL_CPPFLAGS)
 
 test: test-programs
+	$(Q)tests/vm/prepare
+	$(Q)$(MAKE) --no-print-directory $(JOBS) fuzzers bench-programs
 	$(Q)$(MAKE) --no-print-directory lint
 	$(Q)$(PYTHON) -m pytest tests
 

@@ -95,9 +95,13 @@ def play_here(name, source, directory, **environment):
 
 
 def play_in_guest(names, source, directory, **options):
-    """Returns a function that checks one of the situations."""
+    """Returns a function that checks one of the situations.
+
+    The guest counts instructions for time. Otherwise a busy host would stop its CPUs for longer
+    than some of the waits.
+    """
     results = guest.run_each({name: script_of(name, source) for name in names}, cpus=4,
-                             workloads=WORKLOADS, **options)
+                             icount=True, workloads=WORKLOADS, **options)
 
     def check_one(name):
         result = results[name]
@@ -108,13 +112,17 @@ def play_in_guest(names, source, directory, **options):
     return check_one
 
 
-def check_phases(take):
+def phase_times(take):
     stacks = tool.folded(take.path)
-    under = {name: tool.time_under(stacks, name)
-             for name in ("serial_phase", "parallel_phase", "parallel_worker", "sleep_phase")}
-    assert under["serial_phase"] == take.share(take.truth["serial"])
-    assert under["parallel_phase"] + under["parallel_worker"] == take.share(take.truth["parallel"])
-    assert tool.time_under(stacks, "sleep_phase", "[wait:sleep]") == take.share(take.truth["sleep"])
+    return {"serial": tool.time_under(stacks, "serial_phase"),
+            "parallel": sum(tool.time_under(stacks, name)
+                            for name in ("parallel_phase", "parallel_worker")),
+            "sleep": tool.time_under(stacks, "sleep_phase", "[wait:sleep]")}
+
+
+def check_phases(take):
+    for phase, ns in phase_times(take).items():
+        assert ns == take.share(take.truth[phase]), phase
     parked = [thread for thread in take.report["threads"] if thread["comm"] == "parked"]
     assert len(parked) == 8
     assert sum(thread["wall_ns"] for thread in parked) < take.elapsed / 100

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* situations NAME [NUMBER]: small situations whose accounting profilers get wrong. */
+/* situations NAME [NUMBER [MS]]: small situations whose accounting profilers get wrong. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -9,7 +9,7 @@
 
 #include "workload.h"
 
-static long number;
+static long number, milliseconds;
 static cpu_set_t allowed;
 
 static void report(const char *key, uint64_t value)
@@ -221,7 +221,7 @@ static void idlers(void)
 	for (long i = 0; i < number; i++)
 		must(!(errno = pthread_create(&thread, &small, idler, (void *)i)));
 	announce();
-	work(2 * SEC);
+	work(milliseconds * MSEC);
 	report("ns", now() - start);
 }
 
@@ -241,6 +241,7 @@ int main(int argc, char **argv)
 
 	allowed = allowed_cpus();
 	number = argument(argc, argv, 2, 1000);
+	milliseconds = argument(argc, argv, 3, 3000);
 	for (size_t i = 0; argc > 1 && i < sizeof(situations) / sizeof(*situations); i++) {
 		if (!strcmp(argv[1], situations[i].name)) {
 			situations[i].run();

@@ -35,7 +35,6 @@ struct bpf_source {
 	struct pp_leader leader;
 	const char *value_names[PPK_MAX_VALUES + 1];
 	struct pp_counter *counter;
-	struct pp_user_program *user_program;
 	struct pp_sampler *sampler;
 	struct pp_mmaps *mmaps; /* or NULL */
 	struct ring_buffer *ring;
@@ -229,7 +228,6 @@ static void close_source(struct pp_source *base)
 	pp_mmaps_close(source->mmaps);
 	ring_buffer__free(source->ring);
 	pp_sampler_close(source->sampler);
-	pp_user_program_free(source->user_program);
 	pp_counter_close(source->counter);
 	g_free(source->reported);
 	g_free(source->levels);
@@ -278,12 +276,11 @@ static bool set_up(struct bpf_source *source, const struct pp_target *target,
 	if (!source->counter)
 		return false;
 	probes = source->counter->probes;
-	if (options->with_bpf) {
-		source->user_program =
-			pp_user_program_load(options->with_bpf, probes->sample_fd, why);
-		if (!source->user_program)
-			return false;
-	}
+	*why = options->with_bpf ?
+		       pp_user_program_load(options->with_bpf, probes->user_program_fd) :
+		       NULL;
+	if (*why)
+		return false;
 	source->ring = ring_buffer__new(probes->ring_fd, take_record, source, NULL);
 	if (!source->ring) {
 		*why = g_strdup_printf("cannot map the BPF buffer: %m; raise ulimit -v");

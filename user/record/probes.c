@@ -152,6 +152,7 @@ static int prepare(struct pp_probes *probes, const struct pp_target *target)
 	probes->shared = &bpf->bss->shared;
 	probes->ring_fd = bpf_map__fd(bpf->maps.ring);
 	probes->events_fd = bpf_map__fd(bpf->maps.events);
+	probes->user_program_fd = bpf_map__fd(bpf->maps.user_program);
 	probes->sample_fd = bpf_program__fd(bpf->progs.on_sample);
 	probes->cpus = map_array(bpf->maps.cpus);
 	probes->watches = map_array(bpf->maps.watches);

@@ -21,7 +21,7 @@ struct pp_probes {
 	const volatile __u64 *watches;
 	struct parprof_note *notes;
 
-	int ring_fd, events_fd, sample_fd;
+	int ring_fd, events_fd, user_program_fd, sample_fd;
 
 	/* Private. */
 	struct parprof_bpf *skeleton;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <glib.h>
@@ -6,14 +7,8 @@
 
 #include "record/user_program.h"
 
-#define HOOK "user_value" /* in bpf/sample.h */
 #define LOG_SIZE (16 << 20)
 #define RECIPE "compile it with 'clang -target bpf -O2 -g -c'"
-
-struct pp_user_program {
-	struct bpf_object *object;
-	struct bpf_link *link;
-};
 
 /* The log ends with the reason and some statistics, and quotes source lines after a semicolon. */
 static char *rejection(const char *path, const char *log, int err)
@@ -31,54 +26,42 @@ static char *rejection(const char *path, const char *log, int err)
 		return g_strdup_printf("cannot load %s: %s; PARPROF_DEBUG=1 shows the details",
 				       path, g_strerror(-err));
 	return g_strdup_printf(
-		"the verifier rejected %s: %s%s%s%s; it must be one function, 'long f(struct bpf_perf_event_data *)', that the verifier can prove safe",
+		"the verifier rejected %s: %s%s%s%s; change the program so that it can be proved safe",
 		path, reason, source ? " (at '" : "", source ?: "", source ? "')" : "");
 }
 
-static char *load(struct pp_user_program *user, const char *path, int host)
+static char *load(struct bpf_object *object, const char *path, int slot_map)
 {
+	struct bpf_program *program = bpf_object__next_program(object, NULL);
 	g_autofree char *log = g_malloc0(LOG_SIZE);
-	struct bpf_program *program;
-	int err;
+	const __u32 slot = 0;
+	int err, fd;
 
-	if (access(path, R_OK))
-		return g_strdup_printf("cannot read %s: %m; check the path", path);
-	user->object = bpf_object__open(path);
-	if (!user->object)
-		return g_strdup_printf("%s is not a BPF object file; " RECIPE, path);
-	if (!bpf_object__btf(user->object))
-		return g_strdup_printf("%s has no type information; " RECIPE, path);
-	program = bpf_object__next_program(user->object, NULL);
-	if (!program || bpf_object__next_program(user->object, program))
+	if (!program || bpf_object__next_program(object, program))
 		return g_strdup_printf("%s has %s; it needs one, in SEC(\"perf_event\")", path,
 				       program ? "several programs" : "no program");
-
-	bpf_program__set_type(program, BPF_PROG_TYPE_EXT);
+	bpf_program__set_type(program, BPF_PROG_TYPE_PERF_EVENT);
 	bpf_program__set_log_buf(program, log, LOG_SIZE);
-	err = bpf_program__set_attach_target(program, host, HOOK) ?: bpf_object__load(user->object);
+	err = bpf_object__load(object);
 	if (err)
 		return rejection(path, log, err);
-	user->link = bpf_program__attach_freplace(program, 0, NULL);
-	if (!user->link)
+	fd = bpf_program__fd(program);
+	if (bpf_map_update_elem(slot_map, &slot, &fd, BPF_ANY))
 		return g_strdup_printf("cannot attach %s: %m; enable the BPF JIT", path);
 	return NULL;
 }
 
-struct pp_user_program *pp_user_program_load(const char *path, int host, char **why)
+char *pp_user_program_load(const char *path, int slot_map)
 {
-	struct pp_user_program *program = g_new0(struct pp_user_program, 1);
+	struct bpf_object *object;
+	char *why;
 
-	*why = load(program, path, host);
-	if (*why)
-		g_clear_pointer(&program, pp_user_program_free);
-	return program;
-}
-
-void pp_user_program_free(struct pp_user_program *program)
-{
-	if (!program)
-		return;
-	bpf_link__destroy(program->link);
-	bpf_object__close(program->object);
-	g_free(program);
+	if (access(path, R_OK))
+		return g_strdup_printf("cannot read %s: %m; check the path", path);
+	object = bpf_object__open(path);
+	if (!object)
+		return g_strdup_printf("%s is not a BPF object file; " RECIPE, path);
+	why = load(object, path, slot_map);
+	bpf_object__close(object);
+	return why;
 }

@@ -3,13 +3,10 @@
 #ifndef PP_RECORD_USER_PROGRAM_H
 #define PP_RECORD_USER_PROGRAM_H
 
-struct pp_user_program;
-
 /*
- * Loads the one program in the object file @path as a part of the program @host. Returns NULL with
- * "cause; remedy" in @why, for g_free().
+ * Puts the one program of the object file @path into the program array @slot_map, which then keeps
+ * it alive. Returns NULL, or "cause; remedy" for g_free().
  */
-struct pp_user_program *pp_user_program_load(const char *path, int host, char **why);
-void pp_user_program_free(struct pp_user_program *program);
+char *pp_user_program_load(const char *path, int slot_map);
 
 #endif

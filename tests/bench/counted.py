@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Benchmarks in a guest with one CPU, where a nanosecond is an instruction."""
+
+import concurrent.futures
+import shutil
+
+from bench.running import ours, peer
+from bench.table import print_table
+from support import guest
+
+# The first run brings a profiler to its steady state. All busy time counts, the recorder's too.
+MEASURE = """
+cat >measure <<'END'
+clocks() {
+    awk '/^now at/ { now = $3 } /idle_sleeptime|iowait_sleeptime/ { idle += $3 }
+         /^ctxt/ { printf "%.0f %s\\n", now - idle, $2 }' /proc/timer_list /proc/stat
+}
+"$@" >/dev/null; clocks; "$@" >/dev/null; clocks
+END
+sleep 20
+"""
+LOADS = {
+    "ping-pong": "pingpong 60000",
+    "hackbench": "hackbench --pipe --groups 1 --fds 4 --loops 6000",
+    "fio": "fio --name=job --filename=/dev/vda --ioengine=libaio --direct=1 --rw=randread"
+           " --numjobs=4 --io_size=24m --thread --output=/dev/null",
+    "1,000 threads": "situations idlers 1000 200",
+}
+
+
+def cost(perf, command):
+    """Returns the instructions and the switches of the second run."""
+    result = guest.run(MEASURE + command, icount=True, perf=perf, disk=64,
+                       workloads=["pingpong", "situations"],
+                       add=[shutil.which("hackbench"), shutil.which("fio")])
+    before, switches_before, after, switches_after = map(int, result.stdout.split()[-4:])
+    return after - before, switches_after - switches_before
+
+
+def added(perf, commands):
+    """Returns the plain cost of a switch, and {name: what that command adds to it}."""
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        costs = dict(zip(commands, pool.map(lambda text: cost(perf, text), commands.values())))
+    base, switches = costs.pop("none")
+    return base / switches, {name: (ns - base) / switches for name, (ns, _) in costs.items()}
+
+
+def recorder(source, call_graph):
+    return " ".join(ours("--source", source, "--call-graph", call_graph, program="parprof"))
+
+
+def instructions(perf, rounds, loads=("ping-pong",)):
+    wrappers = {"none": "", "peer": " ".join(peer("perf")), **{
+        f"`{source}`, {call_graph}": recorder(source, call_graph)
+        for call_graph in ("fp", "dwarf") for source in ("module", "bpf")}}
+    rows = []
+    for load in loads:
+        base, more = added(perf, {name: f"{wrapper} sh measure {LOADS[load]}"
+                                  for name, wrapper in wrappers.items()})
+        peers = more.pop("peer")
+        rows.append([load, f"{base:,.0f}", f"{peers:,.0f}",
+                     *(f"{each:,.0f} ({each / peers:.2f})" for each in more.values())])
+    print_table(["Load", "Instructions a switch", "Peer adds", *[*wrappers][2:]], rows)
+
+
+def other_instructions(perf, rounds):
+    instructions(perf, rounds, [*LOADS][1:])
+
+
+def bystanders(perf, rounds):
+    load = "sh measure pingpong 20000"
+    commands = {"none": f"rmmod parprof; {load}", "the module, unused": load}
+    for source in ("module", "bpf"):
+        commands[f"`stat --source {source}`"] = f"parprof stat --source {source} -- {load}"
+        commands[f"outside `record --source {source}`"] = (
+            f"{recorder(source, 'dwarf')} sleep 1000 >/dev/null & sleep 10; {load}; kill $!; sleep 5")
+    print_table(["Ping-pong under", "Added instructions a switch"],
+                [[name, f"{each:.0f}"] for name, each in added(perf, commands)[1].items()])
