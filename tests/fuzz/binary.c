@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void visit(struct pp_binary *binary, uint64_t addr, const struct pp_raw_stack *raw)
 {
-	g_autofree struct pp_rule *rule = pp_cfi_rule(binary->cfi, addr);
+	const struct pp_rule *rule = pp_cfi_rule(binary->cfi, addr);
 	struct pp_function function = pp_binary_function(binary, addr, rule);
 	const char *names[PP_MAX_INLINES];
 	unsigned int count = binary->inlines ? pp_inlines_at(binary->inlines, addr, names) : 0;

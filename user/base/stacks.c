@@ -97,6 +97,15 @@ const char *pp_stacks_string(struct pp_stacks *stacks, const char *text)
 	return intern(stacks, stacks->strings, text, strlen(text) + 1);
 }
 
+const struct pp_frame *pp_stacks_frame_of_interned(struct pp_stacks *stacks,
+						   const struct pp_frame *frame)
+{
+	struct pp_frame key = *frame;
+
+	key.id = g_hash_table_size(stacks->frames) + 1;
+	return intern(stacks, stacks->frames, &key, sizeof(key));
+}
+
 const struct pp_frame *pp_stacks_frame(struct pp_stacks *stacks, const struct pp_frame *frame)
 {
 	struct pp_frame key = *frame;
@@ -104,8 +113,7 @@ const struct pp_frame *pp_stacks_frame(struct pp_stacks *stacks, const struct pp
 	key.sym = pp_stacks_string(stacks, frame->sym);
 	key.dso = pp_stacks_string(stacks, frame->dso);
 	key.build_id = pp_stacks_string(stacks, frame->build_id);
-	key.id = g_hash_table_size(stacks->frames) + 1;
-	return intern(stacks, stacks->frames, &key, sizeof(key));
+	return pp_stacks_frame_of_interned(stacks, &key);
 }
 
 const struct pp_stack *pp_stacks_push(struct pp_stacks *stacks, const struct pp_stack *caller,

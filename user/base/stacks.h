@@ -46,6 +46,9 @@ void pp_stacks_free(struct pp_stacks *stacks);
 const char *pp_stacks_string(struct pp_stacks *stacks, const char *text);
 /* The strings of @frame are copied. */
 const struct pp_frame *pp_stacks_frame(struct pp_stacks *stacks, const struct pp_frame *frame);
+/* The same, but faster, for a frame whose strings are all from pp_stacks_string(). */
+const struct pp_frame *pp_stacks_frame_of_interned(struct pp_stacks *stacks,
+						   const struct pp_frame *frame);
 const struct pp_stack *pp_stacks_push(struct pp_stacks *stacks, const struct pp_stack *caller,
 				      const struct pp_frame *frame);
 /* A stack of one frame that stands for no code, such as "[truncated]". */

@@ -6,6 +6,7 @@
 #include "sym/cfi.h"
 
 #define X86_64_COLUMNS 17
+#define BUCKET_SHIFT 10
 
 /* The layout that every linker gives .eh_frame_hdr. Entries follow, sorted by start. */
 struct index_header {
@@ -18,7 +19,15 @@ struct index_entry {
 	int32_t start, fde; /* relative to the index */
 };
 
+/* Addresses that are known to share a rule. */
+struct row {
+	uint64_t start, end;
+	const struct pp_rule *rule;
+};
+
 struct pp_cfi {
+	GHashTable *rules; /* each distinct one once: a few hundred, so they stay in the cache */
+	GHashTable *rows; /* arrays of them, by the bucket of their start */
 	Dwarf_CFI *eh_frame, *debug_frame;
 	int nr_columns;
 	uint64_t index_base;
@@ -81,10 +90,27 @@ static void build_index(struct pp_cfi *cfi, const struct pp_image *image)
 	cfi->nr_entries = cfi->own_index->len;
 }
 
+static size_t rule_size(const struct pp_rule *rule)
+{
+	return sizeof(*rule) + rule->nr_recipes * sizeof(*rule->recipes);
+}
+
+static void free_bytes(gpointer bytes)
+{
+	g_bytes_unref(bytes);
+}
+
+static void free_rows(gpointer rows)
+{
+	g_array_unref(rows);
+}
+
 struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf)
 {
 	struct pp_cfi *cfi = g_new0(struct pp_cfi, 1);
 
+	cfi->rules = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, free_bytes, NULL);
+	cfi->rows = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
 	cfi->nr_columns = image->header.e_machine == EM_AARCH64 ? PP_NR_REGS : X86_64_COLUMNS;
 	/* Without the section, libdw follows the program headers and reads the whole file. */
 	if (pp_image_section(image, ".eh_frame", NULL) ||
@@ -101,6 +127,8 @@ void pp_cfi_free(struct pp_cfi *cfi)
 {
 	if (cfi->own_index)
 		g_array_unref(cfi->own_index);
+	g_hash_table_unref(cfi->rows);
+	g_hash_table_unref(cfi->rules);
 	dwarf_cfi_end(cfi->eh_frame);
 	g_free(cfi);
 }
@@ -177,21 +205,64 @@ static struct pp_rule *translate(const struct pp_cfi *cfi, Dwarf_Frame *frame)
 			ops == simple ? simplify(ops, nr_ops) : by_expression(ops, nr_ops);
 		recipes[head.nr_recipes++].reg = reg;
 	}
-	rule = g_malloc(sizeof(head) + head.nr_recipes * sizeof(*recipes));
+	rule = g_malloc(rule_size(&head));
 	*rule = head;
 	memcpy(rule->recipes, recipes, head.nr_recipes * sizeof(*recipes));
 	return rule;
 }
 
-struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr)
+/* Consumes @rule. */
+static const struct pp_rule *intern(struct pp_cfi *cfi, struct pp_rule *rule)
+{
+	g_autoptr(GBytes) bytes = g_bytes_new_take(rule, rule_size(rule));
+	GBytes *known = g_hash_table_lookup(cfi->rules, bytes);
+
+	if (!known)
+		g_hash_table_add(cfi->rules, known = g_bytes_ref(bytes));
+	return g_bytes_get_data(known, NULL);
+}
+
+/*
+ * libdw runs a function's instructions from its start for every address. It also tells where the
+ * row starts, but wrongly after DW_CFA_restore_state, so a row counts from @addr only.
+ */
+static bool read_row(struct pp_cfi *cfi, uint64_t addr, struct row *row)
 {
 	struct pp_rule *rule;
 	Dwarf_Frame *frame;
 
 	if (dwarf_cfi_addrframe(cfi->eh_frame, addr, &frame) &&
 	    dwarf_cfi_addrframe(cfi->debug_frame, addr, &frame))
-		return NULL;
+		return false;
 	rule = translate(cfi, frame);
+	dwarf_frame_info(frame, NULL, &row->end, NULL);
 	free(frame);
-	return rule;
+	row->start = addr;
+	row->rule = rule ? intern(cfi, rule) : NULL;
+	return true;
+}
+
+const struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr)
+{
+	gpointer bucket = GSIZE_TO_POINTER(addr >> BUCKET_SHIFT);
+	GArray *rows = g_hash_table_lookup(cfi->rows, bucket);
+	struct row row;
+
+	for (guint i = 0; rows && i < rows->len; i++) {
+		row = g_array_index(rows, struct row, i);
+		if (row.start <= addr && addr < row.end)
+			return row.rule;
+	}
+	if (!read_row(cfi, addr, &row))
+		return NULL;
+	if (!rows) {
+		rows = g_array_new(false, false, sizeof(row));
+		g_hash_table_insert(cfi->rows, bucket, rows);
+	}
+	for (guint i = 0; i < rows->len; i++) {
+		if (g_array_index(rows, struct row, i).end == row.end)
+			g_array_remove_index_fast(rows, i);
+	}
+	g_array_append_val(rows, row);
+	return row.rule;
 }

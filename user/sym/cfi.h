@@ -15,23 +15,23 @@ enum pp_how {
 };
 
 struct pp_recipe {
-	uint8_t how; /* enum pp_how */
-	uint8_t reg; /* the register that it restores */
-	uint8_t base;
-	uint8_t nr_ops;
+	uint16_t how; /* enum pp_how */
+	uint16_t reg; /* the register that it restores */
+	uint16_t base;
+	uint16_t nr_ops;
 	union {
 		int64_t offset;
 		const Dwarf_Op *ops; /* libdw's, which last as long as the tables */
 	};
 };
 
-/* Registers without a recipe keep their values. */
+/* Registers without a recipe keep their values. Rules are compared as bytes: leave no padding. */
 struct pp_rule {
 	struct pp_recipe cfa; /* the canonical frame address: the stack pointer before the call */
-	uint8_t return_reg;
+	uint16_t return_reg;
 	bool outermost; /* there is no caller */
 	bool signal; /* the caller was interrupted, so its address is not a return address */
-	uint8_t nr_recipes;
+	uint32_t nr_recipes;
 	struct pp_recipe recipes[];
 };
 
@@ -41,8 +41,8 @@ struct pp_cfi;
 struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf);
 void pp_cfi_free(struct pp_cfi *cfi);
 
-/* NULL if the tables do not cover @addr. Free the rule with g_free(). */
-struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr);
+/* NULL if the tables do not cover @addr. The rule lasts as long as @cfi. */
+const struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr);
 /* The start of the last function at or below @addr that the tables describe, or 0. */
 uint64_t pp_cfi_floor(struct pp_cfi *cfi, uint64_t addr);
 

@@ -74,7 +74,7 @@ bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, const struct pp
 static bool cfa_from_record(const struct pp_cursor *cursor, const struct pp_rule *rule,
 			    uint64_t *cfa)
 {
-	for (int i = 0; i < rule->nr_recipes; i++) {
+	for (uint32_t i = 0; i < rule->nr_recipes; i++) {
 		const struct pp_recipe *recipe = &rule->recipes[i];
 
 		if (recipe->reg == ARM64_FP && recipe->how == PP_AT_CFA) {
@@ -153,7 +153,7 @@ bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule)
 	if (!find_cfa(cursor, rule, &cfa))
 		return false;
 	set(&caller, sp, cfa);
-	for (int i = 0; i < rule->nr_recipes; i++) {
+	for (uint32_t i = 0; i < rule->nr_recipes; i++) {
 		const struct pp_recipe *recipe = &rule->recipes[i];
 		uint64_t value;
 

@@ -6,14 +6,16 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "sym/bpfprog.h"
 #include "sym/buildid.h"
 #include "sym/kallsyms.h"
 #include "sym/kernel.h"
 #include "sym/ranges.h"
 
 #define KALLSYMS "/proc/kallsyms"
+#define FTRACE_DSO "[__builtin__ftrace]"
 #define MAX_SITES 65536
-#define FIRST_REREAD (2 * PP_SEC)
+#define SURVEY_INTERVAL (100 * PP_MSEC)
 
 /* A module of an imported profile. */
 struct module {
@@ -31,7 +33,8 @@ struct pp_kernel {
 
 	/* Live: modules and BPF programs come and go. */
 	guint modules_hash;
-	uint64_t read_at, reread_after;
+	uint64_t surveyed_at;
+	struct pp_bpf_programs *programs;
 
 	/* Imported: the same build lies at another address after every boot. */
 	const char *anchor;
@@ -84,12 +87,13 @@ struct pp_kernel *pp_kernel_new(bool live)
 	if (live)
 		kernel->id = kernel->running_id;
 	kernel->id_text = keep(kernel, pp_build_id_hex(&kernel->id).s);
-	kernel->reread_after = FIRST_REREAD;
+	kernel->programs = pp_bpf_programs_new();
 	return kernel;
 }
 
 void pp_kernel_free(struct pp_kernel *kernel)
 {
+	pp_bpf_programs_free(kernel->programs);
 	pp_ranges_free(kernel->modules);
 	pp_kallsyms_free(kernel->running);
 	pp_kallsyms_free(kernel->table);
@@ -196,7 +200,6 @@ void pp_kernel_load(struct pp_kernel *kernel)
 	kernel->table = pp_kallsyms_read(pp_kernel_is_ours(kernel) ? KALLSYMS :
 					 kernel->id.size	   ? cached :
 								     "");
-	kernel->read_at = pp_now();
 }
 
 static uint64_t slide(const struct pp_kernel *kernel)
@@ -206,7 +209,6 @@ static uint64_t slide(const struct pp_kernel *kernel)
 	return here && kernel->anchor_addr ? here - kernel->anchor_addr : 0;
 }
 
-/* Reading costs tens of milliseconds, so an address that stays unknown asks less and less often. */
 static bool is_outdated(struct pp_kernel *kernel, uint64_t addr)
 {
 	struct pp_kernel_symbol symbol;
@@ -214,13 +216,23 @@ static bool is_outdated(struct pp_kernel *kernel, uint64_t addr)
 	if (pp_kallsyms_is_core(kernel->table, addr) ||
 	    !pp_kallsyms_anchor(kernel->table, "_stext"))
 		return false;
-	if (survey_modules(NULL, NULL) != kernel->modules_hash)
-		return true;
-	if (pp_now() - kernel->read_at < kernel->reread_after ||
-	    (pp_kallsyms_find(kernel->table, addr, &symbol) && g_strcmp0(symbol.module, "[bpf]")))
+	/* Even an address that has a name may be in a module that has taken another's place. */
+	if (pp_kallsyms_find(kernel->table, addr, &symbol) &&
+	    pp_now() - kernel->surveyed_at < SURVEY_INTERVAL)
 		return false;
-	kernel->reread_after *= 4;
-	return true;
+	kernel->surveyed_at = pp_now();
+	return survey_modules(NULL, NULL) != kernel->modules_hash;
+}
+
+static bool find_symbol(struct pp_kernel *kernel, uint64_t addr, struct pp_kernel_symbol *symbol)
+{
+	bool found = pp_kallsyms_find(kernel->table, addr, symbol);
+
+	/* Of those in brackets, only a real module's symbols stay where they are. */
+	if (!kernel->live || (found && g_strcmp0(symbol->module, PP_BPF_DSO) &&
+			      g_strcmp0(symbol->module, FTRACE_DSO)))
+		return found;
+	return pp_bpf_programs_find(kernel->programs, addr, symbol) || found;
 }
 
 static bool is_tracing(const char *name)
@@ -249,16 +261,16 @@ static void describe(struct pp_kernel *kernel, struct pp_kernel_site *site)
 	site->build_id = module ? module->build_id : kernel->id_text;
 	if (module)
 		local = module->local_start ? site->addr - range->origin + module->local_start : 0;
-	/* Unless net.core.bpf_jit_kallsyms is set, BPF programs have no symbols. */
+	/* What has no symbol at all is a trampoline, or a BPF program that we may not see. */
 	site->tracing = pp_kallsyms_anchor(kernel->table, "_stext");
-	if (!pp_kallsyms_find(kernel->table, local, &symbol))
+	if (!find_symbol(kernel, local, &symbol))
 		return;
 	if (!kernel->live && g_strcmp0(symbol.module, module ? module->dso : NULL))
 		return;
 	site->name = keep(kernel, symbol.name);
 	site->start = site->addr - (local - symbol.start);
-	site->tracing = is_tracing(symbol.name) || !g_strcmp0(symbol.module, "[bpf]") ||
-			!g_strcmp0(symbol.module, "[__builtin__ftrace]");
+	site->tracing = is_tracing(symbol.name) || !g_strcmp0(symbol.module, PP_BPF_DSO) ||
+			!g_strcmp0(symbol.module, FTRACE_DSO);
 	if (kernel->live && symbol.module) {
 		struct pp_build_id id = module_build_id(symbol.module);
 

@@ -69,8 +69,7 @@ static void destroy(struct pp_object *object)
 		g_hash_table_remove(cache->newest, &object->mapping);
 	if (g_hash_table_remove(cache->loaded, object))
 		cache->bytes -= object->binary->bytes;
-	if (object->sites)
-		g_hash_table_unref(object->sites);
+	pp_sites_free(object->sites);
 	pp_binary_free(object->binary);
 	pp_image_free(unpin(object));
 	g_free((char *)object->mapping.path);
@@ -106,7 +105,7 @@ void pp_objects_forget_sites(struct pp_objects *cache)
 
 	g_hash_table_iter_init(&iter, cache->loaded);
 	while (g_hash_table_iter_next(&iter, &object, NULL))
-		g_clear_pointer(&((struct pp_object *)object)->sites, g_hash_table_unref);
+		g_clear_pointer(&((struct pp_object *)object)->sites, pp_sites_free);
 }
 
 static void get(void *value)

@@ -12,11 +12,16 @@
 #include "sym/buildid.h"
 #include "sym/ranges.h"
 
+struct pp_sites;
+
+/* In site.c. */
+void pp_sites_free(struct pp_sites *sites);
+
 struct pp_object {
 	struct pp_mapping mapping; /* the first that named it */
 	struct pp_binary *binary; /* see pp_object_load() */
 	struct pp_build_id_text build_id;
-	GHashTable *sites; /* for site.c, once loaded; values are freed with the object */
+	struct pp_sites *sites; /* or NULL */
 
 	/* Private to object.c. */
 	struct pp_objects *cache;

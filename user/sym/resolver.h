@@ -8,12 +8,23 @@
 #include "sym/sym.h"
 
 #define PP_UNKNOWN "[unknown]"
+#define PP_NR_TRAILS 61
+#define PP_TRAIL_DEPTH 256
 
 /* A frame of a user stack before it has a name. */
 struct pp_step {
 	uint64_t pc;
 	bool returns; /* @pc is a return address */
 	struct pp_site *site; /* NULL outside any file that we could read */
+};
+
+/* The path from the root to a stack that was interned lately. */
+struct pp_trail {
+	unsigned int depth;
+	struct {
+		const struct pp_frame *frame;
+		const struct pp_stack *stack;
+	} steps[PP_TRAIL_DEPTH];
 };
 
 struct pp_sym {
@@ -27,6 +38,8 @@ struct pp_sym {
 	struct pp_objects *objects;
 	struct pp_kernel *kernel;
 	unsigned int nr_sites; /* made since they were last forgotten */
+
+	struct pp_trail trails[PP_NR_TRAILS]; /* by pid */
 
 	/* The stack in hand, leaf first. */
 	struct pp_step steps[PP_MAX_DEPTH];

@@ -15,23 +15,30 @@ enum pp_site_role {
 	PP_SITE_SIGRETURN, /* arm64's signal trampoline */
 };
 
+/* What every stack needs comes first. */
 struct pp_site {
 	uint64_t key;
+	struct pp_object *object;
+	const struct pp_rule *rule; /* NULL if the tables have none */
+	struct pp_site *last_caller; /* in the same file */
+	const struct pp_frame *frame;
+	unsigned int generation; /* of @frame and @inlined */
+	uint8_t role; /* enum pp_site_role */
+	uint8_t nr_inlined;
+	const struct pp_frame **inlined; /* from the innermost */
+
 	uint64_t addr; /* in the file's own terms */
 	uint64_t inside; /* @addr, or for a return address, the call before it */
-	struct pp_object *object;
 	struct pp_function function;
-	struct pp_rule *rule; /* NULL if the tables have none */
-	enum pp_site_role role;
-
-	unsigned int generation, nr_frames;
-	const struct pp_frame **frames;
 };
 
-/* NULL if @pc is in no file that can be read. Sites last until the next pp_sites_trim(). */
+/*
+ * NULL if @pc is in no file that can be read. @callee, which may be NULL, is the frame before it.
+ * Sites last until the next pp_sites_trim().
+ */
 struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint64_t pc,
-			    bool returns);
-/* Brings @site->frames up to date: the inlined functions from the innermost, then the real one. */
+			    bool returns, struct pp_site *callee);
+/* Brings the site's frames up to date. */
 void pp_site_name(struct pp_sym *sym, struct pp_site *site);
 void pp_sites_trim(struct pp_sym *sym);
 

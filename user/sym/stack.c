@@ -88,10 +88,12 @@ static bool add_user_frames(struct pp_sym *sym, struct pp_process *process)
 			continue;
 		}
 		pp_site_name(sym, site);
-		for (unsigned int j = 0; j < site->nr_frames; j++) {
-			if (!add_frame(sym, site->frames[j]))
+		for (unsigned int j = 0; j < site->nr_inlined; j++) {
+			if (!add_frame(sym, site->inlined[j]))
 				return false;
 		}
+		if (!add_frame(sym, site->frame))
+			return false;
 	}
 	return true;
 }
@@ -109,10 +111,32 @@ static bool add_user_stack(struct pp_sym *sym, uint32_t pid, const struct pp_raw
 	return whole;
 }
 
+/* A process's stacks differ mostly near the leaf, so the rest is taken from its last one. */
+static const struct pp_stack *intern(struct pp_sym *sym, uint32_t pid)
+{
+	struct pp_trail *trail = &sym->trails[pid % PP_NR_TRAILS];
+	const struct pp_stack *stack = NULL;
+
+	for (unsigned int depth = 0; depth < sym->nr_frames; depth++) {
+		const struct pp_frame *frame = sym->frames[sym->nr_frames - 1 - depth];
+
+		if (depth < trail->depth && trail->steps[depth].frame == frame) {
+			stack = trail->steps[depth].stack;
+			continue;
+		}
+		stack = pp_stacks_push(sym->stacks, stack, frame);
+		if (depth < PP_TRAIL_DEPTH) {
+			trail->steps[depth].frame = frame;
+			trail->steps[depth].stack = stack;
+			trail->depth = depth + 1;
+		}
+	}
+	return stack;
+}
+
 const struct pp_stack *pp_sym_stack(struct pp_sym *sym, uint32_t pid,
 				    const struct pp_raw_stack *raw)
 {
-	const struct pp_stack *stack = NULL;
 	bool whole;
 
 	pp_sites_trim(sym);
@@ -121,8 +145,7 @@ const struct pp_stack *pp_sym_stack(struct pp_sym *sym, uint32_t pid,
 	if (whole && raw->user != PP_USER_NONE)
 		whole = add_user_stack(sym, pid, raw);
 	if (!whole && sym->nr_frames && !(raw->flags & PP_RAW_NO_CALL_GRAPH))
-		stack = pp_stacks_marker(sym->stacks, "[truncated]", PP_FRAME_TRUNCATED);
-	while (sym->nr_frames)
-		stack = pp_stacks_push(sym->stacks, stack, sym->frames[--sym->nr_frames]);
-	return stack;
+		sym->frames[sym->nr_frames++] =
+			pp_stacks_marker(sym->stacks, "[truncated]", PP_FRAME_TRUNCATED)->frame;
+	return intern(sym, pid);
 }

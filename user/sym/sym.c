@@ -44,6 +44,8 @@ void pp_sym_set_stacks(struct pp_sym *sym, struct pp_stacks *stacks)
 {
 	sym->stacks = stacks;
 	sym->generation++;
+	for (int i = 0; i < PP_NR_TRAILS; i++)
+		sym->trails[i].depth = 0;
 }
 
 static struct pp_process *find(struct pp_sym *sym, uint32_t pid)

@@ -9,7 +9,8 @@
 static struct pp_site *add_step(struct pp_sym *sym, struct pp_process *process, uint64_t pc,
 				bool returns)
 {
-	struct pp_site *site = pp_site_get(sym, process, pc, returns);
+	struct pp_site *callee = sym->nr_steps ? sym->steps[sym->nr_steps - 1].site : NULL;
+	struct pp_site *site = pp_site_get(sym, process, pc, returns, callee);
 
 	sym->steps[sym->nr_steps++] = (struct pp_step){ pc, returns, site };
 	return site;
@@ -21,26 +22,18 @@ static bool is_code(struct pp_process *process, uint64_t pc)
 	       (process->jit && pp_jitmap_find(process->jit, pc - 1));
 }
 
-/* The rules of a 32-bit program number its registers differently. */
-static const struct pp_rule *rule_of(const struct pp_sym *sym, const struct pp_site *site)
-{
-	int machine = sym->arch == PP_ARCH_ARM64 ? EM_AARCH64 : EM_X86_64;
-
-	return site && site->object->binary->image->header.e_machine == machine ? site->rule : NULL;
-}
-
 static bool is_outermost(const struct pp_site *site)
 {
-	return site && (site->role == PP_SITE_OUTERMOST || (site->rule && site->rule->outermost));
+	return site && site->role == PP_SITE_OUTERMOST;
 }
 
-static bool step(struct pp_sym *sym, struct pp_cursor *cursor, const struct pp_site *site)
+static bool step(struct pp_cursor *cursor, const struct pp_site *site)
 {
-	const struct pp_rule *rule = rule_of(sym, site);
-
 	if (site && site->role == PP_SITE_SIGRETURN)
 		return pp_cursor_step_sigreturn(cursor);
-	return rule ? pp_cursor_step(cursor, rule) : pp_cursor_step_frame_pointer(cursor);
+	if (site && site->rule)
+		return pp_cursor_step(cursor, site->rule);
+	return pp_cursor_step_frame_pointer(cursor);
 }
 
 /*
@@ -55,7 +48,7 @@ static bool unwind(struct pp_sym *sym, struct pp_process *process, struct pp_cur
 
 		if (is_outermost(site) || (site && !site->rule && pp_cursor_chain_ends(&cursor)))
 			return true;
-		if (!step(sym, &cursor, site) || !is_code(process, cursor.pc + !cursor.returns))
+		if (!step(&cursor, site) || !is_code(process, cursor.pc + !cursor.returns))
 			return false;
 	}
 	return false;
@@ -69,11 +62,14 @@ static bool unwind(struct pp_sym *sym, struct pp_process *process, struct pp_cur
 static bool unwind_frameless(struct pp_sym *sym, struct pp_process *process,
 			     struct pp_cursor cursor, unsigned int words)
 {
+	const struct pp_site *caller;
+
 	sym->nr_steps = 0;
 	add_step(sym, process, cursor.pc, false);
-	return pp_cursor_step_frameless(&cursor, words) &&
-	       rule_of(sym, pp_site_get(sym, process, cursor.pc, true)) &&
-	       unwind(sym, process, cursor, 1) &&
+	if (!pp_cursor_step_frameless(&cursor, words))
+		return false;
+	caller = pp_site_get(sym, process, cursor.pc, true, NULL);
+	return caller && caller->rule && unwind(sym, process, cursor, 1) &&
 	       (sym->nr_steps < 3 || sym->steps[1].pc != sym->steps[2].pc);
 }
 
@@ -92,7 +88,7 @@ static bool unwind_bare(struct pp_sym *sym, struct pp_process *process, struct p
 static bool walk_registers(struct pp_sym *sym, struct pp_process *process,
 			   const struct pp_raw_stack *raw)
 {
-	const struct pp_site *site = pp_site_get(sym, process, raw->ip, false);
+	const struct pp_site *site = pp_site_get(sym, process, raw->ip, false, NULL);
 	bool bare = site && !site->rule && site->role == PP_SITE_PLAIN;
 	struct pp_cursor leaf;
 
