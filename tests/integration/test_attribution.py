@@ -167,6 +167,19 @@ def test_without_wakers_a_parent_is_not_blamed_for_its_child(path):
         assert warned(report, missing)
 
 
+def test_without_wakers_a_stall_goes_to_the_wait_whose_end_ends_it(path):
+    plan = Schedule(features=synth.SWITCHES)
+    consumer = plan.thread("consumer", root=True)
+    producer = plan.thread("producer", consumer)
+    for _ in range(20):
+        producer.wait(20 * MS, "fetch").run(10 * US, "write")
+        consumer.wait_for(producer, "read", "pipe", runnable=100 * US).run(MS, "consume")
+    producer.wait_for(consumer, "idle").exit(killed=True)
+    consumer.exit()
+    threads = {each["comm"]: each["wall_ns"] for each in tool.report(plan.write(path))["threads"]}
+    assert threads["producer"] > 0.99 * (plan.end - 20 * MS)
+
+
 def test_a_service_follows_its_busiest_thread(path):
     plan = Schedule(target="processes")
     plan.thread("idle").wait(SEC, "park", "lock", "unknown")

@@ -111,7 +111,7 @@ static bool take_option(const struct pp_command *command, struct request *reques
 	}
 }
 
-static const char *key_meant(const char *typed)
+static const char *key_meant(const char *typed, const char *const *names)
 {
 	static const char *const aliases[][2] = {
 		{ "symbol", "sym" }, { "command", "comm" },	{ "level", "parallelism" },
@@ -119,7 +119,7 @@ static const char *key_meant(const char *typed)
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
-		if (!strcmp(typed, aliases[i][0]))
+		if (!strcmp(typed, aliases[i][0]) && !g_strv_contains(names, typed))
 			return aliases[i][1];
 	return typed;
 }
@@ -127,15 +127,14 @@ static const char *key_meant(const char *typed)
 /* The recording's named values are keys too, so this has to wait until it is loaded. */
 static bool resolve_keys(struct pp_query *query, const struct pp_profile *profile, const char *list)
 {
-	g_autofree const char **names =
-		g_new0(const char *, PP_KEY_VALUE + profile->nr_value_names + 1);
+	const char *names[PP_KEY_VALUE + PP_MAX_VALUE_NAMES + 1] = {};
 	g_auto(GStrv) typed = g_strsplit(*list ? list : " ", ",", -1);
 
 	memcpy(names, pp_key_names, PP_KEY_VALUE * sizeof(*names));
 	for (size_t i = 0; i < profile->nr_value_names; i++)
 		names[PP_KEY_VALUE + i] = profile->value_names[i];
 	for (char **word = typed; *word; word++) {
-		int chosen = pp_choose("sort key", key_meant(g_strstrip(*word)), names);
+		int chosen = pp_choose("sort key", key_meant(g_strstrip(*word), names), names);
 
 		if (chosen < 0)
 			return false;

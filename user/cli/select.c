@@ -241,7 +241,7 @@ static bool resolve_time(struct pp_selection *selection, const struct pp_profile
 
 bool pp_select_resolve(struct pp_selection *selection, const struct pp_profile *profile)
 {
-	g_autofree const char **names = g_new0(const char *, profile->nr_value_names + 1);
+	const char *names[PP_MAX_VALUE_NAMES + 1] = {};
 	struct pp_filter *filter = &selection->filter;
 
 	if (filter->nr_values && !profile->nr_value_names) {

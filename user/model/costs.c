@@ -53,7 +53,8 @@ static void collect(struct pp_costs *costs, const struct pp_profile *profile, ui
 	for (size_t i = 0; i < profile->nr_slices; i++) {
 		const struct pp_slice *slice = &profile->slices[i];
 		uint64_t ns = profile->path ? slice->critical : pp_slice_ns(slice, PP_METRIC_CPU);
-		uint64_t own = slice->who->thread == final && is_own_work(slice) ? slice->ns : 0;
+		uint64_t own =
+			final && slice->who->thread == final && is_own_work(slice) ? slice->ns : 0;
 
 		ns = pp_slice_part(slice, ns, t0, t1);
 		own = pp_slice_part(slice, own, t0, t1);

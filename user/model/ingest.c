@@ -10,7 +10,6 @@
 #define BLOCK_SIZE (256 * 1024)
 #define MAX_DAYS 400
 #define MAX_ELAPSED (PP_SEC * 3600 * 24 * MAX_DAYS)
-#define MAX_VALUE_NAMES 64
 #define MAX_NOTES 64
 /* An event with the slices and readings that it usually leads to. */
 #define EVENT_BYTES (sizeof(struct pp_event) + 2 * sizeof(struct pp_slice) + 32)
@@ -150,7 +149,7 @@ static void put_sample(struct pp_model *model, const struct pp_record *record)
 	for (uint32_t i = 0; i < MIN(sample->nr_values, PP_MAX_VALUES); i++) {
 		values[i] = sample->values[i];
 		values[i].name = intern(model, values[i].name);
-		if (model->value_names->len < MAX_VALUE_NAMES &&
+		if (model->value_names->len < PP_MAX_VALUE_NAMES &&
 		    !g_ptr_array_find(model->value_names, values[i].name, NULL))
 			g_ptr_array_add(model->value_names, (void *)values[i].name);
 		event.nr_values++;

@@ -83,6 +83,26 @@ static inline uint64_t pp_scale(uint64_t value, uint64_t part, uint64_t whole)
 	return part == whole ? value : whole ? (unsigned __int128)value * part / whole : 0;
 }
 
+static inline size_t pp_count_keys_until(const void *array, size_t nr, size_t size, size_t offset,
+					 uint64_t time)
+{
+	size_t low = 0;
+
+	while (low < nr) {
+		size_t middle = (low + nr) / 2;
+
+		if (*(const uint64_t *)((const char *)array + middle * size + offset) <= time)
+			low = middle + 1;
+		else
+			nr = middle;
+	}
+	return low;
+}
+
+/* How many of the @nr elements of @array, which is in order of @member, are at @time or before. */
+#define pp_count_until(array, nr, member, time) \
+	pp_count_keys_until(array, nr, sizeof(*(array)), offsetof(typeof(*(array)), member), time)
+
 static inline uint64_t pp_pause_ns(const struct pp_pause *pause)
 {
 	return pause->blocked + pause->runnable;

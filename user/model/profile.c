@@ -117,32 +117,14 @@ const struct pp_identity *pp_thread_who(const struct pp_thread *thread, uint64_t
 {
 	const GArray *identities = pp_track_of(thread)->identities;
 	const struct pp_identity *all = (const struct pp_identity *)identities->data;
-	size_t low = 0, high = identities->len;
+	size_t nr = pp_count_until(all, identities->len, since, time);
 
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		if (all[middle].since <= time)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &all[low];
+	return &all[pp_less(nr, 1)];
 }
 
 size_t pp_thread_slice_from(const struct pp_thread *thread, uint64_t time)
 {
-	size_t low = 0, high = thread->nr_slices;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (thread->slices[middle].t1 < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return time ? pp_count_until(thread->slices, thread->nr_slices, t1, time - 1) : 0;
 }
 
 uint64_t pp_slice_part(const struct pp_slice *slice, uint64_t ns, uint64_t t0, uint64_t t1)

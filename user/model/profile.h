@@ -12,6 +12,8 @@
 
 #include "file/records.h"
 
+#define PP_MAX_VALUE_NAMES 64
+
 enum pp_metric {
 	PP_METRIC_WALL,
 	PP_METRIC_CPU,

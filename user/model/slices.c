@@ -56,17 +56,10 @@ static void claim(struct axis *axis, uint64_t end, const struct pp_event *event,
 static bool damaged(const struct pp_model *model, uint64_t t0, uint64_t t1)
 {
 	const uint64_t *gaps = (const uint64_t *)model->damage->data;
-	size_t low = 0, high = model->damage->len;
+	size_t nr =
+		t0 ? pp_count_keys_until(gaps, model->damage->len, sizeof(*gaps), 0, t0 - 1) : 0;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (gaps[middle] < t0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < model->damage->len && gaps[low] <= t1;
+	return nr < model->damage->len && gaps[nr] <= t1;
 }
 
 /* Where the axes are at @event. @waited is the time in long waits so far, and is kept up here. */

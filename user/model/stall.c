@@ -110,20 +110,12 @@ uint64_t pp_stall_at(const struct pp_model *model, uint64_t time)
 {
 	const struct pp_reading *readings = (const struct pp_reading *)model->readings->data;
 	struct pp_reading before = { model->profile.t0, 0 };
-	size_t low = 0, high = model->readings->len;
+	size_t nr = pp_count_until(readings, model->readings->len, time, time);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (readings[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low)
-		before = readings[low - 1];
-	if (low == model->readings->len || time <= before.time)
+	if (nr)
+		before = readings[nr - 1];
+	if (nr == model->readings->len || time <= before.time)
 		return before.stall;
-	return before.stall + pp_scale(readings[low].stall - before.stall, time - before.time,
-				       readings[low].time - before.time);
+	return before.stall + pp_scale(readings[nr].stall - before.stall, time - before.time,
+				       readings[nr].time - before.time);
 }

@@ -12,29 +12,13 @@
 #define WAITING_BELOW 0.5
 #define SERIAL_BELOW 1.35
 
-/* The first interval that ends after @time. */
-static size_t interval_after(const struct pp_profile *profile, uint64_t time)
-{
-	size_t low = 0, high = profile->nr_intervals;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (profile->intervals[middle].t1 <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 GArray *pp_timeline_histogram(const struct pp_profile *profile, uint64_t t0, uint64_t t1)
 {
 	GArray *histogram = g_array_new(FALSE, TRUE, sizeof(uint64_t));
 
 	if (profile->start.features & PP_HAS_SWITCHES)
 		g_array_set_size(histogram, 1);
-	for (size_t i = interval_after(profile, t0);
+	for (size_t i = pp_count_until(profile->intervals, profile->nr_intervals, t1, t0);
 	     i < profile->nr_intervals && profile->intervals[i].t0 < t1; i++) {
 		const struct pp_interval *interval = &profile->intervals[i];
 		const struct pp_slice span = { .t0 = interval->t0, .t1 = interval->t1 };

@@ -7,6 +7,7 @@
 #define BRIEF_RATIO 10
 /* With no wake-up on record: the time that a woken thread may have needed to reach a CPU. */
 #define WAKE_LATENCY (200 * PP_USEC)
+#define HANDOFF_LATENCY (2 * PP_MSEC)
 #define BUSY_LATENCY (30 * PP_MSEC)
 /* How long after the threads that it killed a thread may still have ended their process. */
 #define KILL_LATENCY (200 * PP_MSEC)
@@ -110,18 +111,10 @@ static const struct pp_thread *last_seen(const GArray *sightings, const struct p
 					 uint64_t t0, uint64_t t1, bool kin)
 {
 	const struct sighting *all = (const struct sighting *)sightings->data;
-	size_t low = 0, high = sightings->len;
+	size_t nr = pp_count_until(all, sightings->len, time, t1);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (all[middle].time <= t1)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (int looks = 0; low-- && all[low].time >= t0 && looks < MAX_LOOKS; looks++) {
-		const struct pp_thread *seen = all[low].thread;
+	for (int looks = 0; nr-- && all[nr].time >= t0 && looks < MAX_LOOKS; looks++) {
+		const struct pp_thread *seen = all[nr].thread;
 
 		if (seen != waiter && (!kin || seen->process == waiter->process ||
 				       (seen->parent && seen->parent->process == waiter->process)))
@@ -132,23 +125,30 @@ static const struct pp_thread *last_seen(const GArray *sightings, const struct p
 
 /*
  * A wait that ends a stall ended by itself. Any other was probably ended by a thread that had
- * just exited, or else by one that was running.
+ * just exited, or else by one that had just run.
  */
 static void guess_waker(struct linker *linker, const struct pp_thread *waiter,
 			struct pp_event *event)
 {
 	struct pp_pause *pause = event->pause;
 	uint64_t woken = event->time - pause->runnable, began = woken - pause->blocked;
-	uint64_t latency = MIN(WAKE_LATENCY, pause->blocked / 2);
+	uint64_t moment = MIN(WAKE_LATENCY, pause->blocked / 2), latency = moment;
 	uint64_t stalled =
-		pp_stall_at(linker->model, woken) - pp_stall_at(linker->model, woken - latency);
+		pp_stall_at(linker->model, woken) - pp_stall_at(linker->model, woken - moment);
 
 	if (!linker->runs)
 		collect_sightings(linker);
-	pause->waker = last_seen(linker->exits, waiter, MAX(began, pp_less(woken, BUSY_LATENCY)),
-				 woken + latency, true);
-	if (!pause->waker && stalled < latency / 2) {
-		pause->waker = last_seen(linker->runs, waiter, began, woken + latency, false);
+	/* A thread that is running shows itself only at its samples, which can be long ago. */
+	if (stalled < moment / 2)
+		latency = pause->blocked;
+	else if (pause->class == PP_WAIT_PIPE || pause->class == PP_WAIT_LOCK)
+		latency = MIN(HANDOFF_LATENCY, pause->blocked);
+	/* An exit is recorded a moment after the wake-up that it causes. */
+	pause->waker =
+		last_seen(linker->exits, waiter, MAX(began, pp_less(woken, BUSY_LATENCY)), woken, true) ?:
+			last_seen(linker->exits, waiter, woken, woken + moment, true);
+	if (!pause->waker) {
+		pause->waker = last_seen(linker->runs, waiter, woken - latency, woken, false);
 		pause->brief = true;
 	}
 	pause->guessed = pause->waker;
@@ -177,18 +177,10 @@ static bool is_timed(const struct pp_event *event)
 static bool was_polling(const struct pp_thread *waker, uint64_t began, uint64_t woken)
 {
 	const struct pp_event *last = NULL;
-	size_t low = 0, high = waker->nr_events;
+	size_t nr = pp_count_until(waker->events, waker->nr_events, time, woken);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (waker->events[middle].time <= woken)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (int looks = 0; low-- && looks < MAX_LOOKS; looks++) {
-		const struct pp_event *event = &waker->events[low];
+	for (int looks = 0; nr-- && looks < MAX_LOOKS; looks++) {
+		const struct pp_event *event = &waker->events[nr];
 
 		if (!pp_is_long_wait(event) || !event->pause->blocked)
 			continue;

@@ -8,6 +8,7 @@
 #include "view/print.h"
 
 #define MAX_NAMES 5
+#define LEAST_PATH_PERCENT 0.1
 
 static const char *const kind_names[] = { "noise", "scaled", "changed" };
 
@@ -142,6 +143,16 @@ static json_t *amount_json(const struct pp_amount *amount)
 	return object;
 }
 
+/* A build has hundreds of thousands of paths that one or two samples fell on. */
+static bool is_negligible(const struct pp_diff *diff, const struct pp_change *change)
+{
+	for (int side = 0; side < PP_SIDES; side++)
+		if (pp_percent(change->sides[side].ns[diff->metric],
+			       diff->total.sides[side].ns[diff->metric]) >= LEAST_PATH_PERCENT)
+			return false;
+	return true;
+}
+
 static json_t *changes_json(const struct pp_diff *diff, const GArray *changes, double percent_limit)
 {
 	json_t *list = json_array();
@@ -151,7 +162,8 @@ static json_t *changes_json(const struct pp_diff *diff, const GArray *changes, d
 		const struct pp_stack *function =
 			is_wait(change) ? change->path->caller : change->path;
 
-		if (fabs(pp_change_points(diff, change)) < percent_limit)
+		if (fabs(pp_change_points(diff, change)) < percent_limit ||
+		    (changes == diff->paths && is_negligible(diff, change)))
 			continue;
 		json_array_append_new(
 			list,

@@ -46,7 +46,7 @@ void pp_write_folded(FILE *out, const struct pp_profile *profile, const struct p
 {
 	struct pp_table *table = pp_table_new(sizeof(struct line), offsetof(struct line, ns));
 	struct speller speller = { pp_stacks_new(), g_hash_table_new(NULL, NULL) };
-	g_autofree const struct pp_frame **frames = g_new(const struct pp_frame *, PP_MAX_FRAMES);
+	const struct pp_frame *frames[PP_MAX_FRAMES];
 	g_autoptr(GArray) sums = pp_sum_stacks(profile, filter);
 	g_autoptr(GArray) lines = NULL;
 

@@ -31,7 +31,7 @@ json_t *pp_json_names(const struct pp_stack *stack)
 {
 	json_t *names = json_array();
 
-	for (; stack; stack = stack->caller)
+	for (; stack && json_array_size(names) < PP_JSON_MAX_NAMES; stack = stack->caller)
 		json_array_insert_new(names, 0, pp_json_text(stack->frame->sym));
 	return names;
 }

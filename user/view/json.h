@@ -23,7 +23,9 @@ json_t *pp_json_count(uint64_t value);
 /* "0x7f3a...". 0 gives null. */
 json_t *pp_json_address(uint64_t address);
 
-/* The names of the stack's functions, from the root. */
+#define PP_JSON_MAX_NAMES 128
+
+/* The names of the stack's innermost functions, callers first. */
 json_t *pp_json_names(const struct pp_stack *stack);
 
 json_t *pp_json_warnings(const struct pp_profile *profile);

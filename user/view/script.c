@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <inttypes.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/progress.h"
@@ -167,7 +167,9 @@ size_t pp_write_script(FILE *out, const struct pp_profile *profile, const struct
 		g_hash_table_new_full(NULL, NULL, NULL, json ? free_json : g_free);
 	g_autoptr(GPtrArray) events = g_ptr_array_new();
 	struct printer printer = { out, frames };
-	bool on_screen = isatty(fileno(out));
+	struct stat status;
+	/* A pipe may lead to a pager, whose screen a progress line would spoil. */
+	bool to_file = !fstat(fileno(out), &status) && S_ISREG(status.st_mode);
 
 	for (size_t i = 0; i < profile->nr_threads; i++) {
 		const struct pp_thread *thread = profile->threads[i];
@@ -178,7 +180,7 @@ size_t pp_write_script(FILE *out, const struct pp_profile *profile, const struct
 	}
 	g_ptr_array_sort(events, by_time);
 	for (size_t i = 0; i < events->len && !ferror(out); i++) {
-		if (!on_screen && !(i % PROGRESS_EVERY))
+		if (to_file && !(i % PROGRESS_EVERY))
 			pp_progress("writing", i, events->len);
 		(json ? print_json : print_text)(&printer, events->pdata[i]);
 	}
