@@ -27,15 +27,20 @@ void pp_column_add_delta(struct pp_column *column, int64_t value)
 
 json_t *pp_column_finish(struct pp_column *column)
 {
-	g_autoptr(GByteArray) bytes = g_steal_pointer(&column->bytes) ?: g_byte_array_new();
+	g_autoptr(GByteArray) bytes = column->bytes ?: g_byte_array_new();
 	uLongf size = compressBound(bytes->len);
-	g_autofree Bytef *packed = g_malloc(size);
+	Bytef *packed = g_malloc(size);
 	g_autofree char *text = NULL;
+	json_t *object = json_object();
 
 	/* With this much room only memory can run out, which is fatal everywhere in GLib. */
 	if (compress2(packed, &size, bytes->data, bytes->len, Z_BEST_SPEED) != Z_OK)
 		g_error("out of memory");
 	text = g_base64_encode(packed, size);
-	return json_pack("{sI sb ss}", "rows", (json_int_t)column->rows, "delta", column->delta,
-			 "data", text);
+	g_free(packed);
+	column->bytes = NULL;
+	json_object_set_new(object, "rows", json_integer(column->rows));
+	json_object_set_new(object, "delta", json_boolean(column->delta));
+	json_object_set_new(object, "data", json_string(text));
+	return object;
 }
