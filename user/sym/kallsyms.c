@@ -16,6 +16,18 @@ struct pp_kallsyms {
 	uint64_t text, stext, etext, core_end;
 };
 
+/* Returns whether code ends at the symbol. */
+static bool note_boundary(struct pp_kallsyms *table, const char *name, uint64_t addr)
+{
+	if (!strcmp(name, "_text"))
+		table->text = addr;
+	else if (!strcmp(name, "_stext"))
+		table->stext = addr;
+	else if (!strcmp(name, "_etext"))
+		table->etext = addr;
+	return !strcmp(name, "_etext") || !strcmp(name, "_einittext");
+}
+
 static void parse_line(struct pp_kallsyms *table, char *line, size_t length)
 {
 	struct pp_symbol symbol = {};
@@ -34,16 +46,10 @@ static void parse_line(struct pp_kallsyms *table, char *line, size_t length)
 	if (!*at)
 		table->core_end = MAX(table->core_end, symbol.start);
 	*at = '\0';
-	if (!strcmp(name, "_text"))
-		table->text = symbol.start;
-	else if (!strcmp(name, "_stext"))
-		table->stext = symbol.start;
-	else if (!strcmp(name, "_etext"))
-		table->etext = symbol.start;
 	/* Padding before a function, and Arm's marks of code and data. */
-	if (g_str_has_prefix(name, "__pfx_") || *name == '$')
+	if (!strncmp(name, "__pfx_", 6) || *name == '$')
 		return;
-	if (strchr("tTwW", type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0)
+	if (!(*name == '_' && note_boundary(table, name, symbol.start)) && strchr("tTwW", type))
 		symbol.name = g_string_chunk_insert_len(table->names, name, end - name);
 	symbol.binding = type == 'T' ? PP_BIND_GLOBAL : type == 't' ? PP_BIND_LOCAL : PP_BIND_WEAK;
 	g_array_append_val(table->symbols, symbol);

@@ -28,6 +28,7 @@ static const struct {
 	{ "runtime.goexit", PP_SITE_OUTERMOST },
 	{ "runtime.goexit.abi0", PP_SITE_OUTERMOST },
 	{ "runtime.mstart.abi0", PP_SITE_OUTERMOST },
+	{ "runtime.mcall", PP_SITE_OUTERMOST },
 	{ "main", PP_SITE_STARTUP },
 	{ "__libc_start_call_main", PP_SITE_STARTUP },
 	{ "__libc_start_main", PP_SITE_STARTUP },

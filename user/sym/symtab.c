@@ -83,18 +83,29 @@ static int compare_starts(const void *left, const void *right)
 	return (a->start > b->start) - (a->start < b->start);
 }
 
+/* The kernel's own hundred thousand come in order, and only its modules after them do not. */
+static void sort(struct pp_symbol *symbols, guint count)
+{
+	uint64_t lowest = UINT64_MAX;
+	guint sorted = 1;
+
+	while (sorted < count && symbols[sorted - 1].start <= symbols[sorted].start)
+		sorted++;
+	if (sorted >= count)
+		return;
+	for (guint i = sorted; i < count; i++)
+		lowest = MIN(lowest, symbols[i].start);
+	while (sorted && symbols[sorted - 1].start > lowest)
+		sorted--;
+	qsort(symbols + sorted, count - sorted, sizeof(*symbols), compare_starts);
+}
+
 void pp_symtab_finish(GArray *table)
 {
 	struct pp_symbol *symbols = (struct pp_symbol *)table->data;
 	guint kept = 0;
 
-	/* The kernel's hundred thousand come in order, unless it has modules. */
-	for (guint i = 1; i < table->len; i++) {
-		if (symbols[i].start < symbols[i - 1].start) {
-			g_array_sort(table, compare_starts);
-			break;
-		}
-	}
+	sort(symbols, table->len);
 	for (guint i = 0; i < table->len; i++) {
 		struct pp_symbol *last = kept ? &symbols[kept - 1] : NULL;
 
