@@ -2,6 +2,7 @@
 """The events source on this machine. tests/vm/test_events_source.py has what needs a guest."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -38,9 +39,20 @@ def test_the_file_does_not_grow_with_the_switch_rate(tmp_path):
     report = tool.report(path)
     waits = [event for event in tool.script(path) if event["event"] == "offcpu-time"]
     assert len(waits) <= 2 * report["elapsed_ns"] / 1e6  # each process, once a millisecond
-    assert path.stat().st_size < 200_000  # a byte a switch
+    assert path.stat().st_size < 20_000 + 60_000 * report["elapsed_ns"] / 1e9
     stacks = tool.folded(path, "thread")
     assert tool.time_under(stacks, "bounce", "[wait:pipe]") > 0
+
+
+def test_a_long_wait_keeps_its_stack_in_a_flood_of_switches(tmp_path):
+    """The stopped recorder's buffer of stacks is full by the time that sleep blocks."""
+    path = tmp_path / "parprof.data"
+    command = (f"kill -STOP $PPID; {tool.workload('pingpong')} 1000; sleep 3 &"
+               " until grep -q '(sleep) S' /proc/$!/stat; do :; done; kill -CONT $PPID; wait")
+    tool.record(path, "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", command,
+                options=EVENTS)
+    assert tool.time_under(tool.folded(path, "thread"), "sleep", "[wait:sleep]") >= 2.9e9
+    assert any("stacks were dropped" in text for text in tool.report(path)["warnings"])
 
 
 def test_records_that_are_lost_while_the_recorder_is_stopped_are_counted(tmp_path):

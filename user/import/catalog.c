@@ -22,6 +22,11 @@ static const char *const software_names[] = {
 	"emulation-faults", "dummy",	    "bpf-output",   "cgroup-switches",
 };
 
+guint pp_hash_word(const void *key)
+{
+	return GPOINTER_TO_SIZE(key) * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
 static void free_counter(void *data)
 {
 	struct pp_counter *counter = data;
@@ -35,7 +40,7 @@ void pp_catalog_init(struct pp_catalog *catalog)
 {
 	*catalog = (struct pp_catalog){
 		.counters = g_ptr_array_new_with_free_func(free_counter),
-		.by_id = g_hash_table_new(NULL, NULL),
+		.by_id = g_hash_table_new(pp_hash_word, NULL),
 		.tracepoints = pp_tracepoints_new(),
 	};
 }

@@ -64,6 +64,9 @@ static inline struct pp_counter *pp_counter_of(const struct pp_perf_event *event
 	return (struct pp_counter *)event->attr;
 }
 
+/* For tables whose keys are 64-bit numbers, of which GLib's own function sees only half. */
+guint pp_hash_word(const void *key);
+
 /* Whether its periods are nanoseconds. */
 bool pp_counter_is_clock(const struct pp_counter *counter);
 bool pp_counter_is_cycles(const struct pp_counter *counter);

@@ -243,7 +243,7 @@ static int convert(struct pp_survey *survey, struct pp_stacks *stacks, struct pp
 			.start = describe(survey, stacks),
 			.t0 = survey->first,
 			.totals = { .lost = survey->lost, .throttles = survey->throttles },
-			.counts = g_hash_table_new(NULL, NULL),
+			.counts = g_hash_table_new(pp_hash_word, NULL),
 		},
 		.timekeeper = survey->timing >= PP_TIMING_SWITCHES ? &pp_exact_timekeeper :
 								     &pp_sampled_timekeeper,

@@ -254,8 +254,9 @@ int pp_survey_take(struct pp_survey *survey, struct pp_perf_file *file)
 		.census = pp_census_new(),
 		.offcpu = pp_offcpu_new(),
 		.sched = pp_sched_new(),
-		.deferred = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref),
-		.cgroups = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+		.deferred = g_hash_table_new_full(pp_hash_word, NULL, NULL,
+						  (GDestroyNotify)g_bytes_unref),
+		.cgroups = g_hash_table_new_full(pp_hash_word, NULL, NULL, g_free),
 	};
 	err = pp_perf_file_walk(file, &pass.visitor);
 	if (err)

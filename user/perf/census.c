@@ -116,10 +116,3 @@ bool pp_census_saw_cpu(const struct pp_census *census, uint32_t cpu)
 {
 	return cpu < PP_MAX_LEVEL && census->used[cpu];
 }
-
-uint64_t pp_census_first_seen(const struct pp_census *census, uint32_t tid)
-{
-	const struct entry *entry = g_hash_table_lookup(census->threads, GUINT_TO_POINTER(tid));
-
-	return entry ? MIN(entry->active, entry->switched) : NEVER;
-}

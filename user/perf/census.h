@@ -25,7 +25,5 @@ size_t pp_census_size(const struct pp_census *census);
 
 enum pp_sighting pp_census_find(const struct pp_census *census, uint32_t tid);
 bool pp_census_saw_cpu(const struct pp_census *census, uint32_t cpu);
-/* The time of the thread's first record, or UINT64_MAX. */
-uint64_t pp_census_first_seen(const struct pp_census *census, uint32_t tid);
 
 #endif

@@ -14,6 +14,7 @@ struct pp_wait_facts {
 	GByteArray *sample;
 	const struct perf_event_attr *attr; /* of @sample; NULL if there is none to unwind */
 	const struct pp_stack *stack;
+	uint64_t captured; /* if @stack was read from /proc: it is wrong if the wait ends earlier */
 	uint32_t waker_kind, waker;
 	const struct pp_stack *waker_stack;
 	bool shown; /* by a STATE record */

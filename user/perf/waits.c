@@ -150,6 +150,8 @@ void pp_waits_end(struct pp_converter *converter, struct pp_task *task, uint32_t
 	uint64_t threshold = converter->totals.threshold;
 	struct pp_wait *wait = &record.wait;
 
+	if (record.time < facts->captured)
+		facts->stack = NULL;
 	if (absence->blocked + absence->runnable < threshold && !facts->shown) {
 		bool worthy = facts->attr || facts->stack || !converter->options.wait_stacks;
 

@@ -4,6 +4,8 @@
 
 /* Nobody empties the rings during the search, so it leaves any further stacks to the worker. */
 #define EARLY_STACKS 256
+/* A shorter wait would probably be over before we had looked. */
+#define WORTH_A_LOOK (20 * PP_MSEC)
 
 struct pp_residents {
 	GArray *threads; /* struct pp_proc_thread */
@@ -74,6 +76,7 @@ void pp_residents_add(struct pp_residents *residents, struct pp_tasks *tasks,
 		task->info.flags = thread->kernel ? PP_THREAD_KERNEL : 0;
 		pp_resident_identify(tasks, task, thread->comm, true);
 		capture(residents, thread);
+		task->facts.captured = thread->captured;
 		task->facts.stack = pp_proc_unwind(thread, tasks->sym, stacks);
 	}
 }
@@ -107,9 +110,30 @@ void pp_residents_join(const struct pp_residents *residents, struct pp_converter
 			pp_tasks_remove(&converter->tasks, task);
 			continue;
 		}
-		/* If it has run since the start, the stack that we read may be a later wait's. */
-		if (pp_census_first_seen(census, thread->tid) < thread->captured)
-			task->facts.stack = NULL;
 		pp_convert_join(converter, task, first_state(thread, census, taken_cpus));
+	}
+}
+
+void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stacks *stacks)
+{
+	GHashTableIter iter;
+	void *value;
+
+	g_hash_table_iter_init(&iter, converter->tasks.by_tid);
+	while (g_hash_table_iter_next(&iter, NULL, &value)) {
+		struct pp_task *task = value;
+		struct pp_wait_facts *facts = &task->facts;
+		struct pp_proc_thread thread = {
+			.pid = task->info.pid,
+			.tid = task->info.tid,
+			.kernel = task->info.flags & PP_THREAD_KERNEL,
+		};
+
+		if (task->runner.state != PP_STATE_BLOCKED || facts->attr || facts->stack ||
+		    facts->captured || converter->replay.now - task->seen < WORTH_A_LOOK)
+			continue;
+		pp_proc_capture(&thread);
+		facts->captured = thread.captured;
+		facts->stack = pp_proc_unwind(&thread, converter->tasks.sym, stacks);
 	}
 }

@@ -20,6 +20,9 @@ void pp_residents_add(struct pp_residents *residents, struct pp_tasks *tasks,
 void pp_residents_join(const struct pp_residents *residents, struct pp_converter *converter,
 		       const struct pp_census *census);
 
+/* Treats threads that block for long like residents, if their stack samples were dropped. */
+void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stacks *stacks);
+
 /* Gives an unannounced task its cgroup, @comm unless NULL, and with @scan its process's mappings. */
 void pp_resident_identify(struct pp_tasks *tasks, struct pp_task *task, const char *comm,
 			  bool scan);

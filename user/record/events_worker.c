@@ -22,7 +22,7 @@ struct pp_events_worker {
 	struct pp_converter *converter;
 
 	struct pp_residents *residents; /* until the replay begins */
-	uint64_t surveyed; /* when /proc had been read */
+	uint64_t surveyed; /* when /proc was last read */
 	const struct pp_perf_event *event; /* that is being converted */
 	GHashTable *execing; /* tids that have called exec and mapped nothing yet */
 	uint64_t nr_hidden;
@@ -296,6 +296,11 @@ static void take_tick(struct pp_events_worker *worker, const struct pp_events_ti
 	if (tick->reason == PP_DRAIN_CHECKPOINT && worker->target->kind == PP_TARGET_THREADS)
 		rescan(&worker->converter->tasks);
 	replay_up_to(worker, limit);
+	if (worker->converter->options.wait_stacks && !worker->over &&
+	    tick->reason != PP_DRAIN_FINAL && limit - worker->surveyed > LOOKAHEAD) {
+		pp_residents_recover_stacks(worker->converter, worker->stream->stacks);
+		worker->surveyed = limit;
+	}
 	if (tick->reason == PP_DRAIN_FINAL)
 		finish(worker, &tick->totals);
 	else if (tick->reason == PP_DRAIN_CHECKPOINT)
