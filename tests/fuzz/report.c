@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Takes a chunk's payload through the decoder, the model and every text view. */
+/* Takes a chunk's payload through the decoder, the model and the views. */
 #include "file/decode.h"
 #include "view/diff.h"
+#include "view/export.h"
 #include "view/folded.h"
 #include "view/report.h"
 #include "view/script.h"
@@ -9,6 +10,10 @@
 #define MEMORY (64 << 20)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static pp_exporter *const exporters[] = {
+	pp_write_html, pp_write_perfetto, pp_write_pprof, pp_write_speedscope, pp_write_svg,
+};
 
 static void check(const struct pp_profile *profile)
 {
@@ -53,6 +58,7 @@ static void show(FILE *out, const struct pp_profile *profile, size_t choice)
 	pp_write_report_json(out, &report);
 	pp_write_script(out, profile, &filter, choice & 2);
 	pp_write_folded(out, profile, &filter, report.query.metric);
+	exporters[choice % G_N_ELEMENTS(exporters)](out, profile, &filter, report.query.metric);
 	pp_write_diff(out, diff, 0);
 	pp_write_diff_json(out, diff, 0, false);
 	pp_diff_free(diff);

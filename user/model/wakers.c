@@ -7,7 +7,6 @@
 #define BRIEF_RATIO 10
 /* With no wake-up on record: the time that a woken thread may have needed to reach a CPU. */
 #define WAKE_LATENCY (200 * PP_USEC)
-#define HANDOFF_LATENCY (2 * PP_MSEC)
 #define BUSY_LATENCY (30 * PP_MSEC)
 /* How long after the threads that it killed a thread may still have ended their process. */
 #define KILL_LATENCY (200 * PP_MSEC)
@@ -138,11 +137,14 @@ static void guess_waker(struct linker *linker, const struct pp_thread *waiter,
 
 	if (!linker->runs)
 		collect_sightings(linker);
-	/* A thread that is running shows itself only at its samples, which can be long ago. */
+	/*
+	 * A thread that is running shows itself only at its samples, which can be long ago. A lock
+	 * or a pipe almost always has a waker, even if the waiter then had to queue.
+	 */
 	if (stalled < moment / 2)
 		latency = pause->blocked;
 	else if (pause->class == PP_WAIT_PIPE || pause->class == PP_WAIT_LOCK)
-		latency = MIN(HANDOFF_LATENCY, pause->blocked);
+		latency = MIN(BUSY_LATENCY, pause->blocked);
 	/* An exit is recorded a moment after the wake-up that it causes. */
 	pause->waker =
 		last_seen(linker->exits, waiter, MAX(began, pp_less(woken, BUSY_LATENCY)), woken, true) ?:
