@@ -39,13 +39,14 @@ def test_cxx(tmp_path):
         __attribute__((noipa)) void rest(const char *) { usleep(50000); }
         template <class T> struct Worker {
             __attribute__((always_inline)) void step() { rest(""); }
-            __attribute__((noipa)) void run(T) { [this]() __attribute__((always_inline)) { step(); }(); }
+            __attribute__((noipa)) void run(T)
+            { [this]() __attribute__((always_inline)) { step(); }(); }
         };
         }
         int main() { app::Worker<int>().run(1); }"""
     program = stacks.build(tmp_path / "program", "-g", source=source, compiler=("g++", "-xc++"))
-    assert re.search(r";main;app::Worker<int>::run;[^;]*operator\(\);app::Worker<int>::step;app::rest;",
-                     stacks.longest_sleep(tmp_path, program))
+    callers = r";main;app::Worker<int>::run;[^;]*operator\(\);app::Worker<int>::step;app::rest;"
+    assert re.search(callers, stacks.longest_sleep(tmp_path, program))
 
 
 def test_a_stripped_binary_has_a_row_for_each_function(tmp_path):
@@ -180,7 +181,7 @@ def test_another_mount_namespace(tmp_path):
     inside = "mount -t tmpfs none mnt; cp program program.debug mnt; exec mnt/program"
 
     def attempt(seconds):
-        source = stacks.SLEEPER.replace("outer(); return", f"outer(); usleep({seconds} * 1e6); return")
+        source = stacks.SLEEPER.replace("return 0", f"return usleep({seconds} * 1e6)")
         stacks.build(tmp_path / "program", "-g", "-include", "unistd.h", source=source)
         sh(f"{SPLIT}; objcopy --add-gnu-debuglink=program.debug program", tmp_path)
         _, folded = stacks.record(tmp_path, "unshare", "-m", "sh", "-ec", inside, cwd=tmp_path)

@@ -14,8 +14,8 @@ from support.stacks import CALL_PATHS, TRUNCATED
 
 
 def test_every_instruction_of_a_process_unwinds():
-    stepping.check(subprocess.run([tool.workload("single_step"), "all", tool.workload("odd_frames")],
-                                  check=True, text=True, stdout=subprocess.PIPE).stdout)
+    command = [tool.workload("single_step"), "all", tool.workload("odd_frames")]
+    stepping.check(subprocess.check_output(command, text=True))
 
 
 @pytest.mark.parametrize("scene, callers", [

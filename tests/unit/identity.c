@@ -204,7 +204,48 @@ START_TEST(reads_with_the_rights_of_the_target)
 }
 END_TEST
 
+static const char *imported_kernel_name(struct pp_build_id id, uint64_t text, uint64_t addr)
+{
+	struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){});
+
+	pp_sym_map_kernel(sym, &(struct pp_mapping){ .path = "[kernel.kallsyms]_text",
+						     .start = text,
+						     .pgoff = text,
+						     .len = 1,
+						     .build_id = id });
+	return pp_sym_kernel_name(sym, addr);
+}
+
+static uint64_t kernel_address(const char *kallsyms, const char *line_end)
+{
+	const char *at = strstr(kallsyms, line_end);
+
+	ck_assert_ptr_nonnull(at);
+	return strtoull(at - 16, NULL, 16);
+}
+
+START_TEST(an_imported_kernel_may_lie_elsewhere_but_must_be_ours)
+{
+	const uint64_t slide = 0x1e00000;
+	struct pp_build_id id = {};
+	uint64_t text, function;
+
+	ck_assert(g_file_get_contents("/sys/kernel/notes", &contents, &size, NULL));
+	pp_build_id_from_notes(contents, size, &id);
+	ck_assert(g_file_get_contents("/proc/kallsyms", &contents, NULL, NULL));
+	text = kernel_address(contents, " T _text\n");
+	function = kernel_address(contents, " T vfs_read\n");
+	ck_assert_msg(text, "the kernel hides its addresses; run as root");
+	ck_assert_pstr_eq(imported_kernel_name(id, text + slide, function + slide), "vfs_read");
+	id.bytes[0]++;
+	ck_assert_pstr_eq(imported_kernel_name(id, text, function), NULL);
+	id.size = 0;
+	ck_assert_pstr_eq(imported_kernel_name(id, text, function), NULL);
+}
+END_TEST
+
 UNIT_MAIN("identity", deleted_and_replaced_after_mapping, rebuilt_with_the_same_inode_and_size,
 	  overwritten_before_its_first_use, truncated_before_and_after_its_first_use,
 	  an_import_needs_proof, a_fifo_in_its_place_is_not_opened, a_lease_does_not_hold_us_up,
-	  reads_with_the_rights_of_the_target)
+	  reads_with_the_rights_of_the_target,
+	  an_imported_kernel_may_lie_elsewhere_but_must_be_ours)

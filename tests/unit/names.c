@@ -112,8 +112,7 @@ START_TEST(jit_lines_as_runtimes_and_editors_write_them)
 		"0X1A00 0X10 a b\r\n",
 		"0x0000000000001a00 0x0000000000000010 a b\r",
 		"  1a00\t10\t a b \n",
-		"\xef\xbb\xbf"
-		"1a00 10 a b",
+		"\357\273\2771a00 10 a b",
 		"# comment\n\n1a00 10 a b\n1a00 10\n1a00 0 empty\n1a00 10x y\n0x 10 z\n",
 		"1a00 10 a b\n1a00 ffffffffffffffff wraps\n10000000000001a00 10 overflows\n",
 	};

@@ -42,7 +42,7 @@ OPAQUE void handler(int signal)
 
 OPAQUE void interrupted(long unused)
 {
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	raise(SIGUSR1);
 }
 

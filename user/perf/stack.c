@@ -10,14 +10,6 @@
 #define ARM64_PC 32
 #define ARM64_REGS ((1ULL << (ARM64_PC + 1)) - 1)
 
-#if defined(__x86_64__)
-#define HOST_ARCH PP_ARCH_X86_64
-#elif defined(__aarch64__)
-#define HOST_ARCH PP_ARCH_ARM64
-#else
-#define HOST_ARCH PP_ARCH_OTHER
-#endif
-
 struct chains {
 	uint64_t kernel[MAX_CHAIN], user[MAX_CHAIN];
 	uint32_t nr_kernel, nr_user;
@@ -25,7 +17,7 @@ struct chains {
 
 uint64_t pp_perf_host_regs(void)
 {
-	return HOST_ARCH == PP_ARCH_X86_64 ? X86_REGS : ARM64_REGS;
+	return PP_ARCH_NATIVE == PP_ARCH_X86_64 ? X86_REGS : ARM64_REGS;
 }
 
 /* Returns -1 for a register that unwinding does not use. */
@@ -132,7 +124,7 @@ const struct pp_stack *pp_perf_stack(struct pp_sym *sym, enum pp_arch arch,
 	raw.kernel = chains.kernel;
 	raw.nr_kernel = chains.nr_kernel;
 	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) ||
-	    !use_regs(&raw, regs, arch == PP_ARCH_HOST ? HOST_ARCH : arch, event)) {
+	    !use_regs(&raw, regs, arch == PP_ARCH_HOST ? PP_ARCH_NATIVE : arch, event)) {
 		raw.user = chains.nr_user ? PP_USER_CHAIN : PP_USER_NONE;
 		raw.chain = chains.user;
 		raw.nr_chain = chains.nr_user;

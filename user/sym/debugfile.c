@@ -22,7 +22,7 @@ struct proof {
 
 static bool has_checksum(const struct pp_image *image, uint32_t expected)
 {
-	g_autofree Bytef *block = g_malloc(BLOCK_SIZE);
+	Bytef block[BLOCK_SIZE];
 	uLong crc = 0;
 	ssize_t got;
 
@@ -180,15 +180,17 @@ struct pp_image *pp_debugfile_embedded(const struct pp_image *binary)
 	const Elf_Data *packed = pp_image_data(binary, ".gnu_debugdata");
 	uint64_t memory = MAX_XZ_MEMORY;
 	size_t consumed = 0, size = 0;
-	g_autofree uint8_t *bytes = NULL;
+	struct pp_image *image = NULL;
+	uint8_t *bytes;
 
 	if (!packed)
 		return NULL;
 	/* Only the pages that get written cost anything. */
 	bytes = g_try_malloc(MAX_EMBEDDED);
-	if (!bytes ||
+	if (bytes &&
 	    lzma_stream_buffer_decode(&memory, 0, NULL, packed->d_buf, &consumed, packed->d_size,
-				      bytes, &size, MAX_EMBEDDED) != LZMA_OK)
-		return NULL;
-	return pp_image_from_memory(bytes, size);
+				      bytes, &size, MAX_EMBEDDED) == LZMA_OK)
+		image = pp_image_from_memory(bytes, size);
+	g_free(bytes);
+	return image;
 }

@@ -58,7 +58,7 @@ static void parse_line(struct pp_kallsyms *table, char *line, size_t length)
 struct pp_kallsyms *pp_kallsyms_read(const char *path)
 {
 	struct pp_kallsyms *table = g_new0(struct pp_kallsyms, 1);
-	g_autofree char *buffer = g_malloc(BLOCK_SIZE);
+	char buffer[BLOCK_SIZE];
 	FILE *file = fopen(path, "re");
 	size_t capacity = 0;
 	char *line = NULL;
@@ -68,7 +68,7 @@ struct pp_kallsyms *pp_kallsyms_read(const char *path)
 	table->names = g_string_chunk_new(BLOCK_SIZE);
 	if (!file)
 		return table;
-	setvbuf(file, buffer, _IOFBF, BLOCK_SIZE);
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 	while ((length = getline(&line, &capacity, file)) > 0) {
 		parse_line(table, line, length);
 		/* The addresses are hidden; do not make the kernel print the rest. */

@@ -8,7 +8,7 @@
 #include "sym/object.h"
 
 #define MAX_IDLE_OBJECTS 256
-#define MAX_IDLE_BYTES (48UL << 20)
+#define MAX_IDLE_BYTES (32UL << 20)
 #define MAX_PINNED 1024
 /* While recording, samples queue up behind a download. */
 #define LIVE_PATIENCE (3 * PP_SEC)
@@ -67,8 +67,8 @@ static void destroy(struct pp_object *object)
 
 	if (g_hash_table_lookup(cache->newest, &object->mapping) == object)
 		g_hash_table_remove(cache->newest, &object->mapping);
-	if (g_hash_table_remove(cache->loaded, object))
-		cache->bytes -= object->binary->bytes;
+	g_hash_table_remove(cache->loaded, object);
+	cache->bytes -= object->binary ? object->binary->bytes : 0;
 	pp_sites_free(object->sites);
 	pp_binary_free(object->binary);
 	pp_image_free(unpin(object));
@@ -76,17 +76,31 @@ static void destroy(struct pp_object *object)
 	g_free(object);
 }
 
-static struct pp_object *wake(struct pp_object *object)
+static void evict_oldest(struct pp_objects *cache)
 {
-	g_queue_unlink(&object->cache->idle, &object->link);
-	object->cache->idle_bytes -= object->binary->bytes;
-	return object;
+	struct pp_object *object = g_queue_pop_head_link(&cache->idle)->data;
+
+	cache->idle_bytes -= object->binary->bytes;
+	destroy(object);
+}
+
+/* The largest does not count: a huge program that runs often is the costliest to read again. */
+static bool is_overfull(const struct pp_objects *cache)
+{
+	size_t largest = 0;
+
+	if (cache->idle_bytes > MAX_IDLE_BYTES) {
+		for (const GList *link = cache->idle.head; link; link = link->next)
+			largest = MAX(largest, ((struct pp_object *)link->data)->binary->bytes);
+	}
+	return cache->idle.length > MAX_IDLE_OBJECTS ||
+	       cache->idle_bytes - largest > MAX_IDLE_BYTES;
 }
 
 void pp_objects_free(struct pp_objects *cache)
 {
 	while (cache->idle.head)
-		destroy(wake(cache->idle.head->data));
+		evict_oldest(cache);
 	pp_debuginfod_free(cache->servers);
 	g_hash_table_unref(cache->loaded);
 	g_hash_table_unref(cache->newest);
@@ -113,8 +127,10 @@ static void get(void *value)
 	struct pp_object *object = value;
 
 	object->cache->references++;
-	if (!object->refs++)
-		wake(object);
+	if (object->refs++)
+		return;
+	g_queue_unlink(&object->cache->idle, &object->link);
+	object->cache->idle_bytes -= object->binary->bytes;
 }
 
 static void put(void *value)
@@ -132,10 +148,8 @@ static void put(void *value)
 	}
 	g_queue_push_tail_link(&cache->idle, &object->link);
 	cache->idle_bytes += object->binary->bytes;
-	/* One may stay whatever its size: a huge program that runs often is the costliest to read. */
-	while (cache->idle.length > MAX_IDLE_OBJECTS ||
-	       (cache->idle_bytes > MAX_IDLE_BYTES + object->binary->bytes))
-		destroy(wake(cache->idle.head->data));
+	while (is_overfull(cache))
+		evict_oldest(cache);
 }
 
 const struct pp_range_ops pp_object_ops = { get, put };

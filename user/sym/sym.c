@@ -2,14 +2,6 @@
 /* The resolver's table of processes. stack.c has the rest of its interface. */
 #include "sym/resolver.h"
 
-#if defined(__x86_64__)
-#define HOST_ARCH PP_ARCH_X86_64
-#elif defined(__aarch64__)
-#define HOST_ARCH PP_ARCH_ARM64
-#else
-#define HOST_ARCH PP_ARCH_OTHER
-#endif
-
 static void free_process(gpointer process)
 {
 	pp_process_free(process);
@@ -20,7 +12,7 @@ struct pp_sym *pp_sym_new(struct pp_stacks *stacks, const struct pp_sym_options 
 	struct pp_sym *sym = g_new0(struct pp_sym, 1);
 
 	sym->live = options->live;
-	sym->arch = options->arch == PP_ARCH_HOST ? HOST_ARCH : options->arch;
+	sym->arch = options->arch == PP_ARCH_HOST ? PP_ARCH_NATIVE : options->arch;
 	sym->processes = g_hash_table_new_full(NULL, NULL, NULL, free_process);
 	sym->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	sym->objects = pp_objects_new(sym->live);

@@ -23,6 +23,15 @@ enum pp_arch {
 	PP_ARCH_OTHER, /* chains get names; registers are ignored */
 };
 
+/* What PP_ARCH_HOST stands for. */
+#if defined(__x86_64__)
+#define PP_ARCH_NATIVE PP_ARCH_X86_64
+#elif defined(__aarch64__)
+#define PP_ARCH_NATIVE PP_ARCH_ARM64
+#else
+#define PP_ARCH_NATIVE PP_ARCH_OTHER
+#endif
+
 struct pp_sym_options {
 	/*
 	 * The pids are this machine's, now, and so is the kernel. Otherwise a local file or kernel
