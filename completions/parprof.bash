@@ -18,13 +18,13 @@ _parprof_value() {
 
 	case $1:$2 in
 	FILE:* | PATH:*) _filedir ;;
-	DIR*) _filedir -d ;;
+	DIR:*) _filedir -d ;;
 	CGROUP:*) mapfile -t COMPREPLY < <(cd /sys/fs/cgroup && compgen -d -- "$cur") ;;
 	PID* | TID*) cur=${cur##*,} && _pids ;;
 	*:-) ;;
 	*) cur=${cur##*,} && _parprof_words "$2" ;;
 	esac
-	[[ $1 == FILE || $1 == PATH || $1 == DIR* ]] || COMPREPLY=("${COMPREPLY[@]/#/$before}")
+	[[ $1 == FILE || $1 == PATH || $1 == DIR ]] || COMPREPLY=("${COMPREPLY[@]/#/$before}")
 }
 
 _parprof() {
@@ -60,7 +60,7 @@ _parprof() {
 	done
 	if [[ ${arguments[$prev]} ]]; then
 		_parprof_value "${arguments[$prev]}" "${values[$prev]}"
-	elif [[ $cur == -* || $usage != *FILE*FILE* && $usage != *OLD* ]]; then
+	elif [[ $cur == -* || $usage != *BEFORE* ]]; then
 		_parprof_words "$options"
 	else
 		_filedir

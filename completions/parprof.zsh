@@ -3,24 +3,24 @@
 # Completion for zsh. The build fills the table in from --help; see scripts/help-table.
 
 local kind name short long argument choices help action
-local -a commands specs
+local -a subcommands specs
 
 while IFS=$'\t' read -r kind name short long argument choices help; do
 	case $kind:$name in
 	command:*)
-		commands+=("$name:$short")
+		subcommands+=("$name:$short")
 		;;
 	usage:$words[2])
 		case $short in
 		*COMMAND*) specs+=('(-)1:command:_command_names -e' '*::arguments:_normal') ;;
-		*OLD*) specs+=('*:recording:_files') ;;
+		*BEFORE*) specs+=('*:recording:_files') ;;
 		esac
 		;;
 	option:$words[2])
 		help="[${help//(#m)[][\\:]/\\$MATCH}]"
 		case $argument:$choices in
 		FILE:* | PATH:*) action=_files ;;
-		DIR*) action='_files -/' ;;
+		DIR:*) action='_files -/' ;;
 		CGROUP:*) action='_files -/ -W /sys/fs/cgroup' ;;
 		PID* | TID*) action='_sequence _pids' ;;
 		*:-) action=' ' ;;
@@ -41,7 +41,7 @@ done <<'END'
 END
 
 if ((CURRENT == 2)) || [[ $words[2] == help ]]; then
-	_describe command commands
+	_describe command subcommands
 else
 	shift words
 	((CURRENT--))
