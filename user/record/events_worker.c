@@ -142,13 +142,16 @@ static void take_roster(struct pp_events_worker *worker, const struct pp_events_
 	}
 }
 
-static void take_sample(struct pp_events_worker *worker, const struct pp_perf_event *event)
+static void take_sample(struct pp_events_worker *worker, struct pp_perf_event *event)
 {
 	struct pp_task *task = pp_convert_sampled(worker->converter, event);
 	struct pp_sample sample = { .period = event->sample.period, .cpu = event->cpu };
 
 	if (!task)
 		return;
+	/* A counter's interrupt can arrive just after the thread has entered the excluded kernel. */
+	if (event->attr->exclude_kernel && pp_perf_cpumode(event) == PERF_RECORD_MISC_KERNEL)
+		event->sample.ip = 0;
 	sample.stack = pp_perf_stack(worker->stream->sym, PP_ARCH_HOST, event);
 	pp_convert_sample(worker->converter, task, &sample);
 }
