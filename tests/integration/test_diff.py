@@ -122,10 +122,21 @@ def test_operands(tmp_path):
     assert "cannot read absent" in tool.run("diff", "absent", cwd=tmp_path, status=1).stderr
 
 
+def record_callees(path, percent):
+    """Repeats a run that a hypervisor prolonged, by the workload's own clock."""
+    planned = {"first": percent * 20 * MS, "second": (100 - percent) * 20 * MS}
+    for _ in range(4):
+        spent = tool.record(path, tool.workload("callees"), percent, options=["-F", "999"])
+        if json.loads(spent) == approx(planned, abs=5 * MS):
+            return path
+    pytest.fail(f"the workload cannot keep to its plan: {spent}")
+
+
 def test_a_planted_shift_of_four_points_in_real_runs(tmp_path):
-    first, again, shifted = files = [tmp_path / name for name in ("first", "again", "shifted")]
-    for path, percent in zip(files, (50, 50, 54)):
-        tool.record(path, tool.workload("callees"), percent, options=["-F", "999"])
-    assert flagged(diff(first, shifted)) == approx({"first": 4, "second": -4}, abs=1.5)
+    first, again, shifted = (record_callees(tmp_path / name, percent)
+                             for name, percent in (("first", 50), ("again", 50), ("shifted", 54)))
+    result = diff(first, shifted)
+    assert flagged(result, "paths") == approx({"main;first": 4, "main;second": -4}, abs=1)
+    assert set(flagged(result)) == {"first", "second"}
     same = diff(first, again)
     assert flagged(same) == flagged(same, "paths") == {}
