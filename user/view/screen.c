@@ -335,6 +335,13 @@ static void draw_status(const struct pp_screen *screen)
 	curs_set(screen->typing);
 }
 
+void pp_screen_show_busy(void)
+{
+	fill(LINES - 1, A_NORMAL);
+	put(LINES - 1, 0, COLS, A_BOLD, " Building the tree...");
+	refresh();
+}
+
 void pp_screen_draw(struct pp_screen *screen)
 {
 	bool timeline = screen->profile->nr_intervals && LINES >= 18 && COLS >= 40;

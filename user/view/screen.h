@@ -38,5 +38,7 @@ struct pp_screen {
 /* Call this once, after ncurses has started. */
 void pp_screen_setup(void);
 void pp_screen_draw(struct pp_screen *screen);
+/* Says so on the last line until the next draw. The tree of a large recording takes seconds. */
+void pp_screen_show_busy(void);
 
 #endif

@@ -39,6 +39,7 @@ static void load(struct tui *tui)
 					screen->phase, screen->nr_phases,
 					pp_format_time(filter.from).s, pp_format_time(filter.to).s);
 	}
+	pp_screen_show_busy();
 	pp_outline_set_tree(&screen->outline, pp_tree_new(profile, &filter, screen->kind));
 	if (screen->kind == PP_TREE_TOP_DOWN)
 		pp_outline_open_large(&screen->outline);
@@ -244,7 +245,6 @@ static void show(const struct pp_profile *profile, const struct pp_filter *filte
 	screen->verdict = pp_verdict_lines(profile, &verdict);
 	screen->nr_phases = pp_timeline_phases(profile, screen->t0, screen->t1, screen->phases);
 	screen->search = g_string_new(NULL);
-	load(&tui);
 
 	cbreak();
 	noecho();
@@ -252,6 +252,7 @@ static void show(const struct pp_profile *profile, const struct pp_filter *filte
 	if (!getenv("ESCDELAY"))
 		set_escdelay(50);
 	pp_screen_setup();
+	load(&tui);
 	converse(&tui);
 
 	pp_outline_clear(&screen->outline);
