@@ -27,7 +27,9 @@ perf script -i perf.data -F event,period,ip,sym
 
 
 def scripts(kernel):
-    found = {name: f"module_lab {name}" for name in (*CHECKS, "replay")}
+    # When instructions are counted, 6.1 hangs if it boots on several CPUs.
+    found = {"online": "for cpu in /sys/devices/system/cpu/cpu[1-3]; do echo 1 >$cpu/online; done"}
+    found.update((name, f"module_lab {name}") for name in (*CHECKS, "replay"))
     found["sysfs"] = "cd /sys/bus/event_source/devices/parprof; grep . events/* format/*"
     found["list"] = "perf list pmu"
     found["stat"] = f"perf stat -x, -e parprof/wall/ -- module_lab phases {PHASE_MS * 3}"
@@ -53,6 +55,7 @@ class Guests(dict):
     def __missing__(self, kernel):
         try:
             self[kernel] = guest.run_each(scripts(kernel), kernel=kernel, cpus=4, icount=True,
+                                          append=["maxcpus=1"] if kernel == "6.1" else [],
                                           workloads=["module_lab"])
         except AssertionError as failure:
             self[kernel] = failure
