@@ -144,6 +144,12 @@ int after_schedule(__u64 *ctx)
 	return on_return(ctx, this_cpu());
 }
 
+SEC("fexit/schedule_tail")
+int after_first_switch(__u64 *ctx)
+{
+	return on_return(ctx, this_cpu());
+}
+
 SEC("fexit/rt_mutex_schedule")
 int after_rt_mutex(__u64 *ctx)
 {

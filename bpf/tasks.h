@@ -25,9 +25,7 @@ int on_new_task(__u64 *ctx)
 		__sync_fetch_and_add(&shared.command_threads, 1);
 	}
 	introduce(thread, task, PPK_FORKED, parent ? parent->id : 0, task->comm);
-	/* A new process waits for its first CPU with a copy of our stack. */
-	if (config.recording && !thread->hooked && parent && task->tgid != current->tgid)
-		emit_parked(ctx, cpu, thread);
+	thread->hooked = shared.return_hook != PPK_HOOK_NONE;
 	thread->state = PPK_RUNNABLE;
 	return 0;
 }

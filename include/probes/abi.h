@@ -52,7 +52,7 @@ enum ppk_call_graph {
 /* Which waits end in a hook that runs in the thread that waited. */
 enum ppk_return_hook {
 	PPK_HOOK_NONE,
-	PPK_HOOK_SCHEDULE, /* those that called schedule() after we attached */
+	PPK_HOOK_SCHEDULE, /* those that called schedule() after we attached, and a first one */
 	PPK_HOOK_ALL,
 };
 

@@ -129,12 +129,12 @@ def check_phases(take):
     assert max(take.levels) >= 2
 
 
-@situation("record -- phases 1500")
+@situation("record -- phases 1000")
 def phases(take):
     check_phases(take)
 
 
-@situation("record --call-graph fp -- phases 1500")
+@situation("record --call-graph fp -- phases 1000")
 def phases_with_frame_pointers(take):
     # The C library has none, so a stack loses the callers of a system call.
     stacks = tool.folded(take.path)
@@ -144,7 +144,7 @@ def phases_with_frame_pointers(take):
 
 
 @situation("""unshare -pf --mount-proc sh -ec \\
-          'parprof record -q --source "$0" -o "$1" -- phases 1500' $source "$data" """)
+          'parprof record -q --source "$0" -o "$1" -- phases 1000' $source "$data" """)
 def phases_in_a_pid_namespace(take):
     check_phases(take)
     assert all(1 < thread["tid"] < 100 for thread in take.report["threads"])

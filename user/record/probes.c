@@ -91,6 +91,7 @@ static void choose_programs(struct parprof_bpf *bpf, const struct ppk_config *co
 	bool by_tracepoint = want(bpf->progs.on_sched_exit, true);
 	bool by_function = want(bpf->progs.after_schedule, functions && !by_tracepoint);
 
+	want(bpf->progs.after_first_switch, by_function);
 	want(bpf->progs.after_rt_mutex, by_function);
 	want(bpf->progs.on_mmap, functions);
 	bpf_program__set_autoload(bpf->progs.on_sample, config->recording);
@@ -191,6 +192,7 @@ static int attach_all(struct pp_probes *probes)
 		probes->shared->return_hook = PPK_HOOK_ALL;
 	} else if (!attach(probes, progs->after_schedule)) {
 		probes->shared->return_hook = PPK_HOOK_SCHEDULE;
+		attach(probes, progs->after_first_switch);
 		attach(probes, progs->after_rt_mutex);
 	}
 	probes->sees_mappings = !attach(probes, progs->on_mmap);
