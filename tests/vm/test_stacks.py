@@ -23,13 +23,13 @@ def test_recorded_stacks_on_arm64(tmp_path):
 
 
 def test_a_module_that_is_loaded_mid_run_has_names(tmp_path):
-    """The kernel's symbols were read before the module came."""
+    """The kernel's symbols were read before. Making a context waits inside the module."""
     result = guest.run("""
-        parprof record -o out/data --source bpf -F 2000 -- sh -ec '
+        parprof record -o out/data --source bpf --off-cpu-thresh 0 -- sh -ec '
             insmod /parprof.ko
-            parprof stat --source module -- call_paths many 5000'
+            parprof stat --source module -- true'
         grep '\\[parprof]' /proc/kallsyms >out/symbols
-    """, no_module=True, workloads=["call_paths"])
+    """, no_module=True)
     known = {line.split()[2] for line in result.text("symbols").splitlines()}
     rows = tool.report(result.save("data", tmp_path), "--children")["rows"]
     names = {row["sym"] for row in rows if "parprof]" in row["dso"]}
