@@ -23,9 +23,9 @@ def test_recorded_stacks_on_arm64(tmp_path):
 
 
 def test_a_module_that_is_loaded_mid_run_has_names(tmp_path):
-    """The kernel's symbols were read before. Making a context waits inside the module."""
+    """kallsyms was read before it came. Its start and its first context take dozens of samples."""
     result = guest.run("""
-        parprof record -o out/data --source bpf --off-cpu-thresh 0 -- sh -ec '
+        parprof record -o out/data --source bpf -F 2000 -- sh -ec '
             insmod /parprof.ko
             parprof stat --source module -- true'
         grep '\\[parprof]' /proc/kallsyms >out/symbols
