@@ -25,18 +25,24 @@ def script(sources, naps, hz, parprof="parprof", medley="medley"):
         wait $!"""
 
 
+def window(path, truth):
+    """The workload's own run. Recordings differ in how long they waited for it to begin."""
+    first = next(event for event in tool.script(path) if event["event"] == "offcpu-time")
+    assert "await_reader" in [frame["sym"] for frame in first["stack"]]
+    start = truth["start"] - (first["time_ns"] - first["period"])
+    return f"{start}ns,{start + truth['elapsed']}ns"
+
+
 def shares(path, truth):
-    """On-CPU shares by function; and the levels and the stall, as shares of the workload's run."""
-    report, cpu, wall = tool.report(path), tool.folded(path, "cpu"), tool.folded(path)
+    """On-CPU shares by function; and the histogram and the sleep, as shares of the run."""
+    report = tool.report(path, "--time", window(path, truth), "--children", "--sort", "sym")
     assert report["complete"] and not report["lost"]
-    found = {name: tool.time_under(cpu, name) / tool.time_under(cpu) for name in truth["cpu"]}
+    rows = {row["sym"]: row for row in report["rows"]}
+    running = sum(thread["running_ns"] for thread in report["threads"])
+    found = {name: rows[name]["children_cpu_ns"] / running for name in truth["cpu"]}
     levels = {entry["level"]: entry["wall_ns"] for entry in report["parallelism"]}
-    found.update({f"level {level}": levels.get(level, 0) / truth["elapsed"] for level in (1, 2, 3)})
-    # Each recording also holds a stall of its own length, until the other recorders had started.
-    stalls = [(frames, ns) for frames, ns in wall if frames[-1].startswith("[wait:")]
-    before = tool.time_under(stalls, "await_reader")
-    found["stall"] = (tool.time_under(stalls) - before) / truth["elapsed"]
-    found["rest"] = tool.time_under(stalls, "rest") / truth["elapsed"]
+    found.update({f"level {level}": levels.get(level, 0) / truth["elapsed"] for level in range(4)})
+    found["rest"] = rows["rest"]["children_wall_ns"] / truth["elapsed"]
     return found
 
 

@@ -71,7 +71,7 @@ def siblings(pmu=77, names=("wall", "running", "parallelism")):
 
 
 def off_cpu(switches, raw=True):
-    """The worker waits 60 ms in a as one sample; main waits 3 x 10 ms in b and 20 ms in c, summed."""
+    """One sample: the worker waits 60 ms in a. Sums: main waits 3 x 10 ms in b and 20 ms in c."""
     event = Event("offcpu-time", config=10, period=1,
                   fields=pd.USUAL | (pd.RAW if raw else pd.CALLCHAIN))
     file = started(Event(), event)

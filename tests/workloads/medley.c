@@ -60,8 +60,9 @@ int main(int argc, char **argv)
 	rest();
 	rest_ns = now() - rest_ns;
 	fprintf(out,
-		"{\"elapsed\": %" PRIu64 ", \"rest\": %" PRIu64 ", \"cpu\": {\"serial\": %" PRIu64
-		", \"parallel\": %" PRIu64 ", \"stutter\": %" PRIu64 "}}\n",
-		now() - start, rest_ns, serial_ns, used[0] + used[1], stutter_ns);
+		"{\"start\": %" PRIu64 ", \"elapsed\": %" PRIu64 ", \"rest\": %" PRIu64
+		", \"cpu\": {\"serial\": %" PRIu64 ", \"parallel\": %" PRIu64
+		", \"stutter\": %" PRIu64 "}}\n",
+		start, now() - start, rest_ns, serial_ns, used[0] + used[1], stutter_ns);
 	return 0;
 }

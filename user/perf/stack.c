@@ -17,7 +17,13 @@ struct chains {
 
 uint64_t pp_perf_host_regs(void)
 {
-	return PP_ARCH_NATIVE == PP_ARCH_X86_64 ? X86_REGS : ARM64_REGS;
+	static const uint64_t masks[] = {
+		[PP_ARCH_X86_64] = X86_REGS,
+		[PP_ARCH_ARM64] = ARM64_REGS,
+		[PP_ARCH_OTHER] = 1, /* the kernel wants at least one */
+	};
+
+	return masks[PP_ARCH_NATIVE];
 }
 
 /* Returns -1 for a register that unwinding does not use. */

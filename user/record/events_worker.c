@@ -242,13 +242,26 @@ static void put_count(struct pp_converter *converter, const char *what, uint64_t
 		pp_tasks_put(&converter->tasks, &record);
 }
 
+/* A LOST record is written only when another follows it. Whoever seems to run may have stopped. */
+static void add_unreported_loss(struct pp_converter *converter, uint64_t total)
+{
+	g_autoptr(GPtrArray) tasks = pp_tasks_list(&converter->tasks);
+
+	converter->totals.lost = total;
+	for (size_t i = 0; i < tasks->len; i++) {
+		struct pp_task *task = tasks->pdata[i];
+
+		task->runner.clocks.lost += task->runner.state == PP_STATE_RUNNING;
+	}
+}
+
 static void finish(struct pp_events_worker *worker, const struct pp_checkpoint *totals)
 {
 	struct pp_converter *converter = worker->converter;
 	struct pp_record end = { .type = PP_REC_END, .time = converter->replay.now };
 
-	/* A LOST record is written only when another record follows it. */
-	converter->totals.lost = MAX(converter->totals.lost, totals->lost);
+	if (totals->lost > converter->totals.lost)
+		add_unreported_loss(converter, totals->lost);
 	converter->totals.enabled = totals->enabled;
 	converter->totals.active = totals->active;
 	put_count(converter, "Waits whose stacks were dropped, since switches came too fast",
