@@ -196,7 +196,7 @@ def test_perfetto_shows_states_flows_parallelism_and_the_path(build):
     assert [levels[ms] for ms in (100, 400, 700, 950)] == [1, 4, 0, 1]
 
 
-def test_perfetto_slices_nest_despite_exits_and_losses(tmp_path):
+def test_perfetto_slices_nest_despite_migrations_exits_and_losses(tmp_path):
     recording = scenes.rough(tmp_path / "in")
     report, trace = tool.report(recording), readers.Trace(export(recording, "perfetto"))
     assert report["lost"] and not report["complete"]

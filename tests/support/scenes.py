@@ -58,7 +58,11 @@ def hostile_names(path):
 
 
 def rough(path):
-    """Short and long waits, threads that come and go, and a chunk that is lost."""
+    """Short and long waits, threads that come, migrate and go, and a chunk that is lost."""
+    def migrate(record, time, fields):
+        fields["cpu"] = time // MS % 4
+        return True
+
     plan = Schedule(threshold=MS)
     main = plan.thread("main", root=True)
     for round_ in range(12):
@@ -70,7 +74,7 @@ def rough(path):
         main.run(3_333_333, "main;spawn").wait_for(child, "main;reap", "child")
         child.exit(killed=round_ % 3 == 0)
     main.run(MS, "main;end").exit()
-    writer = plan.encode(chunk_ns=60 * MS, lost=7)
+    writer = plan.encode(chunk_ns=60 * MS, keep=migrate, lost=7)
     writer.chunks[2] = writer.chunks[2][:-1]
     return writer.write(path)
 
