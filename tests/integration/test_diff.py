@@ -78,6 +78,11 @@ def test_a_slower_or_busier_machine_changes_no_function(pair):
     assert (result["points"], result["after"]["queued_ns"]) == (10, 900 * MS)
 
 
+def test_interrupts_count_as_the_code_that_they_interrupted(pair):
+    result = diff(*pair([(500, "a")], [(400, "a"), (100, "a;asm_common_interrupt_[k];net_rx_[k]")]))
+    assert [(each["sym"], each["delta_ns"]) for each in result["functions"]] == [("a", 0)]
+
+
 def test_a_function_that_grows_does_not_flag_the_others(pair):
     assert flagged(diff(*pair([(500, "a"), (500, "b")], [(600, "a"), (500, "b")]))) == {"a": 10}
     assert flagged(diff(*pair([(500, "a")], [(1000, "a")]))) == {"a": 100}

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "model/diff.h"
+#include "model/frames.h"
 #include "model/names.h"
 
 #define SIGMAS 3
@@ -67,17 +68,18 @@ static const struct pp_stack *common_path(const struct pp_stack *a, const struct
 
 static void add_step(struct counter *counter, const struct draw *from, const struct draw *to)
 {
-	double leaving = from->weight * from->weight / 2, entering = to->weight * to->weight / 2;
+	/* Either sample may stand for time that was really the other's. */
+	double variance = (from->weight * from->weight + to->weight * to->weight) / 4;
 	struct pp_diff *diff = counter->diff;
 
 	if (from->function != to->function) {
-		add_variance(counter, diff->functions, from->function, leaving);
-		add_variance(counter, diff->functions, to->function, entering);
+		add_variance(counter, diff->functions, from->function, variance);
+		add_variance(counter, diff->functions, to->function, variance);
 	}
 	/* Callers add up their callees later, and those that both paths have saw no change. */
-	add_variance(counter, diff->paths, from->path, leaving);
-	add_variance(counter, diff->paths, to->path, entering);
-	add_variance(counter, diff->paths, common_path(from->path, to->path), -leaving - entering);
+	add_variance(counter, diff->paths, from->path, variance);
+	add_variance(counter, diff->paths, to->path, variance);
+	add_variance(counter, diff->paths, common_path(from->path, to->path), -2 * variance);
 }
 
 static void count_thread(struct counter *counter, const struct pp_thread *thread)
@@ -90,6 +92,7 @@ static void count_thread(struct counter *counter, const struct pp_thread *thread
 		bool running = slice->state == PP_STATE_RUNNING;
 		struct pp_amount amount = { .running_wall = running ? slice->wall : 0 };
 		struct draw new = { .event = slice->event }, *last = draws[running];
+		const struct pp_stack *stack;
 
 		if (slice->state == PP_STATE_RUNNABLE) {
 			diff->queued[counter->side] += slice->wall;
@@ -97,8 +100,9 @@ static void count_thread(struct counter *counter, const struct pp_thread *thread
 		}
 		for (int metric = 0; metric < PP_METRICS; metric++)
 			amount.ns[metric] = pp_slice_ns(slice, metric);
-		new.function = pp_namer_function(counter->namer, slice->stack);
-		new.path = pp_namer_path(counter->namer, slice->stack);
+		stack = pp_stack_interrupted(slice->stack);
+		new.function = pp_namer_function(counter->namer, stack);
+		new.path = pp_namer_path(counter->namer, stack);
 		add_amount(&diff->total.sides[counter->side], &amount);
 		add_amount(&change_of(diff->functions, new.function)->sides[counter->side],
 			   &amount);

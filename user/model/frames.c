@@ -168,6 +168,19 @@ const struct pp_stack *pp_site_caller(const struct pp_stack *site)
 	return innermost_without(site->caller, PP_FRAME_FOREIGN);
 }
 
+const struct pp_stack *pp_stack_interrupted(const struct pp_stack *stack)
+{
+	static const char *const entries[] = {
+		"asm_sysvec_", "asm_common_interrupt", "el0t_64_irq", "el1h_64_irq", NULL,
+	};
+
+	for (const struct pp_stack *at = stack; at->caller && at->frame->flags & PP_FRAME_KERNEL;
+	     at = at->caller)
+		if (has_prefix(at->frame->sym, entries))
+			stack = at->caller;
+	return stack;
+}
+
 const struct pp_stack *pp_stack_activity(const struct pp_profile *profile,
 					 const struct pp_stack *stack)
 {

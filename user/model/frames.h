@@ -27,6 +27,9 @@ const struct pp_stack *pp_stack_site(const struct pp_stack *stack);
 /* The next such function outwards, or NULL. */
 const struct pp_stack *pp_site_caller(const struct pp_stack *site);
 
+/* Running code without the interrupt that it was serving, which is the machine's doing. */
+const struct pp_stack *pp_stack_interrupted(const struct pp_stack *stack);
+
 /* The site's frame alone, and for a wait its last frame. Slices that share this do one thing. */
 const struct pp_stack *pp_stack_activity(const struct pp_profile *profile,
 					 const struct pp_stack *stack);
