@@ -162,6 +162,7 @@ SCENARIO(hotplug)
 SCENARIO(enabled_late)
 {
 	struct perf_event_attr attr = attr_of("running", 0);
+	uint64_t enabled, count;
 	int fd, gate[2];
 	pid_t child;
 
@@ -171,13 +172,15 @@ SCENARIO(enabled_late)
 	must(!pipe(gate));
 	in_child(child) {
 		must(read(gate[0], gate, 1) == 1);
-		work(10 * MSEC);
+		work(100 * MSEC);
 	}
 	work(20 * MSEC);
 	expect(count_of(fd), 0);
+	enabled = now();
 	must(!ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) && write(gate[1], "", 1) == 1);
 	reap(child);
-	expect_between(count_of(fd), 10 * MSEC, 15 * MSEC);
+	count = count_of(fd);
+	expect_between(count, 50 * MSEC, now() - enabled);
 }
 
 /* One thread beside a spinner that is outside its own context, and inside the machine's. */

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The module on every kernel of the matrix. The scenarios are in tests/module.
 
-These guests count instructions for time, so that the load on the host cannot move a result.
+Whatever is measured runs in a guest that counts instructions for time, so that the load on the
+host cannot move it. The scenarios that check themselves run in an ordinary guest, which is faster.
 """
 import collections
+import functools
 import json
 import re
 
@@ -12,13 +14,14 @@ import pytest
 from support import guest
 from support.replay import replay
 
-# These check themselves.
-CHECKS = """netlink_errors event_errors lifetimes many_contexts pid_namespace unprivileged
+SELF_CHECKING = """netlink_errors event_errors lifetimes many_contexts pid_namespace unprivileged
     setuid_exec user_limit task_limit attach_to_running threads_and_processes on_exec
     exit_before_exec exec_from_thread cgroup_moves enabled_late default_contexts
-    note""".split()
+    note hotplug""".split()
+CHECKS = {name: f"module_lab {name}" for name in SELF_CHECKING}
+CHECKS["unload"] = "module_lab nothing_left; rmmod parprof; insmod /parprof.ko"
 
-PHASE_MS = 60
+PHASE_MS = 40
 RECORD = f"""
 perf record -q -N -B -o perf.data {{scope}} -c 250000 -e '{{{{{{leader}},{{wall}}}}}}:S' \
     -- module_lab phases {PHASE_MS}
@@ -26,13 +29,13 @@ perf script -i perf.data -F event,period,ip,sym
 """
 
 
-def scripts(kernel):
+def measurements(kernel):
     # When instructions are counted, 6.1 hangs if it boots on several CPUs.
     found = {"online": "for cpu in /sys/devices/system/cpu/cpu[1-3]; do echo 1 >$cpu/online; done"}
-    found.update((name, f"module_lab {name}") for name in (*CHECKS, "replay"))
+    found["replay"] = "module_lab replay"
     found["sysfs"] = "cd /sys/bus/event_source/devices/parprof; grep . events/* format/*"
     found["list"] = "perf list pmu"
-    found["stat"] = f"perf stat -x, -e parprof/wall/ -- module_lab phases {PHASE_MS * 3}"
+    found["stat"] = f"perf stat -x, -e parprof/wall/ -- module_lab phases {PHASE_MS * 4}"
     # Older perf follows no new thread with this kind of group.
     found["record"] = RECORD.format(scope="" if kernel == "latest" else "-a", leader="cpu-clock",
                                     wall="parprof/wall/")
@@ -44,34 +47,27 @@ def scripts(kernel):
     else:
         found["fault_pages"] = "module_lab fault_pages"
         found["dirty_pages"] = "module_lab dirty_pages"
-    found["hotplug"] = "module_lab hotplug"
-    found["unload"] = "module_lab nothing_left; rmmod parprof; insmod /parprof.ko"
     return found
 
 
-class Guests(dict):
-    """Boots each kernel once, when a test first asks for it."""
+@functools.cache
+def boot(kernel, measuring):
+    """Returns the results or the failure, so that a guest that fails is not started again."""
+    options = dict(kernel=kernel, workloads=["module_lab"])
+    try:
+        if not measuring:
+            return guest.run_each(CHECKS, cpus=3, **options)
+        return guest.run_each(measurements(kernel), cpus=4, icount=True, **options,
+                              append=["maxcpus=1"] if kernel == "6.1" else [])
+    except AssertionError as failure:
+        return failure
 
-    def __missing__(self, kernel):
-        try:
-            self[kernel] = guest.run_each(scripts(kernel), kernel=kernel, cpus=4, icount=True,
-                                          append=["maxcpus=1"] if kernel == "6.1" else [],
-                                          workloads=["module_lab"])
-        except AssertionError as failure:
-            self[kernel] = failure
-        return self[kernel]
 
-
-@pytest.fixture(scope="module")
-def outcome():
-    guests = Guests()
-
-    def get(kernel, name):
-        assert not isinstance(guests[kernel], AssertionError), str(guests[kernel])
-        result = guests[kernel][name]
-        assert result.status == 0, result.stderr
-        return result
-    return get
+def outcome(kernel, name):
+    results = boot(kernel, name not in CHECKS)
+    assert not isinstance(results, AssertionError), str(results)
+    assert results[name].status == 0, results[name].stderr
+    return results[name]
 
 
 def last_json(result):
@@ -83,14 +79,14 @@ x86_kernels = pytest.mark.parametrize("kernel", [k for k in guest.KERNELS if k !
 
 
 @every_kernel
-@pytest.mark.parametrize("name", [*CHECKS, "hotplug", "unload"])
-def test_scenario(outcome, kernel, name):
+@pytest.mark.parametrize("name", CHECKS)
+def test_scenario(kernel, name):
     assert outcome(kernel, name).stderr == ""
 
 
 @every_kernel
 @pytest.mark.parametrize("scope", ["process", "cgroup", "system"])
-def test_histogram_agrees_with_switch_records(outcome, kernel, scope):
+def test_histogram_agrees_with_switch_records(kernel, scope):
     facts = last_json(outcome(kernel, "replay"))
     context = facts[scope]
     is_member = (lambda pid: pid != 0) if scope == "system" else facts["target"].__eq__
@@ -109,7 +105,7 @@ def test_histogram_agrees_with_switch_records(outcome, kernel, scope):
 
 @every_kernel
 @pytest.mark.parametrize("event", ["wall", "running", "parallelism"])
-def test_each_cpus_count_agrees_with_switch_records(outcome, kernel, event):
+def test_each_cpus_count_agrees_with_switch_records(kernel, event):
     facts = last_json(outcome(kernel, "replay"))
     truth = getattr(replay(facts["switches"], facts["target"].__eq__, facts["process"]["start"],
                            facts["process"]["now"]), event)
@@ -118,7 +114,7 @@ def test_each_cpus_count_agrees_with_switch_records(outcome, kernel, event):
 
 
 @every_kernel
-def test_event_numbers_and_units_are_pinned(outcome, kernel):
+def test_event_numbers_and_units_are_pinned(kernel):
     files = dict(line.split(":", 1) for line in outcome(kernel, "sysfs").stdout.splitlines())
     events = {"wall": "ns", "running": "ns", "parallelism": "thread-ns", "level": "threads",
               "stall": "ns", "code_page_size": "bytes", "data_page_size": "bytes",
@@ -132,7 +128,7 @@ def test_event_numbers_and_units_are_pinned(outcome, kernel):
 
 
 @every_kernel
-def test_perf_stat_counts_the_time_in_which_a_thread_ran(outcome, kernel):
+def test_perf_stat_counts_the_time_in_which_a_thread_ran(kernel):
     result = outcome(kernel, "stat")
     count, unit, name = result.stderr.splitlines()[-1].split(",")[:3]
     truth = sum(json.loads(result.stdout).values())
@@ -143,7 +139,7 @@ def test_perf_stat_counts_the_time_in_which_a_thread_ran(outcome, kernel):
 
 @pytest.mark.parametrize("kernel, name", [*((k, "record") for k in guest.KERNELS),
                                           ("arm64", "cycles_record")])
-def test_perf_record_gives_a_wall_clock_profile(outcome, kernel, name):
+def test_perf_record_gives_a_wall_clock_profile(kernel, name):
     truth, *lines = outcome(kernel, name).stdout.splitlines()
     truth = json.loads(truth)
     wall, leader = collections.Counter(), collections.Counter()
@@ -161,7 +157,7 @@ def test_perf_record_gives_a_wall_clock_profile(outcome, kernel, name):
 
 @pytest.mark.parametrize("kernel, name", [*((k, "code_pages") for k in guest.KERNELS),
                                           ("arm64", "cycles_pages")])
-def test_code_page_size_equals_perfs_in_interrupts(outcome, kernel, name):
+def test_code_page_size_equals_perfs_in_interrupts(kernel, name):
     """The scenario compares each sample. This checks that there were some of each kind."""
     counts = json.loads(outcome(kernel, name).stdout)
     assert counts["user"]["small"] > 5 and counts["user"]["huge"] > 5
@@ -174,7 +170,7 @@ def test_code_page_size_equals_perfs_in_interrupts(outcome, kernel, name):
 
 
 @x86_kernels
-def test_page_sizes_equal_perfs_at_faults(outcome, kernel):
+def test_page_sizes_equal_perfs_at_faults(kernel):
     counts = json.loads(outcome(kernel, "fault_pages").stdout)
     for kind in ("code", "data"):
         assert counts[kind]["small"] >= 14 and counts[kind]["huge"] >= 14
@@ -184,7 +180,7 @@ def test_page_sizes_equal_perfs_at_faults(outcome, kernel):
 
 
 @x86_kernels
-def test_dirty_pages_follow_the_writes_and_smaps(outcome, kernel):
+def test_dirty_pages_follow_the_writes_and_smaps(kernel):
     rows = json.loads(outcome(kernel, "dirty_pages").stdout)
     assert len(rows) == 22
     for written, smaps, event in rows:
