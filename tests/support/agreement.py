@@ -10,7 +10,7 @@ from support import tool
 TOLERANCE = 0.02
 
 
-def script(sources, naps, hz, parprof="parprof", medley="medley"):
+def script(sources, ms, naps, hz, parprof="parprof", medley="medley"):
     """Leaves SOURCE.data and truth.json in the working directory.
 
     Each recorder's command is the next recorder, and the last command lets the workload go.
@@ -18,7 +18,7 @@ def script(sources, naps, hz, parprof="parprof", medley="medley"):
     recorders = " ".join(f"{parprof} record --source {source} -F {hz} -o {source}.data -p $! --"
                          for source in sources)
     return f"""mkfifo gate
-        {medley} 400 {naps} gate &
+        {medley} {ms} {naps} gate &
         trap "kill $! 2>/dev/null || :" EXIT
         until grep -q '(medley) S' /proc/$!/stat; do sleep 0.01; done
         {recorders} cat gate >truth.json

@@ -19,9 +19,6 @@ def as_user(name, arguments, setup=""):
 
 
 SCRIPTS = {
-    # Events counts the switch itself as waiting, and the others as running. Under emulation and
-    # three recorders one takes half a millisecond, as does a sample, so there are few of both.
-    "agreement": "cd out\n" + agreement.script(SOURCES, naps=10, hz=149) + "\nrm gate",
     "user": as_user("user", "-- medley 200"),
     "attach": as_user("attach", "--source events -p $a,$b -- sleep 1; kill $a $b", """
         as-user sh -c 'while :; do :; done' & a=$!
@@ -85,9 +82,13 @@ def check_cpu_time(path, truth):
     assert all(tool.time_under(cpu, name) for name in truth["cpu"])
 
 
-def test_the_three_sources_agree(results, recording):
-    agreement.check({source: recording("agreement", source) for source in SOURCES},
-                    results["agreement"].json("truth.json"))
+def test_the_three_sources_agree(tmp_path):
+    """Events counts the switch itself as waiting, and the others count it as running. In real time
+    an emulator takes half a millisecond over one, so this guest's clock counts instructions."""
+    script = agreement.script(SOURCES, ms=100, naps=50, hz=1999)
+    result = guest.run(f"cd out\n{script}\nrm gate", workloads=["medley"], icount=True, cpus=2)
+    agreement.check({source: result.save(f"{source}.data", tmp_path) for source in SOURCES},
+                    result.json("truth.json"))
 
 
 def test_an_ordinary_user_falls_back_to_events_and_is_told_what_is_missing(results, recording):
