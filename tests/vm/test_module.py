@@ -30,9 +30,7 @@ perf script -i perf.data -F event,period,ip,sym
 
 
 def measurements(kernel):
-    # When instructions are counted, 6.1 hangs if it boots on several CPUs.
-    found = {"online": "for cpu in /sys/devices/system/cpu/cpu[1-3]; do echo 1 >$cpu/online; done"}
-    found["replay"] = "module_lab replay"
+    found = {"replay": "module_lab replay"}
     found["sysfs"] = "cd /sys/bus/event_source/devices/parprof; grep . events/* format/*"
     found["list"] = "perf list pmu"
     found["stat"] = f"perf stat -x, -e parprof/wall/ -- module_lab phases {PHASE_MS * 4}"
@@ -57,8 +55,7 @@ def boot(kernel, measuring):
     try:
         if not measuring:
             return guest.run_each(CHECKS, cpus=3, **options)
-        return guest.run_each(measurements(kernel), cpus=4, icount=True, **options,
-                              append=["maxcpus=1"] if kernel == "6.1" else [])
+        return guest.run_each(measurements(kernel), cpus=4, icount=True, **options)
     except AssertionError as failure:
         return failure
 

@@ -89,6 +89,10 @@ def test_cpus(cpus):
     assert guest.run("nproc", bare=True, cpus=cpus).stdout == f"{cpus}\n"
 
 
+def test_icount_boots_every_cpu_of_the_oldest_kernel():
+    assert guest.run("nproc", bare=True, kernel="6.1", cpus=4, icount=True).stdout == "4\n"
+
+
 def test_icount_time_is_work_done():
     def milliseconds(rounds):
         return f"perf stat -x, -e task-clock awk 'BEGIN {{ while (i++ < {rounds}); }}' 2>&1\n"

@@ -62,6 +62,9 @@ def _x86(kernel, options):
         return argv + ["-accel", "kvm", "-cpu", "host"], arguments
     if options.icount:
         arguments.append("tsc_early_khz=1000000")
+        # 6.1 hangs if it starts the other CPUs during such a boot. The job brings them online.
+        if kernel.name == "6.1":
+            arguments.append("maxcpus=1")
     elif platform.machine() == "x86_64":
         arguments.append(f"tsc_early_khz={_tsc_khz()}")
     # Later models copy memory with "rep movsb", which QEMU emulates a byte at a time.
