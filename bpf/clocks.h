@@ -7,15 +7,13 @@
 
 #define MAX_RETRIES (1 << 20)
 
-static __always_inline __u32 event_index(enum ppk_slot slot)
-{
-	return bpf_get_smp_processor_id() * PPK_SLOTS + slot;
-}
-
-/* Fails only on a CPU that has just come online. */
+/*
+ * Fails on a CPU that has just come online, and for an unknown value. Some 6.12 kernels deny a
+ * sampling program bpf_perf_event_read_value(), which is also slower.
+ */
 static __always_inline __u64 read_event(enum ppk_slot slot, __u64 otherwise)
 {
-	__s64 count = bpf_perf_event_read(&events, event_index(slot));
+	__s64 count = bpf_perf_event_read(&events, bpf_get_smp_processor_id() * PPK_SLOTS + slot);
 
 	return count < 0 ? otherwise : count;
 }

@@ -26,7 +26,7 @@ __noinline long user_value(struct bpf_perf_event_data *ctx)
 
 static __always_inline void set_value(struct ppk_event *event, __u32 index, __u64 value)
 {
-	if (index < PPK_MAX_VALUES && value != PARPROF_UNKNOWN) {
+	if (index < PPK_MAX_VALUES && (__s64)value >= 0) {
 		event->values[index] = value;
 		event->known |= 1U << index;
 	}
@@ -38,7 +38,6 @@ static __always_inline void read_values(struct bpf_perf_event_data *ctx, struct 
 	__u64 value = config.has_user_program ? user_value(ctx) : PARPROF_UNKNOWN;
 	__u32 cpu = event->cpu;
 	struct parprof_note *note = bpf_map_lookup_elem(&notes, &cpu);
-	struct bpf_perf_event_value sibling;
 
 	set_value(event, config.nr_siblings, value);
 	if (!note || !config.nr_siblings)
@@ -49,9 +48,7 @@ static __always_inline void read_values(struct bpf_perf_event_data *ctx, struct 
 	note->flags = PARPROF_NOTE_VALID | (config.has_address ? PARPROF_NOTE_ADDR : 0) |
 		      (value != PARPROF_UNKNOWN ? PARPROF_NOTE_VALUE : 0);
 	for (__u32 i = 0; i < PPK_MAX_VALUES && i < config.nr_siblings; i++)
-		if (!bpf_perf_event_read_value(&events, event_index(PPK_SLOT_VALUES + i), &sibling,
-					       sizeof(sibling)))
-			set_value(event, i, sibling.counter);
+		set_value(event, i, read_event(PPK_SLOT_VALUES + i, PARPROF_UNKNOWN));
 	note->flags = 0;
 }
 

@@ -48,9 +48,8 @@ static __always_inline void enter_running(struct ppk_cpu *cpu, struct task_struc
 	count_in(cpu, thread);
 }
 
-/* Runs on each CPU in turn, in an interrupt, so it is never in the middle of a switch. */
-SEC("raw_tp")
-int visit_cpu(void *ctx)
+/* Brings this CPU's thread up to date. The caller must not be in the middle of a switch. */
+static __always_inline int visit(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = find_thread(task);
@@ -87,6 +86,13 @@ int visit_cpu(void *ctx)
 		emit(thread, &event, sizeof(event));
 	}
 	return 0;
+}
+
+/* The tool runs this on each CPU in turn, in an interrupt. */
+SEC("raw_tp")
+int visit_cpu(void *ctx)
+{
+	return visit();
 }
 
 /* Writes a byte for each record, so that the tool can empty the ring between small reads. */

@@ -60,13 +60,13 @@ int on_rename(__u64 *ctx)
 	return 0;
 }
 
-/* The tasks that moved may be running elsewhere, so the tool has to visit them. */
+/* Most tasks move themselves. Others may be running elsewhere, so the tool has to visit them. */
 SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_move(__u64 *ctx)
 {
 	if (!__sync_lock_test_and_set(&shared.moved, true))
 		nudge();
-	return 0;
+	return visit();
 }
 
 #endif

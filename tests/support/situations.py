@@ -54,12 +54,13 @@ class Take:
     def share(self, ns):
         return pytest.approx(ns, abs=self.elapsed * self.points / 100)
 
-    def check_sums(self):
+    def check_sums(self, ever_empty=False):
+        """While a cgroup is empty, no thread is to blame for the time."""
         assert self.report["complete"] and not self.report["lost"]
         whole = pytest.approx(self.elapsed, rel=0.01)
         assert sum(self.levels.values()) == whole
         assert sum(row["wall_ns"] for row in self.report["rows"]) == whole
-        assert sum(thread["wall_ns"] for thread in self.report["threads"]) == whole
+        assert ever_empty or sum(thread["wall_ns"] for thread in self.report["threads"]) == whole
         for thread in self.report["threads"]:
             states = thread["running_ns"] + thread["runnable_ns"] + thread["blocked_ns"]
             assert states == pytest.approx(thread["lifetime_ns"], rel=0.01)

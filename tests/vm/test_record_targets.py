@@ -71,7 +71,7 @@ class Outcomes(dict):
         self[source] = guest.run_each(
             {name: f"source={source}" + PRELUDE.format(source=source, name=name) + script
              for name, script in scripts.items()},
-            kernel="6.12" if source == "module" else "6.1", cpus=4, disk=64,
+            kernel="6.12" if source == "module" else "6.1", cpus=4, icount=True, disk=64,
             workloads=situations.WORKLOADS, add=[shutil.which("fio")])
         return self[source]
 
@@ -86,7 +86,7 @@ class Outcomes(dict):
 
     def check_usage(self, source, name):
         take = self.take(source, name)
-        take.check_sums()
+        take.check_sums(ever_empty=True)
         usage = int(self.output(source, name)[-1]) * 1000
         assert take.report["cpu_ns"] == pytest.approx(usage, rel=0.02)
         return take
@@ -117,7 +117,7 @@ def test_a_running_thread_moves_in_and_out(outcomes, source):
 def test_nothing_matched(outcomes, source):
     take = outcomes.take(source, "empty")
     assert take.report["target"] == "/a/b/empty" and not take.report["threads"]
-    assert any("/a/b/empty" in warning for warning in take.report["warnings"])
+    assert any("Nothing matched" in warning for warning in take.report["warnings"])
 
 
 @both
