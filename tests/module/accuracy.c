@@ -8,8 +8,8 @@
 static void *jitter_thread(void *seed)
 {
 	for (int round = 0; round < JITTER_ROUNDS; round++) {
-		spin(rand_r(seed) % 3000 * USEC);
-		nap(rand_r(seed) % 4000 * USEC);
+		spin(rand_r(seed) % 9000 * USEC);
+		nap(rand_r(seed) % 12000 * USEC);
 	}
 	return NULL;
 }
@@ -28,6 +28,25 @@ SCENARIO(jitter)
 	for (int i = 0; i < JITTER_THREADS; i++)
 		pthread_join(threads[i], NULL);
 	nap(10 * MSEC);
+}
+
+static void watch_switches(struct ring *rings)
+{
+	struct perf_event_attr switches = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_id_all = 1,
+		.context_switch = 1,
+	};
+	cpu_set_t allowed = allowed_cpus();
+
+	for (int cpu = 0; cpu < cpu_count(); cpu++)
+		rings[cpu] = ring_map(open_attr(switches, -1, cpu, -1, 0));
+	/* So that each CPU has a record that says what it is running. */
+	for (int cpu = cpu_count(); cpu--;)
+		pin_to(0, cpu);
+	must(!sched_setaffinity(0, sizeof(allowed), &allowed));
 }
 
 /* Each is [time, cpu, pid before, pid after]. */
@@ -78,23 +97,12 @@ static void print_meters(const struct meters *meters)
 /* Three overlapping contexts and perf's own switch records, with an outsider at work. */
 SCENARIO(replay)
 {
-	struct perf_event_attr switches = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
-		.sample_id_all = 1,
-		.context_switch = 1,
-	};
 	struct job target = job_prepare("jitter", NULL), outsider = job_prepare("phases", "10");
 	struct ring rings[MAX_CPUS] = { 0 };
 	uint64_t process, cgroup, system;
 	struct meters meters;
 
-	for (int cpu = 0; cpu < cpu_count(); cpu++)
-		rings[cpu] = ring_map(open_attr(switches, -1, cpu, -1, 0));
-	/* So that each CPU has a record that says what it is running. */
-	for (int cpu = cpu_count(); cpu--;)
-		pin_to(0, cpu);
+	watch_switches(rings);
 	nap(10 * MSEC);
 	cgroup = context_of_cgroup("replay");
 	system = context_of_system();
@@ -113,6 +121,21 @@ SCENARIO(replay)
 	print_context("cgroup", cgroup);
 	print_context("system", system);
 	print_meters(&meters);
+	print_switches(rings);
+	printf("}\n");
+}
+
+/* usage: watch COMMAND...  Prints the machine's switches after the command's own output. */
+SCENARIO(watch)
+{
+	struct ring rings[MAX_CPUS] = { 0 };
+	pid_t pid;
+
+	watch_switches(rings);
+	in_child(pid)
+		must(!execvp(argv[1], argv + 1));
+	reap(pid);
+	printf("{");
 	print_switches(rings);
 	printf("}\n");
 }
@@ -137,7 +160,7 @@ NAMED void *parallel_phase(void *cpu)
 /* One thread, every CPU, and none, each for its argument in milliseconds. */
 SCENARIO(phases)
 {
-	uint64_t length = argument(argc, argv, 1, 100) * MSEC, start = now(), middle, end;
+	uint64_t length = argument(argc, argv, 1, 100) * MSEC, start = now(), middle;
 	int cpus[MAX_CPUS], count = cpu_count();
 	pthread_t threads[MAX_CPUS];
 
@@ -151,8 +174,8 @@ SCENARIO(phases)
 	}
 	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
-	end = now();
 	nap(length);
-	printf("{\"serial\": %" PRIu64 ", \"parallel\": %" PRIu64 "}\n", middle - start,
-	       end - middle);
+	printf("{\"pid\": %d, \"start\": %" PRIu64 ", \"serial\": %" PRIu64
+	       ", \"parallel\": %" PRIu64 "}\n",
+	       getpid(), start, middle - start, phase_end - middle);
 }

@@ -55,8 +55,9 @@ void expect_range(const char *file, int line, const char *what, int64_t value, i
 /* Processes and files */
 
 /* Runs the block that follows in a child, which then exits with 0. */
-#define in_child(pid) for (must_fork(&(pid)); !(pid); _exit(0))
+#define in_child(pid) for (must_fork(&(pid)); is_child(pid); _exit(0))
 void must_fork(pid_t *pid);
+bool is_child(pid_t pid);
 void reap(pid_t pid);
 void kill_and_reap(pid_t pid);
 void become(uid_t uid);

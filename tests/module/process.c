@@ -27,6 +27,11 @@ void must_fork(pid_t *pid)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
+bool is_child(pid_t pid)
+{
+	return !pid;
+}
+
 void reap(pid_t pid)
 {
 	int status;

@@ -21,6 +21,9 @@ SELF_CHECKING = """netlink_errors event_errors lifetimes many_contexts pid_names
 CHECKS = {name: f"module_lab {name}" for name in SELF_CHECKING}
 CHECKS["unload"] = "module_lab nothing_left; rmmod parprof; insmod /parprof.ko"
 
+# The sanitizers put so much time between the module's probe and perf's switch record, and into
+# starting a thread, that neither the records nor the workload's phases are good to 1% there.
+TIMED_KERNELS = [kernel for kernel in guest.KERNELS if kernel != "debug"]
 PHASE_MS = 40
 RECORD = f"""
 perf record -q -N -B -o perf.data {{scope}} -c 250000 -e '{{{{{{leader}},{{wall}}}}}}:S' \
@@ -33,10 +36,12 @@ def measurements(kernel):
     found = {"replay": "module_lab replay"}
     found["sysfs"] = "cd /sys/bus/event_source/devices/parprof; grep . events/* format/*"
     found["list"] = "perf list pmu"
-    found["stat"] = f"perf stat -x, -e parprof/wall/ -- module_lab phases {PHASE_MS * 4}"
-    # Older perf follows no new thread with this kind of group.
-    found["record"] = RECORD.format(scope="" if kernel == "latest" else "-a", leader="cpu-clock",
-                                    wall="parprof/wall/")
+    if kernel in TIMED_KERNELS:
+        found["stat"] = ("module_lab watch perf stat -x, -e parprof/wall/ -- "
+                         f"module_lab phases {PHASE_MS * 5}")
+        # Older perf follows no new thread with this kind of group.
+        found["record"] = RECORD.format(scope="" if kernel == "latest" else "-a",
+                                        leader="cpu-clock", wall="parprof/wall/")
     found["code_pages"] = "module_lab code_pages clock"
     if kernel == "arm64":
         found["cycles_pages"] = "module_lab code_pages cycles"
@@ -72,6 +77,7 @@ def last_json(result):
 
 
 every_kernel = pytest.mark.parametrize("kernel", guest.KERNELS)
+timed_kernels = pytest.mark.parametrize("kernel", TIMED_KERNELS)
 x86_kernels = pytest.mark.parametrize("kernel", [k for k in guest.KERNELS if k != "arm64"])
 
 
@@ -82,6 +88,12 @@ def test_scenario(kernel, name):
 
 
 @every_kernel
+def test_events_add_up_to_the_histogram(kernel):
+    facts = last_json(outcome(kernel, "replay"))
+    assert sum(facts["wall"]) == sum(facts["process"]["levels"][1:]) > 0
+
+
+@timed_kernels
 @pytest.mark.parametrize("scope", ["process", "cgroup", "system"])
 def test_histogram_agrees_with_switch_records(kernel, scope):
     facts = last_json(outcome(kernel, "replay"))
@@ -100,7 +112,7 @@ def test_histogram_agrees_with_switch_records(kernel, scope):
         assert context["cgroup_switches"] == pytest.approx(crossings, abs=1)
 
 
-@every_kernel
+@timed_kernels
 @pytest.mark.parametrize("event", ["wall", "running", "parallelism"])
 def test_each_cpus_count_agrees_with_switch_records(kernel, event):
     facts = last_json(outcome(kernel, "replay"))
@@ -124,17 +136,19 @@ def test_event_numbers_and_units_are_pinned(kernel):
         "config:0-7", "config:8", "config:9", "config1:0-63"]
 
 
-@every_kernel
+@timed_kernels
 def test_perf_stat_counts_the_time_in_which_a_thread_ran(kernel):
     result = outcome(kernel, "stat")
     count, unit, name = result.stderr.splitlines()[-1].split(",")[:3]
-    truth = sum(json.loads(result.stdout).values())
+    job, machine = map(json.loads, result.stdout.splitlines())
+    switches = machine["switches"]
+    truth = sum(replay(switches, job["pid"].__eq__, job["start"], max(switches)[0]).wall.values())
     print(f"off by {float(count) / truth - 1:.3%}")
     assert (unit, name) == ("ns", "parprof/wall/")
     assert float(count) == pytest.approx(truth, rel=0.02)
 
 
-@pytest.mark.parametrize("kernel, name", [*((k, "record") for k in guest.KERNELS),
+@pytest.mark.parametrize("kernel, name", [*((k, "record") for k in TIMED_KERNELS),
                                           ("arm64", "cycles_record")])
 def test_perf_record_gives_a_wall_clock_profile(kernel, name):
     truth, *lines = outcome(kernel, name).stdout.splitlines()
@@ -148,7 +162,8 @@ def test_perf_record_gives_a_wall_clock_profile(kernel, name):
         return profile["serial_phase"] / (profile["serial_phase"] + profile["parallel_phase"])
 
     print(f"serial: {serial_share(wall):.1%} of wall, {serial_share(leader):.1%} of the leader")
-    assert serial_share(wall) == pytest.approx(truth["serial"] / sum(truth.values()), abs=0.03)
+    expected = truth["serial"] / (truth["serial"] + truth["parallel"])
+    assert serial_share(wall) == pytest.approx(expected, abs=0.03)
     assert serial_share(leader) < 0.35
 
 

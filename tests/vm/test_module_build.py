@@ -43,7 +43,7 @@ def test_the_guides_event_is_one_row_and_one_file(sources):
     kernels.get("6.12").make(sources, host.JOBS, "modules")
 
     result = guest.run("""insmod parprof.ko; renice -n 5 $$
-        perf record -q -N -e '{cpu-clock,parprof/niceness,sum/}:S' -- sha1sum /usr/bin/perf >&2
+        perf record -qNo perf.data -e '{cpu-clock,parprof/niceness,sum/}:S' sha1sum /bin/perf >&2
         perf script -F event,period""", bare=True, data=[sources / "parprof.ko"])
     values = [int(line.split()[0]) for line in result.stdout.splitlines() if "niceness" in line]
     assert len(values) > 5 and set(values) == {25}
