@@ -38,10 +38,14 @@ static __noinline void count_in(struct ppk_cpu *cpu, struct thread *thread)
 
 static __always_inline void enter_running(struct ppk_cpu *cpu, struct task_struct *task, __u64 now)
 {
-	struct thread *thread = new_thread(task, now, stall_clock(cpu, now));
+	/* The module has counted it from the start, since no switch has come in between. */
+	__u64 born = config.use_module && shared.seeding ? shared.start : now;
+	struct thread *thread = new_thread(task, born, stall_clock(cpu, now));
 
 	if (!thread)
 		return;
+	if (born < now)
+		thread->clocks.wall = (now - born) / (current_level() ?: 1);
 	thread->of_command = config.scope == PPK_COMMAND;
 	introduce(thread, task, PPK_ATTACHED, 0, task->comm);
 	WRITE_ONCE(thread->state, PPK_RUNNABLE);

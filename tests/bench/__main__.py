@@ -25,12 +25,12 @@ def main():
     if unknown := set(args.parts) - PARTS.keys():
         parser.error(f"there is no part '{unknown.pop()}'; choose from {', '.join(PARTS)}")
     perf = shutil.which(args.perf)
-    about = perf and subprocess.run([perf, "version", "--build-options"], capture_output=True,
-                                    text=True).stdout
-    if args.parts not in (["contention"], ["endurance"]) and "bpf_skeletons: [ on" not in (about or ""):
+    about = subprocess.run([perf, "version", "--build-options"], capture_output=True,
+                           text=True).stdout if perf else "no perf"
+    if args.parts not in (["contention"], ["endurance"]) and "bpf_skeletons: [ on" not in about:
         parser.error(f"{args.perf} has no --off-cpu; set PERF to a perf of 6.15 or later that was"
                      " built with BUILD_BPF_SKEL=1")
-    print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs, {(about or 'no perf').splitlines()[0]}\n")
+    print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs, {about.splitlines()[0]}\n")
     with tempfile.TemporaryDirectory(prefix="bench-", dir=tool.BUILD) as directory:
         os.chdir(directory)
         for part in [PARTS[name] for name in args.parts] or USUAL:

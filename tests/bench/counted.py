@@ -73,6 +73,7 @@ def bystanders(perf, rounds):
     for source in ("module", "bpf"):
         commands[f"`stat --source {source}`"] = f"parprof stat --source {source} -- {load}"
         commands[f"outside `record --source {source}`"] = (
-            f"{recorder(source, 'dwarf')} sleep 1000 >/dev/null & sleep 10; {load}; kill $!; sleep 5")
+            f"{recorder(source, 'dwarf')} sleep 1000 >/dev/null & sleep 10; {load};"
+            " kill $!; sleep 5")
     print_table(["Ping-pong under", "Added instructions a switch"],
                 [[name, f"{each:.0f}"] for name, each in added(perf, commands)[1].items()])

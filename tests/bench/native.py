@@ -17,7 +17,8 @@ LOADS = {
     "ping-pong": PINGPONG,
     "hackbench": ["hackbench", "--pipe", "--groups", 4, "--loops", 3000],
     "fio": ["fio", "--name=job", "--filename=fio.img", "--size=64m", "--io_size=160m",
-            "--ioengine=libaio", "--direct=1", "--rw=randread", "--numjobs=4", "--output=/dev/null"],
+            "--ioengine=libaio", "--direct=1", "--rw=randread", "--numjobs=4",
+            "--output=/dev/null"],
     "10,000 threads": [tool.workload("situations"), "idlers", 10000],
     "build": build(),
 }

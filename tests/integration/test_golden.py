@@ -14,7 +14,8 @@ from support import situations, tool
 
 GOLDEN = tool.ROOT / "tests/golden"
 SAMPLES = {1: 172}
-CURRENT = int(re.search(r"PP_FILE_VERSION (\d+)", (tool.ROOT / "user/file/format.h").read_text())[1])
+FORMAT = (tool.ROOT / "user/file/format.h").read_text()
+CURRENT = int(re.search(r"PP_FILE_VERSION (\d+)", FORMAT)[1])
 
 
 @pytest.mark.parametrize("version", range(1, CURRENT + 1))

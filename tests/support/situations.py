@@ -175,7 +175,7 @@ def attach_to_one_running_thread(take):
     assert tool.time_under(tool.folded(take.path), "lone_spinner") == take.share(take.elapsed)
 
 
-@situation("start situations flip; record -t $(ls /proc/$pid/task | sort -n | sed -n 2p) -- sleep 0.5")
+@situation("start situations flip; record -t $pid -- sleep 0.5")
 def attach_to_one_thread_of_three(take):
     assert len(take.report["threads"]) == 1
 

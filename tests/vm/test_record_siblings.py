@@ -32,10 +32,10 @@ RIVALS = "perf stat -a -o /dev/null -e " + ",".join(["cycles"] * 12)
 @pytest.fixture(scope="module")
 def arm64():
     return guest.run_each({
-        "alone": f"{CYCLES} -o out/alone.data -- phases 1500 >out/alone.json",
-        "multiplexed": f"{RIVALS} -- {CYCLES} -o out/multiplexed.data -- phases 1500"
+        "alone": f"{CYCLES} -o out/alone.data -- phases 600 >out/alone.json",
+        "multiplexed": f"{RIVALS} -- {CYCLES} -o out/multiplexed.data -- phases 600"
                        " >out/multiplexed.json",
-    }, kernel="arm64", cpus=4, workloads=["phases"])
+    }, kernel="arm64", cpus=4, icount=True, workloads=["phases"])
 
 
 @pytest.mark.parametrize("name", ["alone", "multiplexed"])

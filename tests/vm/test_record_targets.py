@@ -15,45 +15,45 @@ record() {{ parprof record -q --source {source} -o out/{name}.data "$@"; }}
 inside() {{ echo "sh -c 'echo 0 >$root/$1/cgroup.procs; exec $2'"; }}
 usage() {{ sed -n 's/^usage_usec //p' $root/$1/cpu.stat; }}
 """
-FIO = ("fio --name=job --filename=/dev/vda --ioengine=libaio --direct=1 --rw=randread --iodepth=8"
-       " --numjobs=4 --time_based --runtime=1 --output=/dev/null")
+FIO = ("fio --name=job --filename=/dev/vda --ioengine=libaio --direct=1 --rw=randread --iodepth=4"
+       " --numjobs=4 --io_size=6m --output=/dev/null")
 SCRIPTS = {
     "family": """
         mkdir $root/app $root/other; cp "$(command -v situations)" stranger
         record -G app -- sh -ec "mkdir $root/app/child
-            $(inside app/child 'situations work 600') & $(inside other './stranger work 600'); wait"
+            $(inside app/child 'situations work 300') & $(inside other './stranger work 300'); wait"
         usage app""",
     "moved": """
         mkdir $root/visited; rm -f ready; situations spin 600000 & pid=$!
         until [ -e ready ]; do sleep 0.05; done
-        record -G $root/visited -- sh -ec "sleep 0.3; echo $pid >$root/visited/cgroup.procs
-            sleep 2; echo $pid >$root/cgroup.procs; sleep 0.5"
+        record -G $root/visited -- sh -ec "sleep 0.1; echo $pid >$root/visited/cgroup.procs
+            sleep 1; echo $pid >$root/cgroup.procs; sleep 0.2"
         kill $pid; usage visited""",
     "empty": "mkdir -p $root/a/b/empty; record -G empty -- sleep 0.1",
     "system": """
         mkdir $root/pair; rm -f ready; situations flip & pid=$!
         until [ -e ready ]; do sleep 0.05; done
-        record -a -- sh -ec "$(inside pair 'phases 700 2')"; kill $pid""",
+        record -a -- sh -ec "$(inside pair 'phases 200 2')"; kill $pid""",
     "hotplug": """
         online=/sys/devices/system/cpu/cpu3/online; echo 0 >$online
         record -- sh -ec "sleep 0.2; echo 1 >$online; sleep 0.2; echo 0 >$online; sleep 0.2
-            echo 1 >$online; sleep 0.2; taskset 8 situations work 1000" """,
+            echo 1 >$online; sleep 0.2; taskset 8 situations work 300" """,
     "counts": """
         mkdir $root/counted; rm -f ready
-        parprof stat --source $source --json -G counted -- sh -ec "$(inside counted 'phases 500 2')"
+        parprof stat --source $source --json -G counted -- sh -ec "$(inside counted 'phases 200 2')"
         usage counted
         eval "exec $(inside counted 'situations spin 600000')" & pid=$!
         until [ -e ready ]; do sleep 0.05; done
-        parprof top --source $source --json -G counted -G other -n 2 -d 300ms; kill $pid
+        parprof top --source $source --json -G counted -G other -n 2 -d 100ms; kill $pid
         parprof stat --source $source --json -a -- sleep 0.2""",
 }
+FIO_RUNS = {f"fio{run}": f"""mkdir $root/fio{run}
+    record -G fio{run} -- sh -ec "$(inside fio{run} '{FIO}')"; usage fio{run}"""
+            for run in range(5)}
 ONCE = {
-    **{f"fio{run}": f"""mkdir $root/fio{run}
-        record -G fio{run} -- sh -ec "$(inside fio{run} '{FIO}')"; usage fio{run}"""
-       for run in range(5)},
     "throttled": """
         mkdir $root/capped; echo '20000 100000' >$root/capped/cpu.max
-        record -G capped -- sh -ec "$(inside capped 'situations work 300')" """,
+        record -G capped -- sh -ec "$(inside capped 'situations work 100')" """,
     "full": """
         mkdir small; mount -t tmpfs -o size=16k none small
         parprof record -o small/data -- sh -c 'situations naps 1500; : >finished' || echo $?
@@ -62,18 +62,26 @@ ONCE = {
 }
 
 
+# The source, the scripts and the hardware. Time counts instructions, whatever the host's load.
+GUESTS = {
+    "module": ("module", {**SCRIPTS, **ONCE}, {"kernel": "6.12", "cpus": 4}),
+    "bpf": ("bpf", SCRIPTS, {"kernel": "6.1", "cpus": 4}),
+    "disk": ("module", FIO_RUNS, {"disk": 64, "add": [shutil.which("fio")]}),
+}
+
+
 class Outcomes(dict):
     def __init__(self, directory):
         self.directory = directory
 
-    def __missing__(self, source):
-        scripts = {**SCRIPTS, **(ONCE if source == "module" else {})}
-        self[source] = guest.run_each(
+    def __missing__(self, key):
+        source, scripts, options = GUESTS[key]
+        self[key] = {}  # a guest that fails is not started again
+        self[key] = guest.run_each(
             {name: f"source={source}" + PRELUDE.format(source=source, name=name) + script
              for name, script in scripts.items()},
-            kernel="6.12" if source == "module" else "6.1", cpus=4, icount=True, disk=64,
-            workloads=situations.WORKLOADS, add=[shutil.which("fio")])
-        return self[source]
+            icount=True, workloads=situations.WORKLOADS, **options)
+        return self[key]
 
     def output(self, source, name):
         result = self[source][name]
@@ -110,7 +118,7 @@ def test_a_new_child_cgroup_counts_and_a_sibling_does_not(outcomes, source):
 @both
 def test_a_running_thread_moves_in_and_out(outcomes, source):
     take = outcomes.check_usage(source, "moved")
-    assert take.thread(comm="situations")["lifetime_ns"] < take.elapsed - 700e6
+    assert take.thread(comm="situations")["lifetime_ns"] < take.elapsed - 250e6
 
 
 @both
@@ -140,7 +148,7 @@ def test_a_cpu_that_comes_online_is_covered(outcomes, source):
     samples = [event for event in tool.script(take.path) if event["event"] == "cpu-clock"
                and event["tid"] == thread["tid"] and event["cpu"] == 3]
     assert len(samples) > 50
-    assert tool.time_under(tool.folded(take.path), "worker") > 950e6
+    assert tool.time_under(tool.folded(take.path), "worker") > 285e6
 
 
 @both
@@ -148,7 +156,7 @@ def test_stat_and_top(outcomes, source):
     truth, counts, usage, _, update, system = map(json.loads, outcomes.output(source, "counts"))
     assert counts["source"] == update["source"] == source
     assert counts["cpu_ns"] == pytest.approx(usage * 1000, rel=0.02)
-    assert counts["stall_ns"] >= 499e6 and truth["sleep"] >= 500e6
+    assert counts["stall_ns"] >= 199e6 and truth["sleep"] >= 200e6
     assert 0 < counts["cgroup_switches"] <= counts["context_switches"]
     machine, counted, other = update["targets"]
     assert machine["mean_parallelism"] >= counted["mean_parallelism"] * 0.98 > 0.5
@@ -158,7 +166,7 @@ def test_stat_and_top(outcomes, source):
 
 @pytest.mark.parametrize("run", range(5))
 def test_fio_agrees_with_its_cgroup(outcomes, run):
-    take = outcomes.check_usage("module", f"fio{run}")
+    take = outcomes.check_usage("disk", f"fio{run}")
     assert len([thread for thread in take.report["threads"] if thread["comm"] == "fio"]) >= 5
     assert tool.time_under(tool.folded(take.path, "thread"), "fio", "[wait:io]")
 

@@ -194,8 +194,10 @@ const struct pp_counts *pp_counter_stop(struct pp_counter *counter, bool command
 		g_usleep(100);
 	if (!shared->end)
 		shared->end = pp_now();
+	/* The module goes on counting, so it is read first. BPF is still once the visit is over. */
+	pp_counter_read(counter);
 	pp_probes_visit(counter->probes);
-	return pp_counter_read(counter);
+	return counter->module ? &counter->counts : pp_counter_read(counter);
 }
 
 uint64_t pp_counts_cpu(const struct pp_counts *counts)

@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -291,9 +292,11 @@ void pp_probes_visit(struct pp_probes *probes)
 	int program = bpf_program__fd(probes->skeleton->progs.visit_cpu);
 	LIBBPF_OPTS(bpf_test_run_opts, on, .flags = BPF_F_TEST_RUN_ON_CPU);
 
-	/* This fails on a CPU that is offline, where nothing runs. */
-	for (on.cpu = 0; on.cpu < probes->nr_cpus; on.cpu++)
+	/* Our own CPU needs no interrupt, so it is first. One that is offline fails, and runs nothing. */
+	for (unsigned int i = 0, own = MAX(sched_getcpu(), 0); i < probes->nr_cpus; i++) {
+		on.cpu = (own + i) % probes->nr_cpus;
 		bpf_prog_test_run_opts(program, &on);
+	}
 }
 
 void pp_probes_sweep(struct pp_probes *probes, uint64_t time, uint64_t stall,
