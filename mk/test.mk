@@ -16,11 +16,15 @@ test-programs:
 lint: generated
 	$(Q)BPF_CFLAGS='$(BPF_CFLAGS)' scripts/lint $(ALL_CPPFLAGS)
 
+# Tests that record on this machine want its CPUs to themselves. Guests can share them.
+PYTEST = $(PYTHON) -m pytest -q --tally=$(O)/tally.json
 test: test-programs
 	$(Q)tests/vm/prepare
 	$(Q)$(MAKE) --no-print-directory $(JOBS) fuzzers bench-programs
 	$(Q)$(MAKE) --no-print-directory lint
-	$(Q)$(PYTHON) -m pytest tests
+	$(Q)rm -f $(O)/tally.json
+	$(Q)$(PYTEST) tests/unit tests/integration; status=$$?; \
+		$(PYTEST) -n 2 --dist loadfile --durations=15 tests/vm tests/fuzz && exit $$status
 
 test-quick: test-programs
 	$(Q)$(PYTHON) -m pytest tests/unit tests/integration

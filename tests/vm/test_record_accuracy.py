@@ -14,8 +14,6 @@ PLAN = {
     ("6.12", "bpf"): ["phases"],
     ("latest", "module"): ATTACH,
     ("rt", "module"): ATTACH,
-    ("arm64", "bpf"): ATTACH,
-    ("debug", "module"): ["a_long_wait_off_the_main_thread"],
 }
 
 

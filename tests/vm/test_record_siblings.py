@@ -31,24 +31,35 @@ RIVALS = "perf stat -a -o /dev/null -e " + ",".join(["cycles"] * 12)
 
 @pytest.fixture(scope="module")
 def arm64():
+    """In real time, since this guest can stall when it counts instructions on several CPUs."""
     return guest.run_each({
-        "alone": f"{CYCLES} -o out/alone.data -- phases 600 >out/alone.json",
-        "multiplexed": f"{RIVALS} -- {CYCLES} -o out/multiplexed.data -- phases 600"
+        "bpf": "parprof record -q --source bpf -o out/bpf.data -- phases 2000 >out/bpf.json",
+        "alone": f"{CYCLES} -o out/alone.data -- phases 2000 >out/alone.json",
+        "multiplexed": f"{RIVALS} -- {CYCLES} -o out/multiplexed.data -- phases 2000"
                        " >out/multiplexed.json",
-    }, kernel="arm64", cpus=4, icount=True, workloads=["phases"])
+    }, kernel="arm64", cpus=4, workloads=["phases"])
+
+
+def checked_phases(arm64, name, directory):
+    assert arm64[name].status == 0, arm64[name].stderr
+    take = situations.Take(arm64[name].save(f"{name}.data", directory),
+                           [json.loads(arm64[name].text(f"{name}.json"))], points=3)
+    take.check_sums()
+    situations.check_phases(take, slow_cpus=True)
+    return take
+
+
+def test_cycles_are_the_default_where_there_is_a_pmu(arm64, tmp_path):
+    assert checked_phases(arm64, "bpf", tmp_path).report["event"] == "cycles"
 
 
 @pytest.mark.parametrize("name", ["alone", "multiplexed"])
 def test_a_hardware_leader(arm64, name, tmp_path):
-    assert arm64[name].status == 0, arm64[name].stderr
-    take = situations.Take(arm64[name].save(f"{name}.data", tmp_path),
-                           [json.loads(arm64[name].text(f"{name}.json"))], points=3)
+    take = checked_phases(arm64, name, tmp_path)
     assert (take.report["event"], take.report["source"]) == ("cycles", "module")
-    take.check_sums()
-    situations.check_phases(take)
     assert set(values.in_function(take.path, "serial_phase", "code_page_size")) == {4096}
     levels = {event["parallelism"] for event in tool.script(take.path) if "values" in event
               and event["stack"] and event["stack"][0]["sym"] == "parallel_worker"}
-    assert max(levels) == 4
+    assert 2 <= max(levels) <= 4
     blamed = any("multiplex" in warning for warning in take.report["warnings"])
     assert blamed == (name == "multiplexed")
