@@ -6,6 +6,8 @@
 #include "state.h"
 
 #define MAX_RETRIES (1 << 20)
+#define WALL_READ_INTERVAL 100000
+#define WALL_RATE_SHIFT 16
 
 /*
  * Fails on a CPU that has just come online, and for an unknown value. Some 6.12 kernels deny a
@@ -84,6 +86,36 @@ static __noinline void change_level(int change, struct instant *at)
 	at->wall = step.wall;
 }
 
+static __always_inline void read_module_wall(struct ppk_cpu *cpu, __u64 now)
+{
+	cpu->wall = cpu->wall_read = wall_clock(now);
+	cpu->wall_time = now;
+	cpu->wall_rate = 0;
+}
+
+/*
+ * A read of the module costs as much as the rest of a switch. While threads of the target follow each
+ * other closely on this CPU, we extend the line through the last two reads. The next read makes up
+ * for any error, so the total stays exact.
+ */
+static __always_inline void follow_module_wall(struct ppk_cpu *cpu, __u64 now, bool staying)
+{
+	__u64 gone = now - cpu->wall_time, before = cpu->wall_read, promised = cpu->wall;
+
+	if (staying && gone < WALL_READ_INTERVAL && cpu->wall_rate) {
+		__u64 wall = before + (gone * cpu->wall_rate >> WALL_RATE_SHIFT);
+
+		cpu->wall = wall > promised ? wall : promised;
+		return;
+	}
+	read_module_wall(cpu, now);
+	if (cpu->wall > before)
+		cpu->wall_rate = clamp(((cpu->wall - before) << WALL_RATE_SHIFT) / (gone ?: 1), 1,
+				       1 << WALL_RATE_SHIFT);
+	if (cpu->wall >= before && cpu->wall < promised)
+		cpu->wall = promised;
+}
+
 /*
  * Reads the clocks as this CPU goes over to the thread @id, or to an outsider if that is 0.
  * Between two threads of the target, nothing shared is written.
@@ -92,8 +124,12 @@ static __always_inline void hand_over(struct ppk_cpu *cpu, __u32 id, struct inst
 {
 	if (config.use_module) {
 		at->time = bpf_ktime_get_ns();
-		if (cpu->counted)
-			cpu->wall = wall_clock(at->time);
+		if (cpu->counted) {
+			follow_module_wall(cpu, at->time, id);
+		} else {
+			cpu->wall_time = at->time;
+			cpu->wall_rate = 0;
+		}
 		at->wall = cpu->wall;
 	} else if (cpu->counted && id) {
 		at->time = bpf_ktime_get_ns();

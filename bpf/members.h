@@ -8,6 +8,7 @@
 #define MAX_CGROUP_DEPTH 1024
 #define CGROUP_CACHE 256
 #define FIRST_WAIT 1
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 __u64 outside_cgroups[CGROUP_CACHE];
 
@@ -90,15 +91,50 @@ static __always_inline bool belongs(struct task_struct *task)
 	}
 }
 
+/* The verifier allows no arithmetic on a pointer, but the distance between two is a number. */
+static __always_inline __u64 number_of(struct task_struct *task)
+{
+	return (char *)task - (char *)&shared;
+}
+
+static __always_inline struct seat *seat_for(struct task_struct *task)
+{
+	__u32 index = number_of(task) * GOLDEN_RATIO >> (64 - SEAT_BITS);
+
+	return bpf_map_lookup_elem(&seats, &index);
+}
+
+static __always_inline void free_seat(struct task_struct *task)
+{
+	struct seat *seat = seat_for(task);
+
+	if (seat && seat->owner == number_of(task)) {
+		seat->thread.state = PPK_OUTSIDE;
+		__sync_lock_test_and_set(&seat->owner, 0);
+	}
+}
+
 /* Most outsiders have no task storage at all, which is far cheaper to see than a miss. */
 static __always_inline struct thread *find_thread(struct task_struct *task)
 {
-	struct thread *thread;
+	struct seat *seat = seat_for(task);
+	struct thread *thread = NULL;
 
-	if (!task->bpf_storage)
-		return NULL;
-	thread = bpf_task_storage_get(&threads, task, NULL, 0);
+	if (seat && seat->owner == number_of(task))
+		thread = &seat->thread;
+	else if (task->bpf_storage)
+		thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	return thread && thread->state > PPK_JOINING ? thread : NULL;
+}
+
+static __always_inline struct thread *place_thread(struct task_struct *task)
+{
+	struct seat *seat = seat_for(task);
+	__u64 number = number_of(task);
+
+	if (seat && (__sync_val_compare_and_swap(&seat->owner, 0, number) ?: number) == number)
+		return &seat->thread;
+	return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
 /* @comm is where the kernel has the name. */
@@ -136,9 +172,8 @@ static __noinline void introduce(struct thread *thread, struct task_struct *task
 /* The caller finishes by setting the state. Until then, nobody else sees the thread. */
 static __noinline struct thread *new_thread(struct task_struct *task, __u64 time, __u64 stall)
 {
-	struct thread *thread;
+	struct thread *thread = place_thread(task);
 
-	thread = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (!thread) {
 		count_loss(NULL);
 		return NULL;

@@ -35,7 +35,7 @@ static __always_inline struct thread *admit(struct ppk_cpu *cpu, struct task_str
 	at.stall = stall_clock(cpu, at.time);
 	if (!thread)
 		return adopt(task, PPK_RUNNABLE, at.time, at.stall);
-	retire(thread, &at, PPK_LEFT);
+	retire(thread, task, &at, PPK_LEFT);
 	return NULL;
 }
 
@@ -72,7 +72,7 @@ int on_switch(__u64 *ctx)
 		count_run(out, &at);
 		/* Some kernels pass on the state of a sleep that a signal has just cancelled. */
 		if (state & TASK_DEAD)
-			retire(out, &at, prev->flags & PF_SIGNALED ? PPK_KILLED : 0);
+			retire(out, prev, &at, prev->flags & PF_SIGNALED ? PPK_KILLED : 0);
 		else
 			begin_wait(ctx, cpu, out, !preempted && state && is_asleep(prev->__state),
 				   !preempted && !(state & TASK_RTLOCK_WAIT));

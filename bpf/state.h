@@ -40,6 +40,25 @@ struct {
 	__type(value, struct thread);
 } threads SEC(".maps");
 
+/*
+ * Task storage never fills up, but costs over 100 instructions a look-up, three times a switch. So a
+ * thread takes the seat that its task's address leads to, and has storage only if that is taken.
+ */
+#define SEAT_BITS 12
+
+struct seat {
+	__u64 owner;
+	struct thread thread;
+} __attribute__((aligned(64)));
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE); /* for the alignment */
+	__uint(max_entries, 1 << SEAT_BITS);
+	__type(key, __u32);
+	__type(value, struct seat);
+} seats SEC(".maps");
+
 #define MAPPED_ARRAY(name, element)                \
 	struct {                                   \
 		__uint(type, BPF_MAP_TYPE_ARRAY);  \

@@ -30,7 +30,7 @@ static __noinline void count_in(struct ppk_cpu *cpu, struct thread *thread)
 	if (cpu->counted)
 		return;
 	if (config.use_module)
-		cpu->wall = wall_clock(0);
+		read_module_wall(cpu, 0);
 	hand_over(cpu, thread->id, &at);
 	thread->wall = at.wall;
 	thread->state = PPK_RUNNING;
@@ -74,7 +74,7 @@ static __always_inline int visit(void)
 		else if (belongs(task))
 			enter_running(cpu, task, bpf_ktime_get_ns());
 		else if (config.use_module)
-			cpu->wall = wall_clock(0);
+			read_module_wall(cpu, 0);
 		return 0;
 	}
 	if (!thread)
@@ -84,7 +84,7 @@ static __always_inline int visit(void)
 	count_run(thread, &at);
 	if (left) {
 		flush_pending(NULL, cpu, thread);
-		retire(thread, &at, PPK_LEFT);
+		retire(thread, task, &at, PPK_LEFT);
 	} else {
 		describe(&event, PPK_STATE, thread);
 		emit(thread, &event, sizeof(event));
@@ -119,7 +119,7 @@ int sweep(struct bpf_iter__task *ctx)
 
 	describe_open_wait(&event, PPK_STATE, thread, at);
 	if (has_left(thread, task)) {
-		retire(thread, &at, PPK_LEFT);
+		retire(thread, task, &at, PPK_LEFT);
 	} else if (thread->swept == event.wait) {
 		if (!shared.end)
 			return 0;

@@ -14,6 +14,8 @@ int on_new_task(__u64 *ctx)
 	struct ppk_cpu *cpu = this_cpu();
 	__u64 now;
 
+	/* If we missed the death of a task at this address, the new one must not pass for it. */
+	free_seat(task);
 	if (!cpu || !measuring() || !(config.scope < PPK_CGROUP ? parent != NULL : belongs(task)))
 		return 0;
 	now = bpf_ktime_get_ns();

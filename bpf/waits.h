@@ -80,7 +80,8 @@ static __always_inline void describe_open_wait(struct ppk_event *event, enum ppk
 }
 
 /* The thread's clocks are up to @at if it was running. */
-static __noinline void retire(struct thread *thread, const struct instant *at, __u16 flags)
+static __noinline void retire(struct thread *thread, struct task_struct *task,
+			      const struct instant *at, __u16 flags)
 {
 	struct ppk_event event;
 
@@ -90,6 +91,7 @@ static __noinline void retire(struct thread *thread, const struct instant *at, _
 	emit(NULL, &event, sizeof(event));
 	if (thread->of_command && __sync_fetch_and_add(&shared.command_threads, -1) == 1)
 		__sync_val_compare_and_swap(&shared.end, 0, at->time);
+	free_seat(task);
 }
 
 static __noinline void emit_parked(void *ctx, struct ppk_cpu *cpu, struct thread *thread)

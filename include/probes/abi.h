@@ -223,7 +223,8 @@ struct ppk_cpu {
 	__u32 counted; /* the thread here that is part of the level, or 0 */
 	__u32 pending; /* @wait is over, and its thread has yet to reach the return hook */
 	__u64 stall; /* the clock cannot advance while a thread is counted */
-	__u64 wall; /* the module's, as last read; it advances only while one is */
+	/* The module's wall clock, which advances only while one is: as last used, and as last read. */
+	__u64 wall, wall_read, wall_time, wall_rate;
 	__u64 switches, cgroup_switches;
 	__u64 lost;
 	__u64 cool, switches_at_capture;

@@ -8,19 +8,19 @@ from bench.running import ours, peer
 from bench.table import print_table
 from support import guest
 
-# The first run brings a profiler to its steady state. All busy time counts, the recorder's too.
+# Two runs bring a profiler to its steady state. All busy time counts, the recorder's too.
 MEASURE = """
 cat >measure <<'END'
 clocks() {
     awk '/^now at/ { now = $3 } /idle_sleeptime|iowait_sleeptime/ { idle += $3 }
          /^ctxt/ { printf "%.0f %s\\n", now - idle, $2 }' /proc/timer_list /proc/stat
 }
-"$@" >/dev/null; clocks; "$@" >/dev/null; clocks
+"$@" >/dev/null; "$@" >/dev/null; clocks; "$@" >/dev/null; clocks
 END
 sleep 20
 """
 LOADS = {
-    "ping-pong": "pingpong 60000",
+    "ping-pong": "pingpong 50000",
     "hackbench": "hackbench --pipe --groups 1 --fds 4 --loops 6000",
     "fio": "fio --name=job --filename=/dev/vda --ioengine=libaio --direct=1 --rw=randread"
            " --numjobs=4 --io_size=24m --thread --output=/dev/null",
@@ -29,7 +29,7 @@ LOADS = {
 
 
 def cost(perf, command):
-    """Returns the instructions and the switches of the second run."""
+    """Returns the instructions and the switches of the last run."""
     result = guest.run(MEASURE + command, icount=True, perf=perf, disk=64,
                        workloads=["pingpong", "situations"],
                        add=[shutil.which("hackbench"), shutil.which("fio")])
