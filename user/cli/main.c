@@ -30,7 +30,7 @@ static void print_help(FILE *out, size_t count)
 static int dispatch(int argc, char **argv)
 {
 	size_t count = __stop_pp_commands - __start_pp_commands;
-	g_autofree const char **names = g_new0(const char *, count + 1);
+	const char **names = g_newa(const char *, count + 1);
 	int index;
 
 	if (!argc) {
@@ -51,6 +51,7 @@ static int dispatch(int argc, char **argv)
 	}
 	for (size_t i = 0; i < count; i++)
 		names[i] = __start_pp_commands[i]->name;
+	names[count] = NULL;
 	index = pp_choose("command", argv[0], names);
 	if (index < 0)
 		return PP_BAD_USAGE;

@@ -170,24 +170,28 @@ const struct pp_counts *pp_counter_read(struct pp_counter *counter)
 {
 	struct pp_probes *probes = counter->probes;
 
-	if (probes && !probes->config.recording && probes->shared->moved) {
+	if (counter->module) {
+		read_module(counter);
+		return &counter->counts;
+	}
+	if (!probes->config.recording && probes->shared->moved) {
 		probes->shared->moved = false;
 		pp_probes_visit(probes);
 	}
-	if (counter->module)
-		read_module(counter);
-	else
-		read_probes(probes, &counter->counts);
+	read_probes(probes, &counter->counts);
 	return &counter->counts;
 }
 
 const struct pp_counts *pp_counter_stop(struct pp_counter *counter, bool command_exited)
 {
-	volatile struct ppk_shared *shared = counter->probes ? counter->probes->shared : NULL;
 	uint64_t limit = pp_now() + EXIT_PATIENCE;
+	volatile struct ppk_shared *shared;
 
-	if (!shared)
-		return pp_counter_read(counter);
+	if (!counter->probes) {
+		read_module(counter);
+		return &counter->counts;
+	}
+	shared = counter->probes->shared;
 	/* A process tells its parent that it is dead before its last switch, which ends the run. */
 	while (command_exited && counter->for_command && shared->start && !shared->end &&
 	       pp_now() < limit)

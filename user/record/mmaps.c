@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <errno.h>
 #include <glib.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -89,19 +87,10 @@ static void watch(struct pp_mmaps *mmaps, pid_t pid, unsigned long flags)
 		watch_on(mmaps, pid, cpu, flags);
 }
 
-static void watch_process(struct pp_mmaps *mmaps, pid_t pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-	const char *tid;
-
-	while (threads && (tid = g_dir_read_name(threads)))
-		watch(mmaps, strtol(tid, NULL, 10), 0);
-}
-
 struct pp_mmaps *pp_mmaps_open(const struct pp_target *target, unsigned int nr_cpus)
 {
 	struct pp_mmaps *mmaps = g_malloc0(sizeof(*mmaps) + nr_cpus * sizeof(struct cpu));
+	g_autoptr(GArray) tids = pp_target_threads(target);
 
 	mmaps->fds = g_array_new(false, false, sizeof(int));
 	mmaps->nr_cpus = nr_cpus;
@@ -110,12 +99,8 @@ struct pp_mmaps *pp_mmaps_open(const struct pp_target *target, unsigned int nr_c
 		watch(mmaps, -1, 0);
 	else if (target->kind == PP_TARGET_CGROUP)
 		watch(mmaps, target->cgroup_fd, PERF_FLAG_PID_CGROUP);
-	for (size_t i = 0; i < target->nr_pids; i++) {
-		if (target->kind == PP_TARGET_PROCESSES)
-			watch_process(mmaps, target->pids[i]);
-		else
-			watch(mmaps, target->pids[i], 0);
-	}
+	for (unsigned int i = 0; i < tids->len; i++)
+		watch(mmaps, g_array_index(tids, pid_t, i), 0);
 	if (mmaps->ring_size < RING_SIZE)
 		pp_notice("lockable memory is short, so buffers shrank to %zu KiB; raise ulimit -l",
 			  mmaps->ring_size >> 10);

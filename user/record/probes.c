@@ -11,6 +11,8 @@
 #include "record/probes.h"
 #include "record/system.h"
 
+/* The analyzer takes it that no function of a system header frees its argument. */
+void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 #include "parprof.skel.h"
 
 #define RING_MIN (2 << 20)

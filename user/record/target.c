@@ -182,23 +182,42 @@ bool pp_target_gone(const struct pp_target *target)
 	return target->nr_pids;
 }
 
-static void allow_thread(cpu_set_t *all, size_t size, pid_t tid)
-{
-	g_autofree cpu_set_t *own = g_malloc(size);
-
-	if (!sched_getaffinity(tid, size, own))
-		CPU_OR_S(size, all, all, own);
-}
-
-static void allow_process(cpu_set_t *all, size_t size, pid_t pid)
+static void add_threads(GArray *tids, pid_t pid)
 {
 	g_autofree char *path = proc_path(pid, "task");
 	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-	const char *tid;
+	const char *name;
 
-	allow_thread(all, size, pid);
-	while (threads && (tid = g_dir_read_name(threads)))
-		allow_thread(all, size, strtol(tid, NULL, 10));
+	while (threads && (name = g_dir_read_name(threads))) {
+		pid_t tid = strtol(name, NULL, 10);
+
+		g_array_append_val(tids, tid);
+	}
+}
+
+GArray *pp_target_threads(const struct pp_target *target)
+{
+	GArray *tids = g_array_new(false, false, sizeof(pid_t));
+
+	for (size_t i = 0; i < target->nr_pids; i++) {
+		if (target->kind == PP_TARGET_PROCESSES)
+			add_threads(tids, target->pids[i]);
+		else
+			g_array_append_val(tids, target->pids[i]);
+	}
+	return tids;
+}
+
+struct cpu_mask {
+	cpu_set_t sets[(PP_MAX_LEVEL + 1) / CPU_SETSIZE];
+};
+
+static void allow_thread(struct cpu_mask *all, pid_t tid)
+{
+	struct cpu_mask own;
+
+	if (!sched_getaffinity(tid, sizeof(own), own.sets))
+		CPU_OR_S(sizeof(own), all->sets, all->sets, own.sets);
 }
 
 /* The file holds a list such as "0-3,8". */
@@ -221,14 +240,13 @@ static uint32_t count_cpuset(const char *cgroup)
 
 uint32_t pp_target_cpus(const struct pp_target *target)
 {
-	size_t size = CPU_ALLOC_SIZE(PP_MAX_LEVEL);
-	g_autofree cpu_set_t *all = g_malloc0(size);
+	g_autoptr(GArray) tids = pp_target_threads(target);
+	struct cpu_mask all = {};
 	uint32_t count;
 
-	for (size_t i = 0; i < target->nr_pids; i++)
-		(target->kind == PP_TARGET_THREADS ? allow_thread : allow_process)(all, size,
-										   target->pids[i]);
+	for (unsigned int i = 0; i < tids->len; i++)
+		allow_thread(&all, g_array_index(tids, pid_t, i));
 	count = target->kind == PP_TARGET_CGROUP ? count_cpuset(target->name) :
-						   (uint32_t)CPU_COUNT_S(size, all);
+						   (uint32_t)CPU_COUNT_S(sizeof(all), all.sets);
 	return count ?: sysconf(_SC_NPROCESSORS_ONLN);
 }

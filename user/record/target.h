@@ -3,6 +3,7 @@
 #ifndef PP_RECORD_TARGET_H
 #define PP_RECORD_TARGET_H
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -29,6 +30,8 @@ void pp_target_clear(struct pp_target *target);
 
 /* Whether every process or thread that was named has ended. */
 bool pp_target_gone(const struct pp_target *target);
+/* The pid_t of each thread that was named, or is in a process that was. */
+GArray *pp_target_threads(const struct pp_target *target);
 /* How many CPUs the target may use. */
 uint32_t pp_target_cpus(const struct pp_target *target);
 

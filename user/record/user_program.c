@@ -30,10 +30,9 @@ static char *rejection(const char *path, const char *log, int err)
 		path, reason, source ? " (at '" : "", source ?: "", source ? "')" : "");
 }
 
-static char *load(struct bpf_object *object, const char *path, int slot_map)
+static char *load(struct bpf_object *object, const char *path, int slot_map, char *log)
 {
 	struct bpf_program *program = bpf_object__next_program(object, NULL);
-	g_autofree char *log = g_malloc0(LOG_SIZE);
 	const __u32 slot = 0;
 	int err, fd;
 
@@ -54,14 +53,16 @@ static char *load(struct bpf_object *object, const char *path, int slot_map)
 char *pp_user_program_load(const char *path, int slot_map)
 {
 	struct bpf_object *object;
-	char *why;
+	char *why, *log;
 
 	if (access(path, R_OK))
 		return g_strdup_printf("cannot read %s: %m; check the path", path);
 	object = bpf_object__open(path);
 	if (!object)
 		return g_strdup_printf("%s is not a BPF object file; " RECIPE, path);
-	why = load(object, path, slot_map);
+	log = g_malloc0(LOG_SIZE);
+	why = load(object, path, slot_map, log);
 	bpf_object__close(object);
+	g_free(log);
 	return why;
 }
