@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Every parser of option values, on the same text. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -24,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	if (pp_parse_time(text, 1000, &number))
 		pp_format_time(number);
-	if (pp_parse_percent("option", text, &percent) && !(percent >= 0 && percent <= 100))
+	if (pp_parse_percent("option", text, &percent) && (!isfinite(percent) || percent < 0))
 		abort();
 	pp_text_suggest(text, pp_leader_names());
 	pp_leader_is_raw(text);

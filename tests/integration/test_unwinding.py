@@ -100,7 +100,8 @@ DEBIAN = {
 def test_debians_programs_reach_their_roots(tmp_path, name):
     rng = random.Random(1)
     words = [f"{rng.getrandbits(24):x} " for _ in range(5000)]
-    (tmp_path / "words").write_text("".join(rng.choices(words, k=300_000)) * 4)
+    # Enough that even the thread which only writes the output gets samples.
+    (tmp_path / "words").write_text("".join(rng.choices(words, k=300_000)) * 24)
     (tmp_path / "program.c").write_text("#include <stdio.h>\nint main(void) {}\n" + "".join(
         f'void f{n}(int *a) {{ for (int i = 0; i < *a; i++) printf("%d", a[i] * {n} / 7); }}\n'
         for n in range(200)))

@@ -25,9 +25,10 @@ CHECKS["unload"] = "module_lab nothing_left; rmmod parprof; insmod /parprof.ko"
 # starting a thread, that neither the records nor the workload's phases are good to 1% there.
 TIMED_KERNELS = [kernel for kernel in guest.KERNELS if kernel != "debug"]
 PHASE_MS = 40
+# With -a, perf shares the wall clock while it is still starting.
 RECORD = f"""
 perf record -q -N -B -o perf.data {{scope}} -c 250000 -e '{{{{{{leader}},{{wall}}}}}}:S' \
-    -- module_lab phases {PHASE_MS}
+    -- sh -c 'sleep 0.2; exec module_lab phases {PHASE_MS * 3}'
 perf script -i perf.data -F event,period,ip,sym
 """
 

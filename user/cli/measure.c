@@ -124,10 +124,3 @@ struct pp_counter *pp_open_counter(int *choice, const struct pp_target *target)
 		pp_counter_start(counter);
 	return counter;
 }
-
-void pp_print_json_line(FILE *out, json_t *value)
-{
-	json_dumpf(value, out, JSON_REAL_PRECISION(6));
-	fputc('\n', out);
-	json_decref(value);
-}

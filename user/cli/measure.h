@@ -3,13 +3,9 @@
 #ifndef PP_CLI_MEASURE_H
 #define PP_CLI_MEASURE_H
 
-#include <jansson.h>
-#include <stdio.h>
-
 #include "cli/command.h"
 #include "record/counter.h"
 #include "record/source.h"
-#include "view/json.h"
 
 /* clang-format off */
 #define PP_TARGET_OPTIONS \
@@ -43,8 +39,5 @@ struct pp_source *pp_open_source(int choice, const struct pp_target *target,
 				 const struct pp_source_options *options);
 /* Likewise, and starts the counter. With "auto", it sets @choice to what worked. */
 struct pp_counter *pp_open_counter(int *choice, const struct pp_target *target);
-
-/* Writes @value as one line, and releases it. */
-void pp_print_json_line(FILE *out, json_t *value);
 
 #endif

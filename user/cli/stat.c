@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/measure.h"
 #include "record/run.h"
+#include "view/json.h"
 
 #define BAR_WIDTH 40
 #define MOVE_CHECK_INTERVAL (20 * PP_MSEC)
@@ -61,15 +62,16 @@ static void print_json(FILE *out, const struct request *request, const struct pp
 		if (!level || counts->level_ns[level])
 			json_array_append_new(levels,
 					      json_pack("{si sI}", "level", level, "wall_ns",
-							(json_int_t)counts->level_ns[level]));
-	pp_print_json_line(
-		out, json_pack("{si ss so sI sI sf sI sI sI so}", "version", 1, "source",
-			       pp_counter_names[request->source], "target",
-			       pp_json_text(request->target.name), "elapsed_ns", elapsed, "cpu_ns",
-			       cpu, "mean_parallelism", (double)cpu / MAX(elapsed, 1), "stall_ns",
-			       (json_int_t)counts->level_ns[0], "context_switches",
-			       (json_int_t)counts->switches, "cgroup_switches",
-			       (json_int_t)counts->cgroup_switches, "parallelism", levels));
+							PP_INT(counts->level_ns[level])));
+	pp_json_write(out,
+		      json_pack("{si ss so sI sI sf sI sI sI so}", "version", PP_JSON_VERSION,
+				"source", pp_counter_names[request->source], "target",
+				pp_json_text(request->target.name), "elapsed_ns", elapsed, "cpu_ns",
+				cpu, "mean_parallelism", (double)cpu / MAX(elapsed, 1), "stall_ns",
+				PP_INT(counts->level_ns[0]), "context_switches",
+				PP_INT(counts->switches), "cgroup_switches",
+				PP_INT(counts->cgroup_switches), "parallelism", levels),
+		      0);
 }
 
 static bool parse(const struct pp_command *command, struct request *request, int argc, char **argv)

@@ -5,6 +5,7 @@
 #include "cli/measure.h"
 #include "record/leader.h"
 #include "record/run.h"
+#include "view/json.h"
 
 #define OPT_JSON 256
 
@@ -40,8 +41,9 @@ static json_t *examine(const struct pp_target *target)
 	}
 	uname(&system);
 	pp_leader_choose(&leader, NULL, 1, &why);
-	return json_pack("{si so ss? ss? so}", "version", 1, "kernel", pp_json_text(system.release),
-			 "auto", chosen, "event", chosen ? leader.name : NULL, "sources", sources);
+	return json_pack("{si so ss? ss? so}", "version", PP_JSON_VERSION, "kernel",
+			 pp_json_text(system.release), "auto", chosen, "event",
+			 chosen ? leader.name : NULL, "sources", sources);
 }
 
 static const char *text_of(const json_t *object, const char *key)
@@ -88,7 +90,7 @@ static int run_status(const struct pp_command *command, int argc, char **argv)
 
 	any = text_of(status, "auto");
 	if (json)
-		pp_print_json_line(stdout, json_incref(status));
+		pp_json_write(stdout, json_incref(status), 0);
 	else
 		print_text(status);
 	json_decref(status);

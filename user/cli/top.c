@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/measure.h"
 #include "record/run.h"
+#include "view/json.h"
 
 #define HISTORY 20
 #define NAME_WIDTH 20
@@ -105,14 +106,16 @@ static void print_json(const struct top *top)
 				      json_pack("{so si sI sI sf sI sI}", "target",
 						pp_json_text(row->target.name), "level",
 						row->counter->counts.level, "elapsed_ns",
-						(json_int_t)row->change.elapsed, "cpu_ns",
-						(json_int_t)row->change.cpu, "mean_parallelism",
+						PP_INT(row->change.elapsed), "cpu_ns",
+						PP_INT(row->change.cpu), "mean_parallelism",
 						share(row, row->change.cpu), "stall_ns",
-						(json_int_t)row->change.stall, "context_switches",
-						(json_int_t)row->change.switches));
+						PP_INT(row->change.stall), "context_switches",
+						PP_INT(row->change.switches)));
 	}
-	pp_print_json_line(stdout, json_pack("{si ss so}", "version", 1, "source",
-					     pp_counter_names[top->source], "targets", targets));
+	pp_json_write(stdout,
+		      json_pack("{si ss so}", "version", PP_JSON_VERSION, "source",
+				pp_counter_names[top->source], "targets", targets),
+		      0);
 }
 
 static int take_option(const struct pp_command *command, struct top *top, int key)

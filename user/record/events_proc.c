@@ -49,15 +49,6 @@ static void add_entries(GArray *ids, const char *path)
 	}
 }
 
-static void add_processes(GArray *tids, const pid_t *pids, size_t nr)
-{
-	for (size_t i = 0; i < nr; i++) {
-		g_autofree char *path = g_strdup_printf("/proc/%d/task", pids[i]);
-
-		add_entries(tids, path);
-	}
-}
-
 static void add_cgroup(GArray *tids, const char *path)
 {
 	g_autofree char *members = g_build_filename(path, "cgroup.threads", NULL);
@@ -87,25 +78,21 @@ static void add_cgroup(GArray *tids, const char *path)
 
 GArray *pp_proc_list_threads(const struct pp_target *target)
 {
-	GArray *tids = g_array_new(false, false, sizeof(pid_t));
-	g_autoptr(GArray) pids = NULL;
+	struct pp_target all = { .kind = PP_TARGET_PROCESSES };
+	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
 	g_autofree char *path = NULL;
+	GArray *tids;
 
-	switch (target->kind) {
-	case PP_TARGET_PROCESSES:
-		add_processes(tids, target->pids, target->nr_pids);
-		break;
-	case PP_TARGET_CGROUP:
+	if (target->kind == PP_TARGET_SYSTEM) {
+		add_entries(pids, "/proc");
+		all.pids = (pid_t *)pids->data;
+		all.nr_pids = pids->len;
+		return pp_target_threads(&all);
+	}
+	tids = pp_target_threads(target);
+	if (target->kind == PP_TARGET_CGROUP) {
 		path = g_strdup_printf("/proc/self/fd/%d", target->cgroup_fd);
 		add_cgroup(tids, path);
-		break;
-	case PP_TARGET_SYSTEM:
-		pids = g_array_new(false, false, sizeof(pid_t));
-		add_entries(pids, "/proc");
-		add_processes(tids, (const pid_t *)pids->data, pids->len);
-		break;
-	default:
-		g_array_append_vals(tids, target->pids, target->nr_pids);
 	}
 	return tids;
 }

@@ -73,8 +73,11 @@ def _x86(kernel, options):
 
 def _arm64(kernel, options):
     gic = 2 if options.cpus <= 8 else 3
-    return (["qemu-system-aarch64", "-machine", f"virt,gic-version={gic}", "-accel", "tcg",
-             "-cpu", "cortex-a72"], ["console=ttyAMA0", "kpti=0"])
+    # With a thread for each CPU, one can translate an instruction just before another patches it,
+    # and keep the old one. A tracepoint then stays off.
+    return (["qemu-system-aarch64", "-machine", f"virt,gic-version={gic}",
+             "-accel", "tcg,thread=single", "-cpu", "cortex-a72"],
+            ["console=ttyAMA0", "kpti=0"])
 
 
 def hardware(kernel, options):
