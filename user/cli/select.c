@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -267,7 +268,8 @@ bool pp_parse_percent(const char *option, const char *text, double *percent)
 	char *end;
 
 	*percent = g_ascii_strtod(copy, &end);
-	if (digits && end == copy + digits && (!*end || !strcmp(g_strchug(end), "%")))
+	if (digits && end == copy + digits && isfinite(*percent) &&
+	    (!*end || !strcmp(g_strchug(end), "%")))
 		return true;
 	pp_error("--%s needs a percentage such as 0.5 or 5%%, not '%s'", option, text);
 	return false;

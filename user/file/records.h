@@ -218,7 +218,7 @@ struct pp_level {
 	uint64_t ns;
 };
 
-/* The exact time at each level from @from to the record's time, about every 10 ms. */
+/* The exact time at each level from @from to the record's time, every 10 to 40 ms. */
 struct pp_levels {
 	uint64_t from;
 	uint32_t nr;

@@ -9,7 +9,8 @@
 #include "record/cgroup.h"
 #include "record/recorder.h"
 
-#define POLL_INTERVAL (10 * PP_MSEC)
+/* Each poll preempts the target and finds cold caches, so a long run gets a coarser timeline. */
+#define POLL_INTERVAL(elapsed) CLAMP((elapsed) / 200, 10 * PP_MSEC, 40 * PP_MSEC)
 #define CHECKPOINT_INTERVAL (500 * PP_MSEC)
 #define STACK_TABLE_LIMIT (12 << 20)
 
@@ -159,7 +160,7 @@ static void drain(struct pp_recorder *recorder, enum pp_drain reason)
 
 void pp_recorder_run(struct pp_recorder *recorder, struct pp_run *run)
 {
-	uint64_t now = pp_now(), checkpoint = now + CHECKPOINT_INTERVAL;
+	uint64_t now = pp_now(), start = now, checkpoint = now + CHECKPOINT_INTERVAL;
 	bool full;
 
 	do {
@@ -172,8 +173,8 @@ void pp_recorder_run(struct pp_recorder *recorder, struct pp_run *run)
 		} else if (!full) {
 			drain(recorder, PP_DRAIN_POLL);
 		}
-	} while (!recorder->failed &&
-		 pp_run_wait(run, full ? -1 : recorder->source->fd, now + POLL_INTERVAL));
+	} while (!recorder->failed && pp_run_wait(run, full ? -1 : recorder->source->fd,
+						  now + POLL_INTERVAL(now - start)));
 	recorder->source->command_exited = run->exited;
 	drain(recorder, PP_DRAIN_FINAL);
 }

@@ -28,7 +28,7 @@ struct pp_source_options {
 };
 
 enum pp_drain {
-	PP_DRAIN_POLL, /* every 10 ms, and when @fd is readable; skipped while the feed is full */
+	PP_DRAIN_POLL, /* every 10 to 40 ms, and when @fd is readable; skipped while the feed is full */
 	PP_DRAIN_CHECKPOINT, /* twice a second: must lead to STATE records and then a CHECKPOINT */
 	PP_DRAIN_FINAL, /* stop measuring; must lead to a last CHECKPOINT, and END */
 };
