@@ -99,16 +99,14 @@ static __always_inline __u64 number_of(struct task_struct *task)
 
 static __always_inline struct seat *seat_for(struct task_struct *task)
 {
-	__u32 index = number_of(task) * GOLDEN_RATIO >> (64 - SEAT_BITS);
-
-	return bpf_map_lookup_elem(&seats, &index);
+	return &seats[number_of(task) * GOLDEN_RATIO >> (64 - SEAT_BITS)];
 }
 
 static __always_inline void free_seat(struct task_struct *task)
 {
 	struct seat *seat = seat_for(task);
 
-	if (seat && seat->owner == number_of(task)) {
+	if (seat->owner == number_of(task)) {
 		seat->thread.state = PPK_OUTSIDE;
 		__sync_lock_test_and_set(&seat->owner, 0);
 	}
@@ -120,7 +118,7 @@ static __always_inline struct thread *find_thread(struct task_struct *task)
 	struct seat *seat = seat_for(task);
 	struct thread *thread = NULL;
 
-	if (seat && seat->owner == number_of(task))
+	if (seat->owner == number_of(task))
 		thread = &seat->thread;
 	else if (task->bpf_storage)
 		thread = bpf_task_storage_get(&threads, task, NULL, 0);
@@ -132,7 +130,7 @@ static __always_inline struct thread *place_thread(struct task_struct *task)
 	struct seat *seat = seat_for(task);
 	__u64 number = number_of(task);
 
-	if (seat && (__sync_val_compare_and_swap(&seat->owner, 0, number) ?: number) == number)
+	if ((__sync_val_compare_and_swap(&seat->owner, 0, number) ?: number) == number)
 		return &seat->thread;
 	return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }

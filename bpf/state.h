@@ -51,13 +51,7 @@ struct seat {
 	struct thread thread;
 } __attribute__((aligned(64)));
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE); /* for the alignment */
-	__uint(max_entries, 1 << SEAT_BITS);
-	__type(key, __u32);
-	__type(value, struct seat);
-} seats SEC(".maps");
+static struct seat seats[1 << SEAT_BITS];
 
 #define MAPPED_ARRAY(name, element)                \
 	struct {                                   \
