@@ -11,7 +11,8 @@
 
 /* Each poll preempts the target and finds cold caches, so a long run gets a coarser timeline. */
 #define POLL_INTERVAL(elapsed) CLAMP((elapsed) / 200, 10 * PP_MSEC, 40 * PP_MSEC)
-#define CHECKPOINT_INTERVAL (500 * PP_MSEC)
+/* A checkpoint visits every task on the machine. Even a costly one comes once a second. */
+#define CHECKPOINT_INTERVAL(cost) CLAMP(200 * (cost), 500 * PP_MSEC, 900 * PP_MSEC)
 #define STACK_TABLE_LIMIT (12 << 20)
 
 const char *const pp_call_graph_names[] = { "dwarf", "fp", "none", NULL };
@@ -160,16 +161,18 @@ static void drain(struct pp_recorder *recorder, enum pp_drain reason)
 
 void pp_recorder_run(struct pp_recorder *recorder, struct pp_run *run)
 {
-	uint64_t now = pp_now(), start = now, checkpoint = now + CHECKPOINT_INTERVAL;
+	uint64_t now = pp_now(), start = now, checkpoint = now + CHECKPOINT_INTERVAL(0);
 	bool full;
 
 	do {
 		now = pp_now();
 		full = pp_feed_full(recorder->feed);
 		if (now >= checkpoint) {
+			uint64_t before = now;
+
 			drain(recorder, PP_DRAIN_CHECKPOINT);
 			now = pp_now();
-			checkpoint = now + CHECKPOINT_INTERVAL;
+			checkpoint = now + CHECKPOINT_INTERVAL(now - before);
 		} else if (!full) {
 			drain(recorder, PP_DRAIN_POLL);
 		}
