@@ -22,6 +22,12 @@ LOADS = {
     "10,000 threads": [tool.workload("situations"), "idlers", 10000],
     "build": build(),
 }
+# Prints the command's times, between two readings of the CPU time of the recorder, our parent.
+TIMED = """
+ticks() { awk '{ print $14 + $15 }' /proc/$PPID/stat; }
+TIMEFORMAT='%R %U %S'
+ticks; { time "$@" >/dev/null; } 2>&1 && ticks
+"""
 
 
 def switches(perf, rounds):
@@ -40,22 +46,29 @@ def switches(perf, rounds):
         added = {name: [(c - base) / count * 1e6 for c in each] for name, each in cpu.items()}
         rows.append([load, f"{count:,.0f}", f"{base / count * 1e6:.2f}",
                      *map(spread, added.values()), ratio(added["fp"], added["peer"]),
-                     ratio(added["dwarf"], added["peer"])])
+                     ratio(added["dwarf"], added["peer"]),
+                     tool.report("ours.data")["lost"]])
     print_table(["Load", "Switches", "CPU µs a switch", "Peer adds", "`bpf`, fp adds",
-                 "`bpf`, DWARF adds", "fp / peer", "DWARF / peer"], rows)
+                 "`bpf`, DWARF adds", "fp / peer", "DWARF / peer", "Records lost"], rows)
 
 
 def slowdown(perf, rounds):
-    """Of the build itself, with the defaults."""
-    timed = ["bash", "-c", 'TIMEFORMAT=%R; { time "$@" >/dev/null; } 2>&1', "-", *build()]
+    """Of the build itself, with the defaults. The recorder's share is the less noisy figure."""
+    timed = ["bash", "-c", TIMED, "-", *build()]
     defaults = [tool.PARPROF, "record", "-q", "--"]
     costs = in_turn({"none": timed, "parprof": [*defaults, *timed], "peer": [*peer(perf), *timed]},
                     rounds)
-    seconds = {name: [float(cost.output) for cost in each] for name, each in costs.items()}
-    print_table(["Build under", "Seconds", "Slowdown in each round, %"],
+    seconds, shares = {}, {}
+    for name, each in costs.items():
+        runs = [map(float, cost.output.split()) for cost in each]
+        seconds[name], shares[name] = zip(*(
+            (elapsed, 100 * (after - before) / os.sysconf("SC_CLK_TCK") / (user + system))
+            for before, elapsed, user, system, after in runs))
+    print_table(["Build under", "Seconds", "Slowdown in each round, %",
+                 "Recorder's CPU time, % of the build's"],
                 [[name, spread(each), spread([100 * (a / b - 1) for a, b
-                                              in zip(each, seconds["none"])], "{:.1f}")]
-                 for name, each in seconds.items()])
+                                              in zip(each, seconds["none"])], "{:.1f}"),
+                  spread(shares[name], "{:.1f}")] for name, each in seconds.items()])
 
 
 def size(perf, rounds):
