@@ -143,7 +143,7 @@ static bool take_value(struct pp_filter *filter, const char *text)
 {
 	size_t length = strcspn(text, "<>=");
 	g_autofree char *name = g_strstrip(g_strndup(text, length));
-	struct pp_value_range range = { .name = g_intern_string(name) };
+	struct pp_value_range range = {};
 
 	if (!*name || !parse_range(text + length, &range)) {
 		pp_error(
@@ -155,6 +155,7 @@ static bool take_value(struct pp_filter *filter, const char *text)
 		pp_error("--where can be given at most %d times", PP_MAX_VALUES);
 		return false;
 	}
+	range.typed = g_steal_pointer(&name);
 	filter->values[filter->nr_values++] = range;
 	return true;
 }
@@ -252,7 +253,7 @@ bool pp_select_resolve(struct pp_selection *selection, const struct pp_profile *
 	for (size_t i = 0; i < profile->nr_value_names; i++)
 		names[i] = profile->value_names[i];
 	for (uint32_t i = 0; i < filter->nr_values; i++) {
-		int chosen = pp_choose("value", filter->values[i].name, names);
+		int chosen = pp_choose("value", filter->values[i].typed, names);
 
 		if (chosen < 0)
 			return false;

@@ -13,6 +13,8 @@ void pp_filter_clear(struct pp_filter *filter)
 	g_clear_pointer(&filter->syms, g_strfreev);
 	g_clear_pointer(&filter->pids, g_array_unref);
 	g_clear_pointer(&filter->tids, g_array_unref);
+	while (filter->nr_values)
+		g_free(filter->values[--filter->nr_values].typed);
 }
 
 void pp_filter_window(const struct pp_profile *profile, const struct pp_filter *filter,

@@ -8,6 +8,7 @@
 #include "model/profile.h"
 
 struct pp_value_range {
+	char *typed; /* the user's name for it */
 	const char *name; /* one of the profile's @value_names */
 	uint64_t min, max;
 	bool unknown; /* select the samples where it is unknown instead */
