@@ -93,10 +93,11 @@ def start(perf, rounds):
 
 def report(perf, rounds):
     job = ["sh", "-c", 'timeout "$@"; test $? = 124', "-"]
+    endless = build(3600)
     for seconds in (6, 60):
-        measure(tool.PARPROF, "record", "-o", f"{seconds}.data", *job, seconds, *build(seconds))
+        measure(tool.PARPROF, "record", "-o", f"{seconds}.data", *job, seconds, *endless)
     measure(perf, "record", "-q", "-F", 499, "--call-graph", "dwarf", "-o", "peer.data", *job, 60,
-            *build(60))
+            *endless)
     costs = in_turn({f"parprof, {seconds} s": [tool.PARPROF, "report", "-i", f"{seconds}.data"]
                      for seconds in (6, 60)}, rounds)
     costs["perf, 60 s"] = [measure(perf, "report", "--stdio", "--no-inline", "-i", "peer.data")]
