@@ -16,12 +16,15 @@ enum capture {
 	CAPTURE_OTHER_SLEEPABLE,
 };
 
+static __always_inline bool ring_is_filling(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > config.ring_size / 4;
+}
+
 /* The tool polls. Waking it for each record would add a switch for each. */
 static __always_inline __u64 wake_flag(void)
 {
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > config.ring_size / 4 ?
-		       BPF_RB_FORCE_WAKEUP :
-		       BPF_RB_NO_WAKEUP;
+	return ring_is_filling() ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline void count_loss(struct thread *thread)
@@ -177,10 +180,10 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 	return true;
 }
 
-static __noinline void emit_with_own_stack(void *ctx, struct thread *thread,
+static __noinline bool emit_with_own_stack(void *ctx, struct thread *thread,
 					   struct ppk_event *event)
 {
-	capture(ctx, thread, event, bpf_get_current_task_btf(), CAPTURE_CURRENT);
+	return capture(ctx, thread, event, bpf_get_current_task_btf(), CAPTURE_CURRENT);
 }
 
 #endif

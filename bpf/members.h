@@ -92,9 +92,9 @@ static __always_inline bool belongs(struct task_struct *task)
 }
 
 /* The verifier allows no arithmetic on a pointer, but the distance between two is a number. */
-static __always_inline __u64 number_of(struct task_struct *task)
+static __always_inline __u64 number_of(void *pointer)
 {
-	return (char *)task - (char *)&shared;
+	return (char *)pointer - (char *)&shared;
 }
 
 static __always_inline struct seat *seat_for(struct task_struct *task)

@@ -13,6 +13,8 @@
 #define PARKED_HEAT (shared.return_hook == PPK_HOOK_NONE ? 250000 : 4000000)
 #define PARKED_HEAT_MAX 1000000000
 
+#define SAME_CALL_GAP 100000
+
 /* Fills in the thread's clocks as they stand at its last change. */
 static __always_inline void describe(struct ppk_event *event, enum ppk_record_type type,
 				     const struct thread *thread)
@@ -159,7 +161,10 @@ static __noinline void emit_wait(struct ppk_cpu *cpu, struct thread *thread,
 	}
 	cpu->cool = ppk_heat_up(cpu->cool, at->time, cpu->switches - cpu->switches_at_capture);
 	cpu->switches_at_capture = cpu->switches;
-	if (thread->hooked)
+	/* In a rush the sweep's stack will do, though it lacks the scheduler's own frames. */
+	if (READ_ONCE(thread->swept) == thread->wait && ring_is_filling())
+		emit(thread, event, sizeof(*event));
+	else if (thread->hooked)
 		cpu->pending = true;
 	else
 		capture(NULL, thread, event, task, CAPTURE_OTHER);
@@ -189,6 +194,35 @@ static __always_inline void end_wait(struct ppk_cpu *cpu, struct thread *thread,
 	thread->state = PPK_RUNNING;
 }
 
+/* Tells calls apart by their registers and by @ctx, which lies on the kernel's stack. */
+static __always_inline __u64 call_signature(void *ctx, struct ppk_cpu *cpu)
+{
+	const __u64 *regs = (__u64 *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	const int places[] = { PPK_REG_IP, PPK_REG_SP, PPK_REG_ARG0 };
+	__u64 signature = number_of(ctx) * GOLDEN_RATIO + cpu->switches, value;
+
+	for (unsigned int i = 0; i < sizeof(places) / sizeof(*places); i++) {
+		bpf_probe_read_kernel(&value, sizeof(value), regs + places[i]);
+		signature = signature * GOLDEN_RATIO + value;
+	}
+	return signature;
+}
+
+/* One call may wake thousands of threads. So many copies of its stack would overrun the ring. */
+static __always_inline void emit_member_wake(void *ctx, struct ppk_cpu *cpu,
+					     struct ppk_event *event)
+{
+	__u64 call = call_signature(ctx, cpu);
+
+	if (call == cpu->wake_call && event->head.time - cpu->wake_time < SAME_CALL_GAP) {
+		event->head.flags |= PPK_SAME_CALL;
+		emit(NULL, event, sizeof(*event));
+	} else {
+		cpu->wake_call = emit_with_own_stack(ctx, NULL, event) ? call : 0;
+	}
+	cpu->wake_time = bpf_ktime_get_ns();
+}
+
 /* We are the waker, or an interrupt. The tool tells which from the kernel's stack. */
 static __noinline void emit_wake(void *ctx, struct ppk_cpu *cpu, struct thread *thread)
 {
@@ -201,7 +235,7 @@ static __noinline void emit_wake(void *ctx, struct ppk_cpu *cpu, struct thread *
 	event.waker = cpu->counted;
 	bpf_get_current_comm(event.waker_comm, sizeof(event.waker_comm));
 	if (event.waker)
-		emit_with_own_stack(ctx, NULL, &event);
+		emit_member_wake(ctx, cpu, &event);
 	else
 		capture(ctx, NULL, &event, current, CAPTURE_CURRENT_KERNEL);
 }

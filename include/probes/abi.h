@@ -143,6 +143,7 @@ enum ppk_flag {
 	PPK_SPECIAL_MAPPING = 1 << 6,
 	PPK_FROM_PERF = 1 << 7, /* a mapping with a whole path, and no owner or exec id */
 	PPK_NEW_PROGRAM = 1 << 8, /* from perf: no mapping, but the end of all earlier ones */
+	PPK_SAME_CALL = 1 << 9, /* the waker's stack is that of the last wake-up that it sent */
 };
 
 struct ppk_head {
@@ -229,6 +230,7 @@ struct ppk_cpu {
 	__u64 lost;
 	__u64 cool, switches_at_capture;
 	__u64 parked_cool;
+	__u64 wake_call, wake_time; /* of the last wake-up that went out with a member's stack */
 	struct ppk_event wait;
 } PPK_CACHE_LINE;
 

@@ -75,6 +75,15 @@ def test_waits_get_their_class_and_waker(tmp_path):
                      ("sleep", "timer"), ("child", "thread")]
 
 
+def test_a_call_that_wakes_thousands_of_threads_loses_none(tmp_path):
+    tool.record(tmp_path / "data", tool.workload("situations"), "herd", 5000, 2500, options=BPF)
+    report = tool.report(tmp_path / "data", "--locks")
+    assert report["lost"] == 0
+    waits = {(each["sym"], each["waker_sym"]): each["waits"]
+             for each in report["locks"][0]["wakers"]}
+    assert waits["herd_member", "first_opener"] == waits["herd_member", "second_opener"] == 5000
+
+
 def test_stat_agrees_with_the_workload():
     out = tool.run("stat", "--json", *BPF, "--", tool.workload("pingpong"), 20000).stdout
     truth, counts = map(json.loads, out.splitlines())

@@ -209,17 +209,52 @@ NAMED void *idler(void *index)
 	return NULL;
 }
 
-/* Each of the threads stirs once in ten seconds. */
-static void idlers(void)
+static pthread_barrier_t gate;
+
+NAMED void *herd_member(void *unused)
+{
+	pthread_barrier_wait(&gate);
+	pthread_barrier_wait(&gate);
+	return NULL;
+}
+
+#define OPENER(name)                         \
+	NAMED void name(void)                \
+	{                                    \
+		nap(milliseconds *MSEC);     \
+		pthread_barrier_wait(&gate); \
+		churn(1000);                 \
+	}
+OPENER(first_opener)
+OPENER(second_opener)
+
+static void start_small_threads(void *(*function)(void *))
 {
 	pthread_attr_t small;
 	pthread_t thread;
-	uint64_t start = now();
 
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, 128 << 10);
 	for (long i = 0; i < number; i++)
-		must(!(errno = pthread_create(&thread, &small, idler, (void *)i)));
+		must(!(errno = pthread_create(&thread, &small, function, (void *)i)));
+}
+
+/* Twice, one call wakes all the threads. */
+static void herd(void)
+{
+	pthread_barrier_init(&gate, NULL, number + 1);
+	start_small_threads(herd_member);
+	first_opener();
+	second_opener();
+	pthread_exit(NULL);
+}
+
+/* Each of the threads stirs once in ten seconds. */
+static void idlers(void)
+{
+	uint64_t start = now();
+
+	start_small_threads(idler);
 	announce();
 	work(milliseconds * MSEC);
 	report("ns", now() - start);
@@ -236,7 +271,7 @@ int main(int argc, char **argv)
 		{ "crowd", crowd },   { "wander", wander },
 		{ "side", side },     { "pinned-sleep", pinned_sleeper },
 		{ "poll", poller },   { "naps", naps },
-		{ "idlers", idlers },
+		{ "idlers", idlers }, { "herd", herd },
 	};
 
 	allowed = allowed_cpus();

@@ -28,6 +28,7 @@ struct thread {
 	struct pp_process *process;
 	struct site site;
 	struct waker waker;
+	struct waker as_waker; /* in the last wake-up that came with this thread's stack */
 };
 
 struct pp_translator {
@@ -65,13 +66,19 @@ void pp_translator_free(struct pp_translator *translator)
 	g_free(translator);
 }
 
+static void move_waker(struct waker *waker, struct pp_stacks *stacks)
+{
+	waker->stack = pp_stacks_copy(stacks, waker->stack);
+	waker->name = pp_stacks_string(stacks, waker->name);
+}
+
 static void move_thread(void *id, void *data, void *stacks)
 {
 	struct thread *thread = data;
 
 	thread->site.stack = pp_stacks_copy(stacks, thread->site.stack);
-	thread->waker.stack = pp_stacks_copy(stacks, thread->waker.stack);
-	thread->waker.name = pp_stacks_string(stacks, thread->waker.name);
+	move_waker(&thread->waker, stacks);
+	move_waker(&thread->as_waker, stacks);
 }
 
 void pp_translator_move_stacks(struct pp_translator *translator, struct pp_stacks *stacks)
@@ -198,6 +205,11 @@ static void note_waker(struct pp_translator *translator, struct thread *thread,
 	const char *functions[PPK_MAX_FRAMES], *name;
 	struct waker *waker = &thread->waker;
 
+	if (event->head.flags & PPK_SAME_CALL) {
+		*waker = running ? running->as_waker : (struct waker){};
+		waker->wait = event->wait;
+		return;
+	}
 	for (uint32_t i = 0; i < stack->nr_kernel; i++)
 		functions[i] = pp_sym_kernel_name(stream->sym, stack->kernel[i] - 1);
 	*waker = (struct waker){
@@ -220,6 +232,8 @@ static void note_waker(struct pp_translator *translator, struct thread *thread,
 		}
 	}
 	waker->name = pp_stacks_string(stream->stacks, waker->kind == PP_WAKER_TIMER ? NULL : name);
+	if (running)
+		running->as_waker = *waker;
 }
 
 static void fill_sample(struct pp_translator *translator, struct thread *thread,
