@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <malloc.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -13,7 +14,9 @@
 #define POLL_INTERVAL(elapsed) CLAMP((elapsed) / 200, 10 * PP_MSEC, 40 * PP_MSEC)
 /* A checkpoint visits every task on the machine. Even a costly one comes once a second. */
 #define CHECKPOINT_INTERVAL(cost) CLAMP(200 * (cost), 500 * PP_MSEC, 900 * PP_MSEC)
-#define STACK_TABLE_LIMIT (12 << 20)
+#define STACK_TABLE_LIMIT (6 << 20)
+#define LARGE_BLOCK (256 << 10)
+#define SPARE_HEAP (4 << 20)
 
 const char *const pp_call_graph_names[] = { "dwarf", "fp", "none", NULL };
 
@@ -118,6 +121,9 @@ struct pp_recorder *pp_recorder_new(int fd, const char *name)
 {
 	struct pp_recorder *recorder = g_new0(struct pp_recorder, 1);
 
+	/* Left to itself, glibc soon puts even whole symbol tables in a heap that cannot shrink. */
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, SPARE_HEAP);
 	recorder->sink.put = put;
 	recorder->feed = pp_feed_new();
 	recorder->writer = pp_writer_new(fd, name);

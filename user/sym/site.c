@@ -6,8 +6,8 @@
 #include "sym/demangle.h"
 #include "sym/site.h"
 
-/* About 25 MB. */
-#define MAX_SITES 200000
+/* About 12 MB. */
+#define MAX_SITES 100000
 
 struct pp_sites {
 	GHashTable *by_key; /* the offset in the file, and in bit 0 whether a call returns there */
