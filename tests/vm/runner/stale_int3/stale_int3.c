@@ -9,6 +9,7 @@
 #include <linux/module.h>
 #include <linux/notifier.h>
 
+#include <asm/nops.h>
 #include <asm/text-patching.h>
 
 static unsigned int repairs;
@@ -25,6 +26,33 @@ static void touch_text(u8 *text)
 		     : "cc", "memory");
 }
 
+/*
+ * A stale translation may outlive even that, and a retry would then trap for ever. So we carry out
+ * the instructions that the kernel patches in. Returns where to go on, which is @text for any other.
+ */
+static u8 *step_over(struct pt_regs *regs, u8 *text)
+{
+	static const u8 nop2[] = { BYTES_NOP2 }, nop5[] = { BYTES_NOP5 };
+	s32 distance;
+
+	if (!memcmp(text, nop2, sizeof(nop2)))
+		return text + sizeof(nop2);
+	if (!memcmp(text, nop5, sizeof(nop5)))
+		return text + sizeof(nop5);
+	switch (READ_ONCE(*text)) {
+	case JMP8_INSN_OPCODE:
+		return text + JMP8_INSN_SIZE + (s8)text[1];
+	case CALL_INSN_OPCODE:
+		int3_emulate_push(regs, (unsigned long)text + CALL_INSN_SIZE);
+		fallthrough;
+	case JMP32_INSN_OPCODE:
+		memcpy(&distance, text + 1, sizeof(distance));
+		return text + JMP32_INSN_SIZE + distance;
+	default:
+		return text;
+	}
+}
+
 static int on_trap(struct notifier_block *block, unsigned long reason, void *data)
 {
 	struct pt_regs *regs = ((struct die_args *)data)->regs;
@@ -37,7 +65,7 @@ static int on_trap(struct notifier_block *block, unsigned long reason, void *dat
 		return NOTIFY_DONE;
 
 	touch_text(text);
-	regs->ip = (unsigned long)text;
+	regs->ip = (unsigned long)step_over(regs, text);
 	repairs++;
 	return NOTIFY_STOP;
 }
@@ -50,5 +78,5 @@ static int __init stale_int3_init(void)
 }
 module_init(stale_int3_init);
 
-MODULE_DESCRIPTION("Retries breakpoints that exist only in QEMU's translation cache");
+MODULE_DESCRIPTION("Gets past breakpoints that exist only in QEMU's translation cache");
 MODULE_LICENSE("GPL");
