@@ -37,17 +37,6 @@ def counterpart(program, arch):
     return _make(arch, f"workloads/{program.name}") if is_workload(program) else program
 
 
-def stale_int3(kernel):
-    """The module that every x86 guest loads first. Its source says why."""
-    source = host.HERE / "stale_int3"
-
-    def fill(entry):
-        shutil.copytree(source, entry, dirs_exist_ok=True)
-        kernel.make(entry, "modules")
-    recipe = (str(kernel.root), kernel.release, *sorted(source.iterdir()))
-    return host.cached(f"stale-int3-{kernel.name}", recipe, fill) / "stale_int3.ko"
-
-
 def _module_sources():
     found = [host.CHECKOUT / "Kbuild"]
     for folder in ("module", "include"):

@@ -55,8 +55,7 @@ def system(kernel):
         tree.directory(folder, 0o1777)
     tree.file("/etc/passwd", PASSWD)
     tree.file("/etc/group", GROUP)
-    drivers = [build.stale_int3(kernel)] if kernel.arch == "amd64" else []
-    drivers += kernel.drivers("virtio_pci", "virtio_console")
+    drivers = kernel.drivers("virtio_pci", "virtio_console")
     tree.file("/etc/drivers", _add_drivers(tree, drivers))
     tree.file("/init", (host.HERE / "init").read_bytes(), 0o755)
     tree.file("/usr/bin/as-user", AS_USER, 0o755)

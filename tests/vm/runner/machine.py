@@ -16,10 +16,9 @@ import socket
 import subprocess
 import time
 
-from . import host, qemu
+from . import emulator, host, qemu
 
 PR_SET_PDEATHSIG = 1
-BOOT_ATTEMPTS = 3
 UNUSED_FOR = 7 * 24 * 3600
 
 
@@ -124,15 +123,10 @@ class Machine:
 def _booted(hardware, options, system, scratch):
     with open(scratch / "initramfs", "wb") as initramfs:
         initramfs.writelines(system.cpio())
-    for _ in range(BOOT_ATTEMPTS):
-        with Machine([*hardware, "-initrd", scratch / "initramfs"], options, scratch) as machine:
-            if machine.boots():
-                yield machine
-                return
-        # The race that stale_int3.c describes can strike before that module is loaded.
-        if b"int3: " not in (scratch / "console").read_bytes():
-            break
-    raise host.Failure("the guest did not boot")
+    with Machine([*hardware, "-initrd", scratch / "initramfs"], options, scratch) as machine:
+        if not machine.boots():
+            raise host.Failure("the guest did not boot")
+        yield machine
 
 
 def _forget_unused():
@@ -146,8 +140,6 @@ def _forget_unused():
 def ready(kernel, options, system, scratch):
     """Returns a context manager for a Machine whose guest is waiting for its job."""
     hardware = qemu.hardware(kernel, options)
-    if not shutil.which(hardware[0]):
-        raise host.Failure(f"{hardware[0]} is missing; run scripts/install-packages test-vm")
     if options.disk:
         host.run("mkfs.ext4", "-q", "-m0", "-b4096", "-O", "^has_journal,^metadata_csum",
                  scratch / "disk", f"{options.disk}M")
@@ -160,7 +152,7 @@ def ready(kernel, options, system, scratch):
             machine.save(entry / "raw")
         host.run("zstd", "-q", "--fast=3", "--rm", entry / "raw", "-o", entry / "state")
 
-    builds = [os.stat(file).st_mtime for file in (kernel.image, shutil.which(hardware[0]))]
+    builds = [os.stat(file).st_mtime for file in (kernel.image, emulator.program(kernel.arch))]
     entry = host.cached(f"saved/{kernel.name}", (hardware, builds, system.fingerprint()), save)
     (entry / ".complete").touch()
     resume = f"exec:zstd -dc {shlex.quote(str(entry / 'state'))}"

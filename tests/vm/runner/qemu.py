@@ -4,7 +4,7 @@ import os
 import platform
 from pathlib import Path
 
-from . import host
+from . import emulator, host
 
 KERNEL_ARGUMENTS = (
     # Warnings and worse reach the console. A panic, like the end of the job, ends QEMU.
@@ -35,9 +35,9 @@ def _kvm_boots(kernel):
     """/dev/kvm may open and still be unable to run a stock kernel, so try one."""
     def probe(entry):
         try:
-            log = host.run("timeout", "20", "qemu-system-x86_64", "-accel", "kvm", "-cpu", "host",
-                           "-m", "512", "-nodefaults", "-display", "none", "-no-reboot",
-                           "-serial", "stdio", "-kernel", kernel.image,
+            log = host.run("timeout", "20", *emulator.command("amd64"), "-accel", "kvm",
+                           "-cpu", "host", "-m", "512", "-nodefaults", "-display", "none",
+                           "-no-reboot", "-serial", "stdio", "-kernel", kernel.image,
                            "-append", "console=ttyS0 panic=-1")
         except host.Failure:
             return
@@ -57,7 +57,7 @@ def _x86(kernel, options):
     arguments = ["console=ttyS0", "tsc=reliable", "no_timer_check", "reboot=triple"]
     # The older board computes its interrupt routing in ACPI code, for 30 s under KASAN.
     board = "q35,i8042=off,sata=off,smbus=off,smm=off,vmport=off"
-    argv = ["qemu-system-x86_64", "-machine", board]
+    argv = [*emulator.command("amd64"), "-machine", board]
     if uses_kvm(kernel, options):
         return argv + ["-accel", "kvm", "-cpu", "host"], arguments
     if options.icount:
@@ -73,10 +73,8 @@ def _x86(kernel, options):
 
 def _arm64(kernel, options):
     gic = 2 if options.cpus <= 8 else 3
-    # With a thread for each CPU, one can translate an instruction just before another patches it,
-    # and keep the old one. A tracepoint then stays off.
-    return (["qemu-system-aarch64", "-machine", f"virt,gic-version={gic}",
-             "-accel", "tcg,thread=single", "-cpu", "cortex-a72"],
+    return ([*emulator.command("arm64"), "-machine", f"virt,gic-version={gic}",
+             "-accel", "tcg", "-cpu", "cortex-a72"],
             ["console=ttyAMA0", "kpti=0"])
 
 
