@@ -4,6 +4,8 @@
 #include "file/encode.h"
 #include "file/format.h"
 
+#define MAX_NUMBER_SIZE 10
+
 struct pp_encoder {
 	GString *payload, *body, *definition;
 
@@ -13,15 +15,22 @@ struct pp_encoder {
 
 	/* Ids in the file, within the epoch. The arrays go by id in the producer's table. */
 	GHashTable *strings;
+	GHashTable *interned; /* the same ids, by the address of a frame's string */
 	GArray *frames, *stacks;
 	uint32_t nr_frames, nr_stacks;
 };
 
 static void put_number(GString *out, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
-		g_string_append_c(out, value | 0x80);
-	g_string_append_c(out, value);
+	size_t len = out->len;
+	char *text;
+
+	if (len + MAX_NUMBER_SIZE >= out->allocated_len)
+		g_string_set_size(out, len + MAX_NUMBER_SIZE);
+	for (text = out->str; value >= 0x80; value >>= 7)
+		text[len++] = value | 0x80;
+	text[len++] = value;
+	out->len = len;
 }
 
 static void put_signed(GString *out, int64_t value)
@@ -71,6 +80,15 @@ static uint32_t string_id(struct pp_encoder *encoder, const char *text)
 	return id;
 }
 
+static uint32_t interned_id(struct pp_encoder *encoder, const char *text)
+{
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(encoder->interned, text));
+
+	if (!id && (id = string_id(encoder, text)))
+		g_hash_table_insert(encoder->interned, (char *)text, GUINT_TO_POINTER(id));
+	return id;
+}
+
 static uint32_t *id_slot(GArray *ids, uint32_t table_id)
 {
 	if (table_id >= ids->len)
@@ -85,9 +103,9 @@ static uint32_t frame_id(struct pp_encoder *encoder, const struct pp_frame *fram
 	if (!*id) {
 		uint64_t fields[] = {
 				*id = ++encoder->nr_frames,
-				string_id(encoder, frame->sym),
-				string_id(encoder, frame->dso),
-				string_id(encoder, frame->build_id),
+				interned_id(encoder, frame->sym),
+				interned_id(encoder, frame->dso),
+				interned_id(encoder, frame->build_id),
 				frame->addr - frame->offset, /* repeats, and so compresses */
 				frame->offset,
 				frame->flags,
@@ -225,6 +243,7 @@ void pp_encoder_new_chunk(struct pp_encoder *encoder)
 void pp_encoder_new_epoch(struct pp_encoder *encoder)
 {
 	g_hash_table_remove_all(encoder->strings);
+	g_hash_table_remove_all(encoder->interned);
 	g_array_set_size(encoder->frames, 0);
 	g_array_set_size(encoder->stacks, 0);
 	encoder->nr_frames = 0;
@@ -240,6 +259,7 @@ struct pp_encoder *pp_encoder_new(void)
 	encoder->definition = g_string_new(NULL);
 	encoder->clocks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	encoder->strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	encoder->interned = g_hash_table_new(NULL, NULL);
 	encoder->frames = g_array_new(FALSE, TRUE, sizeof(uint32_t));
 	encoder->stacks = g_array_new(FALSE, TRUE, sizeof(uint32_t));
 	return encoder;
@@ -249,6 +269,7 @@ void pp_encoder_free(struct pp_encoder *encoder)
 {
 	g_array_unref(encoder->stacks);
 	g_array_unref(encoder->frames);
+	g_hash_table_unref(encoder->interned);
 	g_hash_table_unref(encoder->strings);
 	g_hash_table_unref(encoder->clocks);
 	g_string_free(encoder->definition, TRUE);

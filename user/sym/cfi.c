@@ -6,6 +6,8 @@
 #include "sym/cfi.h"
 
 #define X86_64_COLUMNS 17
+#define X86_64_SP 7
+#define ARM64_SP 31
 #define BUCKET_SHIFT 10
 
 /* The layout that every linker gives .eh_frame_hdr. Entries follow, sorted by start. */
@@ -29,7 +31,7 @@ struct pp_cfi {
 	GHashTable *rules; /* each distinct one once: a few hundred, so they stay in the cache */
 	GHashTable *rows; /* arrays of them, by the bucket of their start */
 	Dwarf_CFI *eh_frame, *debug_frame;
-	int nr_columns;
+	int nr_columns, sp;
 	uint64_t index_base;
 	const struct index_entry *index;
 	size_t nr_entries;
@@ -95,9 +97,19 @@ static size_t rule_size(const struct pp_rule *rule)
 	return sizeof(*rule) + rule->nr_recipes * sizeof(*rule->recipes);
 }
 
-static void free_bytes(gpointer bytes)
+static guint rule_hash(gconstpointer key)
 {
-	g_bytes_unref(bytes);
+	const struct pp_rule *rule = key;
+	guint hash = (guint)rule->cfa.offset * 31 + rule->cfa.base;
+
+	for (uint32_t i = 0; i < rule->nr_recipes; i++)
+		hash = (hash * 31 + rule->recipes[i].reg) * 31 + (guint)rule->recipes[i].offset;
+	return hash;
+}
+
+static gboolean rule_equal(gconstpointer a, gconstpointer b)
+{
+	return rule_size(a) == rule_size(b) && !memcmp(a, b, rule_size(a));
 }
 
 static void free_rows(gpointer rows)
@@ -109,9 +121,10 @@ struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf)
 {
 	struct pp_cfi *cfi = g_new0(struct pp_cfi, 1);
 
-	cfi->rules = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, free_bytes, NULL);
+	cfi->rules = g_hash_table_new_full(rule_hash, rule_equal, g_free, NULL);
 	cfi->rows = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
 	cfi->nr_columns = image->header.e_machine == EM_AARCH64 ? PP_NR_REGS : X86_64_COLUMNS;
+	cfi->sp = image->header.e_machine == EM_AARCH64 ? ARM64_SP : X86_64_SP;
 	/* Without the section, libdw follows the program headers and reads the whole file. */
 	if (pp_image_section(image, ".eh_frame", NULL) ||
 	    (!image->header.e_shnum && image->file_size <= PP_IMAGE_LIMIT))
@@ -176,50 +189,59 @@ static struct pp_recipe simplify(const Dwarf_Op *ops, size_t nr_ops)
 	};
 }
 
-static struct pp_rule *translate(const struct pp_cfi *cfi, Dwarf_Frame *frame)
+static bool is_plain(const struct pp_cfi *cfi, const struct pp_rule *rule)
 {
-	struct pp_recipe recipes[PP_NR_REGS];
-	struct pp_rule head = {}, *rule;
+	for (uint32_t i = 0; i < rule->nr_recipes; i++) {
+		if (rule->recipes[i].how != PP_AT_CFA || rule->recipes[i].reg == cfi->sp)
+			return false;
+	}
+	return !rule->signal && rule->nr_recipes &&
+	       rule->recipes[rule->nr_recipes - 1].reg == rule->return_reg;
+}
+
+/* @rule is zeroed, and has room for a recipe for each register. */
+static bool translate(const struct pp_cfi *cfi, Dwarf_Frame *frame, struct pp_rule *rule)
+{
+	int return_reg = dwarf_frame_info(frame, NULL, NULL, &rule->signal);
 	Dwarf_Op simple[3], *ops;
 	size_t nr_ops;
-	int return_reg = dwarf_frame_info(frame, NULL, NULL, &head.signal);
 
 	if (return_reg < 0 || return_reg >= cfi->nr_columns ||
 	    dwarf_frame_cfa(frame, &ops, &nr_ops) || !nr_ops)
-		return NULL;
-	head.return_reg = return_reg;
+		return false;
+	rule->return_reg = return_reg;
 	if (nr_ops == 1 && ops->atom == DW_OP_bregx)
-		head.cfa = from_register(ops->number, ops->number2);
+		rule->cfa = from_register(ops->number, ops->number2);
 	else
-		head.cfa = by_expression(ops, nr_ops);
+		rule->cfa = by_expression(ops, nr_ops);
 
 	for (int reg = 0; reg < cfi->nr_columns; reg++) {
+		struct pp_recipe recipe;
+
 		if (dwarf_frame_register(frame, reg, simple, &ops, &nr_ops))
-			return NULL;
+			return false;
 		/* "Undefined" counts for nothing else, as libdw says it of an untouched %rbx. */
 		if (!nr_ops) {
-			head.outermost |= reg == return_reg && ops;
+			rule->outermost |= reg == return_reg && ops;
 			continue;
 		}
-		recipes[head.nr_recipes] =
-			ops == simple ? simplify(ops, nr_ops) : by_expression(ops, nr_ops);
-		recipes[head.nr_recipes++].reg = reg;
+		recipe = ops == simple ? simplify(ops, nr_ops) : by_expression(ops, nr_ops);
+		recipe.reg = reg;
+		/* Every step sets the stack pointer so. */
+		if (reg != cfi->sp || recipe.how != PP_FROM_CFA || recipe.offset)
+			rule->recipes[rule->nr_recipes++] = recipe;
 	}
-	rule = g_malloc(rule_size(&head));
-	*rule = head;
-	memcpy(rule->recipes, recipes, head.nr_recipes * sizeof(*recipes));
-	return rule;
+	rule->plain = is_plain(cfi, rule);
+	return true;
 }
 
-/* Consumes @rule. */
-static const struct pp_rule *intern(struct pp_cfi *cfi, struct pp_rule *rule)
+static const struct pp_rule *intern(struct pp_cfi *cfi, const struct pp_rule *rule)
 {
-	g_autoptr(GBytes) bytes = g_bytes_new_take(rule, rule_size(rule));
-	GBytes *known = g_hash_table_lookup(cfi->rules, bytes);
+	struct pp_rule *known = g_hash_table_lookup(cfi->rules, rule);
 
 	if (!known)
-		g_hash_table_add(cfi->rules, known = g_bytes_ref(bytes));
-	return g_bytes_get_data(known, NULL);
+		g_hash_table_add(cfi->rules, known = g_memdup2(rule, rule_size(rule)));
+	return known;
 }
 
 /*
@@ -228,17 +250,19 @@ static const struct pp_rule *intern(struct pp_cfi *cfi, struct pp_rule *rule)
  */
 static bool read_row(struct pp_cfi *cfi, uint64_t addr, struct row *row)
 {
-	struct pp_rule *rule;
+	union {
+		char room[sizeof(struct pp_rule) + PP_NR_REGS * sizeof(struct pp_recipe)];
+		struct pp_rule rule;
+	} draft = {};
 	Dwarf_Frame *frame;
 
 	if (dwarf_cfi_addrframe(cfi->eh_frame, addr, &frame) &&
 	    dwarf_cfi_addrframe(cfi->debug_frame, addr, &frame))
 		return false;
-	rule = translate(cfi, frame);
+	row->rule = translate(cfi, frame, &draft.rule) ? intern(cfi, &draft.rule) : NULL;
+	row->start = addr;
 	dwarf_frame_info(frame, NULL, &row->end, NULL);
 	free(frame);
-	row->start = addr;
-	row->rule = rule ? intern(cfi, rule) : NULL;
 	return true;
 }
 

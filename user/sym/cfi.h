@@ -28,7 +28,8 @@ struct pp_recipe {
 /* Registers without a recipe keep their values. Rules are compared as bytes: leave no padding. */
 struct pp_rule {
 	struct pp_recipe cfa; /* the canonical frame address: the stack pointer before the call */
-	uint16_t return_reg;
+	uint8_t return_reg;
+	bool plain; /* it only reloads saved registers, and the return address is the last */
 	bool outermost; /* there is no caller */
 	bool signal; /* the caller was interrupted, so its address is not a return address */
 	uint32_t nr_recipes;

@@ -85,7 +85,8 @@ static bool cfa_from_record(const struct pp_cursor *cursor, const struct pp_rule
 	return false;
 }
 
-static bool load_saved(const struct pp_cursor *cursor, int reg, uint64_t addr, uint64_t *value)
+static inline bool load_saved(const struct pp_cursor *cursor, int reg, uint64_t addr,
+			      uint64_t *value)
 {
 	/*
 	 * The rules of an x86 epilogue still point at slots that it has popped. Those lie below the
@@ -96,8 +97,8 @@ static bool load_saved(const struct pp_cursor *cursor, int reg, uint64_t addr, u
 	return pp_cursor_read(cursor, addr, value);
 }
 
-static bool follow(const struct pp_cursor *cursor, const struct pp_recipe *recipe, uint64_t cfa,
-		   uint64_t *value)
+static inline bool follow(const struct pp_cursor *cursor, const struct pp_recipe *recipe,
+			  uint64_t cfa, uint64_t *value)
 {
 	switch (recipe->how) {
 	case PP_AT_CFA:
@@ -127,7 +128,8 @@ static bool restore(const struct pp_cursor *cursor, const struct pp_recipe *reci
 	return true;
 }
 
-static bool find_cfa(const struct pp_cursor *cursor, const struct pp_rule *rule, uint64_t *cfa)
+static inline bool find_cfa(const struct pp_cursor *cursor, const struct pp_rule *rule,
+			    uint64_t *cfa)
 {
 	bool found = follow(cursor, &rule->cfa, 0, cfa);
 	uint64_t by_record;
@@ -144,7 +146,30 @@ static bool find_cfa(const struct pp_cursor *cursor, const struct pp_rule *rule,
 	return true;
 }
 
-bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule)
+/* No recipe needs another register's old value, so this can work in place. */
+static bool step_plainly(struct pp_cursor *cursor, const struct pp_rule *rule)
+{
+	const struct pp_recipe *link = &rule->recipes[rule->nr_recipes - 1];
+	int sp = sp_of(cursor);
+	uint64_t cfa, pc;
+
+	if (!find_cfa(cursor, rule, &cfa) || cfa < cursor->regs[sp] + cursor->returns ||
+	    !load_saved(cursor, link->reg, cfa + link->offset, &pc))
+		return false;
+	for (const struct pp_recipe *recipe = rule->recipes; recipe <= link; recipe++) {
+		uint64_t addr = cfa + recipe->offset;
+
+		if (pp_cursor_read(cursor, addr, &cursor->regs[recipe->reg]))
+			cursor->valid |= 1U << recipe->reg;
+		else if (addr >= cursor->stack_start)
+			cursor->valid &= ~(1U << recipe->reg);
+	}
+	set(cursor, sp, cfa);
+	arrive(cursor, pc, true, false);
+	return true;
+}
+
+static G_GNUC_NO_INLINE bool step_generally(struct pp_cursor *cursor, const struct pp_rule *rule)
 {
 	struct pp_cursor caller = *cursor;
 	int sp = sp_of(cursor);
@@ -170,6 +195,11 @@ bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule)
 	arrive(&caller, pc, !rule->signal, false);
 	*cursor = caller;
 	return true;
+}
+
+bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule)
+{
+	return rule->plain ? step_plainly(cursor, rule) : step_generally(cursor, rule);
 }
 
 bool pp_cursor_step_frame_pointer(struct pp_cursor *cursor)
