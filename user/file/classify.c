@@ -54,12 +54,22 @@ static bool matches(const char *name, const char *const *prefixes)
 	return false;
 }
 
+enum pp_wait_class pp_wait_class_of_function(const char *name)
+{
+	for (int i = 0; i < PP_WAIT_CLASSES; i++)
+		if (matches(name, waits[i]))
+			return i;
+	return PP_WAIT_OTHER;
+}
+
 enum pp_wait_class pp_wait_class_of(const struct pp_stack *stack)
 {
-	for (; stack && (stack->frame->flags & PP_FRAME_KERNEL); stack = stack->caller)
-		for (int i = 0; i < PP_WAIT_CLASSES; i++)
-			if (matches(stack->frame->sym, waits[i]))
-				return i;
+	for (; stack && (stack->frame->flags & PP_FRAME_KERNEL); stack = stack->caller) {
+		enum pp_wait_class class = pp_wait_class_of_function(stack->frame->sym);
+
+		if (class != PP_WAIT_OTHER)
+			return class;
+	}
 	return PP_WAIT_OTHER;
 }
 

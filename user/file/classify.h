@@ -5,8 +5,9 @@
 
 #include "file/records.h"
 
-/* From the stack of a blocked thread. */
+/* From the stack of a blocked thread: the innermost function that has a class decides. */
 enum pp_wait_class pp_wait_class_of(const struct pp_stack *stack);
+enum pp_wait_class pp_wait_class_of_function(const char *name);
 /* For when the kernel's names are hidden: from this architecture's system call number. */
 enum pp_wait_class pp_wait_class_of_syscall(long number);
 

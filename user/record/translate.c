@@ -2,8 +2,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "file/classify.h"
 #include "record/cgroup.h"
+#include "record/clues.h"
 #include "record/spaces.h"
 #include "record/translate.h"
 
@@ -36,6 +36,7 @@ struct pp_translator {
 	const char *const *value_names;
 	const struct pp_stream *stream;
 	struct pp_spaces *spaces;
+	struct pp_clues *clues;
 	GHashTable *threads, *cgroups;
 };
 
@@ -46,6 +47,7 @@ struct pp_translator *pp_translator_new(const struct pp_probes *probes,
 
 	translator->probes = probes;
 	translator->value_names = value_names;
+	translator->clues = pp_clues_new();
 	translator->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return translator;
 }
@@ -63,6 +65,7 @@ void pp_translator_free(struct pp_translator *translator)
 	g_hash_table_unref(translator->threads);
 	g_clear_pointer(&translator->cgroups, g_hash_table_unref);
 	pp_spaces_free(translator->spaces);
+	pp_clues_free(translator->clues);
 	g_free(translator);
 }
 
@@ -190,9 +193,11 @@ static void note_site(struct pp_translator *translator, struct thread *thread,
 		return;
 	syscall = stack->user == PPK_USER_NONE ? -1 : (int)stack->regs[PPK_REG_SYSCALL];
 	site->stack = pp_spaces_stack(translator->spaces, thread->process, stack, true);
-	site->class = stack->in_iowait		    ? PP_WAIT_IO :
-		      pp_wait_class_of(site->stack) ?:
-						      pp_wait_class_of_syscall(syscall);
+	site->class = pp_clue_of(translator->clues, translator->stream->sym, stack).class;
+	if (stack->in_iowait)
+		site->class = PP_WAIT_IO;
+	else if (site->class == PP_WAIT_OTHER)
+		site->class = pp_wait_class_of_syscall(syscall);
 	site->lock = syscall == SYS_futex ? stack->regs[PPK_REG_ARG0] : 0;
 }
 
@@ -202,20 +207,18 @@ static void note_waker(struct pp_translator *translator, struct thread *thread,
 	const struct pp_stream *stream = translator->stream;
 	const struct ppk_stack *stack = stack_of(event);
 	struct thread *running = find(translator, event->waker);
-	const char *functions[PPK_MAX_FRAMES], *name;
 	struct waker *waker = &thread->waker;
+	struct pp_clue clue;
+	const char *name;
 
 	if (event->head.flags & PPK_SAME_CALL) {
 		*waker = running ? running->as_waker : (struct waker){};
 		waker->wait = event->wait;
 		return;
 	}
-	for (uint32_t i = 0; i < stack->nr_kernel; i++)
-		functions[i] = pp_sym_kernel_name(stream->sym, stack->kernel[i] - 1);
-	*waker = (struct waker){
-		.wait = event->wait,
-		.kind = pp_waker_kind_of(functions, stack->nr_kernel, &name),
-	};
+	clue = pp_clue_of(translator->clues, stream->sym, stack);
+	name = clue.device;
+	*waker = (struct waker){ .wait = event->wait, .kind = clue.waker };
 	waker->guessed = waker->kind == PP_WAKER_UNKNOWN;
 	if (waker->kind == PP_WAKER_THREAD || waker->guessed) {
 		name = NULL;
