@@ -101,6 +101,7 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 	const bool current = how == CAPTURE_CURRENT || how == CAPTURE_CURRENT_KERNEL;
 	const __u64 *regs = (__u64 *)bpf_task_pt_regs(task);
 	struct copy copy = { .offset = sizeof(struct stack_record) };
+	const __u64 filled = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 	enum ppk_user_part user = PPK_USER_NONE;
 	struct stack_record *record;
 	struct bpf_dynptr space;
@@ -114,6 +115,9 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 		} else if (current && config.call_graph == PPK_FP) {
 			user = PPK_USER_CHAIN;
 			room = PPK_MAX_FRAMES * sizeof(__u64);
+		} else if (filled > config.ring_size / 2) {
+			/* The tool is behind. Five truncated stacks fit where one whole one would. */
+			user = PPK_USER_REGS;
 		} else {
 			user = PPK_USER_BYTES;
 			bpf_probe_read_kernel(&copy.address, sizeof(__u64), regs + PPK_REG_SP);
@@ -123,7 +127,7 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 	}
 
 	/* The last eighth of the ring is for the small records that the others depend on. */
-	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > config.ring_size / 8 * 7) {
+	if (filled > config.ring_size / 8 * 7) {
 		count_loss(thread);
 		return false;
 	}

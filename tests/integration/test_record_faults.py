@@ -115,7 +115,7 @@ def test_a_damaged_chunk_costs_no_time():
 
 def test_an_overrun_is_counted_shown_and_audited():
     """The recorder stands still while the command fills the buffer."""
-    script = f"read line; {tool.workload('situations')} work 1500; : >finished; read line"
+    script = f"read line; {tool.workload('situations')} work 2500; : >finished; read line"
     with start("bpf", script, options=["-F", "5000"]) as recorder:
         tool.wait_for(recorded_ns)
         recorder.send_signal(signal.SIGSTOP)
@@ -126,6 +126,8 @@ def test_an_overrun_is_counted_shown_and_audited():
     report = tool.report("parprof.data")
     assert report["lost"] > 0
     assert any("samples are missing" in warning for warning in report["warnings"])
-    assert report["cpu_ns"] >= 1500e6
+    assert report["cpu_ns"] >= 2500e6
     assert report["wall_ns"] == pytest.approx(report["elapsed_ns"], rel=0.01)
-    assert tool.time_under(tool.folded("parprof.data", "cpu"), "[lost]") > 0.05 * report["cpu_ns"]
+    stacks = tool.folded("parprof.data", "cpu")
+    whole, cut, lost = (tool.time_under(stacks, root) for root in ("main", "[truncated]", "[lost]"))
+    assert 0 < whole < cut and lost > 0.05 * report["cpu_ns"]
