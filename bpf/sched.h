@@ -135,7 +135,7 @@ int on_sched_exit(__u64 *ctx)
 
 	if (cpu && !cpu->counted)
 		catch_arrival(cpu);
-	return on_return(ctx, cpu);
+	return shared.return_hook == PPK_HOOK_ALL ? on_return(ctx, cpu) : 0;
 }
 
 SEC("fexit/schedule")

@@ -194,7 +194,10 @@ static __always_inline void end_wait(struct ppk_cpu *cpu, struct thread *thread,
 	thread->state = PPK_RUNNING;
 }
 
-/* Tells calls apart by their registers and by @ctx, which lies on the kernel's stack. */
+/*
+ * Tells calls apart by their registers and by @ctx, which lies on the kernel's stack. The count of
+ * switches stands for the thread, since no member leaves a CPU without raising it.
+ */
 static __always_inline __u64 call_signature(void *ctx, struct ppk_cpu *cpu)
 {
 	const __u64 *regs = (__u64 *)bpf_task_pt_regs(bpf_get_current_task_btf());

@@ -56,17 +56,25 @@ static void configure(struct pp_probes *probes, const struct pp_target *target)
 		config->ring_size *= 2;
 }
 
+static const char *hook_of(const struct bpf_program *program)
+{
+	return strchr(bpf_program__section_name(program), '/') + 1;
+}
+
 /*
  * PARPROF_WITHOUT names kernel functions and tracepoints to do without, so that one kernel can
  * exercise the ways in which older ones work.
  */
-static bool want(struct bpf_program *program, bool wanted)
+static bool may_use(const struct bpf_program *program)
 {
-	const char *hook = strchr(bpf_program__section_name(program), '/') + 1;
 	g_auto(GStrv) without = g_strsplit(getenv("PARPROF_WITHOUT") ?: "", ",", -1);
 
-	wanted = wanted && !g_strv_contains((const char *const *)without, hook) &&
-		 !bpf_program__set_attach_target(program, 0, hook);
+	return !g_strv_contains((const char *const *)without, hook_of(program));
+}
+
+static bool want(struct bpf_program *program, bool wanted)
+{
+	wanted = wanted && !bpf_program__set_attach_target(program, 0, hook_of(program));
 	bpf_program__set_autoload(program, wanted);
 	return wanted;
 }
@@ -91,12 +99,15 @@ static bool may_hook_functions(void)
 static void choose_programs(struct parprof_bpf *bpf, const struct ppk_config *config)
 {
 	bool functions = config->recording && may_hook_functions();
-	bool by_tracepoint = want(bpf->progs.on_sched_exit, true);
-	bool by_function = want(bpf->progs.after_schedule, functions && !by_tracepoint);
+	/* It also sees arrivals that some kernels hide from sched_switch, so it is always wanted. */
+	bool by_tracepoint =
+		want(bpf->progs.on_sched_exit, true) && may_use(bpf->progs.on_sched_exit);
+	bool by_function = want(bpf->progs.after_schedule,
+				functions && !by_tracepoint && may_use(bpf->progs.after_schedule));
 
 	want(bpf->progs.after_first_switch, by_function);
 	want(bpf->progs.after_rt_mutex, by_function);
-	want(bpf->progs.on_mmap, functions);
+	want(bpf->progs.on_mmap, functions && may_use(bpf->progs.on_mmap));
 	bpf_program__set_autoload(bpf->progs.on_sample, config->recording);
 	bpf_program__set_autoload(bpf->progs.on_waking, config->recording);
 	bpf_program__set_autoload(bpf->progs.on_rename, config->recording);
@@ -191,7 +202,7 @@ static int attach_all(struct pp_probes *probes)
 	};
 
 	/* Some architectures know a function, and only now turn out to be unable to hook it. */
-	if (!attach(probes, progs->on_sched_exit)) {
+	if (!attach(probes, progs->on_sched_exit) && may_use(progs->on_sched_exit)) {
 		probes->shared->return_hook = PPK_HOOK_ALL;
 	} else if (!attach(probes, progs->after_schedule)) {
 		probes->shared->return_hook = PPK_HOOK_SCHEDULE;
