@@ -9,6 +9,9 @@ from support import agreement, guest, tool
 
 SOURCES = ("module", "bpf", "events")
 RECORD = "parprof record --source events"
+# Events counts the switch itself as waiting, and the kernel counts it as running. In real time an
+# emulator takes half a millisecond over one, so these guests' clocks count instructions.
+GUEST = {"workloads": ["medley"], "icount": True, "cpus": 2}
 
 
 def as_user(name, arguments, setup=""):
@@ -62,7 +65,7 @@ SCRIPTS = {
 
 @pytest.fixture(scope="module")
 def results():
-    return guest.run_each(SCRIPTS, workloads=["medley"])
+    return guest.run_each(SCRIPTS, **GUEST)
 
 
 @pytest.fixture
@@ -83,10 +86,8 @@ def check_cpu_time(path, truth):
 
 
 def test_the_three_sources_agree(tmp_path):
-    """Events counts the switch itself as waiting, and the others count it as running. In real time
-    an emulator takes half a millisecond over one, so this guest's clock counts instructions."""
     script = agreement.script(SOURCES, ms=100, naps=50, hz=1999)
-    result = guest.run(f"cd out\n{script}\nrm gate", workloads=["medley"], icount=True, cpus=2)
+    result = guest.run(f"cd out\n{script}\nrm gate", **GUEST)
     agreement.check({source: result.save(f"{source}.data", tmp_path) for source in SOURCES},
                     result.json("truth.json"))
 

@@ -17,7 +17,7 @@ RECORDINGS = {
 def result():
     return guest.run("\n".join(
         f"perf {command} -N --no-bpf-event -o out/{name}.data -- medley 200 5 >out/{name}.json"
-        for name, command in RECORDINGS.items()), workloads=["medley"])
+        for name, command in RECORDINGS.items()), workloads=["medley"], icount=True, cpus=2)
 
 
 def workload_threads(report):

@@ -24,20 +24,19 @@ def test_values_of_page_faults(kernel, tmp_path):
     assert 0 <= min(dirty) < 128 and 384 < max(dirty) < 512
 
 
-CYCLES = "parprof record -q -e cycles -F 199 --source module --with code_page_size"
+CYCLES = "parprof record -q -e cycles -F 999 --source module --with code_page_size"
 # Each of these groups takes a counter, and the PMU has seven.
 RIVALS = "perf stat -a -o /dev/null -e " + ",".join(["cycles"] * 12)
 
 
 @pytest.fixture(scope="module")
 def arm64():
-    """In real time, since this guest can stall when it counts instructions on several CPUs."""
     return guest.run_each({
-        "bpf": "parprof record -q --source bpf -o out/bpf.data -- phases 2000 >out/bpf.json",
-        "alone": f"{CYCLES} -o out/alone.data -- phases 2000 >out/alone.json",
-        "multiplexed": f"{RIVALS} -- {CYCLES} -o out/multiplexed.data -- phases 2000"
+        "bpf": "parprof record -q --source bpf -o out/bpf.data -- phases 400 >out/bpf.json",
+        "alone": f"{CYCLES} -o out/alone.data -- phases 400 >out/alone.json",
+        "multiplexed": f"{RIVALS} -- {CYCLES} -o out/multiplexed.data -- phases 400"
                        " >out/multiplexed.json",
-    }, kernel="arm64", cpus=4, workloads=["phases"])
+    }, kernel="arm64", cpus=4, icount=True, workloads=["phases"])
 
 
 def checked_phases(arm64, name, directory):

@@ -5,15 +5,17 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from . import contents, host, kernels, scratch
+from . import contents, emulator, host, kernels, scratch
 
-NAMES = [*kernels.NAMES, "scratch"]
+NAMES = [*kernels.NAMES, "qemu", "scratch"]
 
 
 def _prepare(name):
     start = time.monotonic()
     try:
-        if name == "scratch":
+        if name == "qemu":
+            emulator.root()
+        elif name == "scratch":
             scratch.image()
         else:
             contents.system(kernels.get(name))
@@ -26,8 +28,8 @@ def _prepare(name):
 
 def main():
     parser = argparse.ArgumentParser(
-        prog="tests/vm/prepare", description="Puts the guests' kernels, and the scratch system "
-        f"for installing packages, in {host.CACHE}. "
+        prog="tests/vm/prepare", description="Puts the guests' kernels, QEMU, and the scratch "
+        f"system for installing packages, in {host.CACHE}. "
         "Building the debug kernel takes many minutes, once.")
     parser.add_argument("names", nargs="*", metavar="NAME",
                         help=f"{', '.join(NAMES)}; default: all")
