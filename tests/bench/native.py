@@ -42,12 +42,13 @@ def switches(perf, rounds):
         count = statistics.median(cost.switches for cost in costs["none"])
         cpu = {name: [c.cpu - statistics.median(i.cpu for i in idle[name]) for c in costs[name]]
                for name in wrappers}
-        base = statistics.median(cpu.pop("none"))
-        added = {name: [(c - base) / count * 1e6 for c in each] for name, each in cpu.items()}
-        rows.append([load, f"{count:,.0f}", f"{base / count * 1e6:.2f}",
+        plain = cpu.pop("none")
+        added = {name: [(c - base) / count * 1e6 for c, base in zip(each, plain)]
+                 for name, each in cpu.items()}
+        rows.append([load, f"{count:,.0f}", f"{statistics.median(plain) / count * 1e6:.2f}",
                      *map(spread, added.values()), ratio(added["fp"], added["peer"]),
                      ratio(added["dwarf"], added["peer"]),
-                     tool.report("ours.data")["lost"]])
+                     sum(cost.lost for each in costs.values() for cost in each)])
     print_table(["Load", "Switches", "CPU µs a switch", "Peer adds", "`bpf`, fp adds",
                  "`bpf`, DWARF adds", "fp / peer", "DWARF / peer", "Records lost"], rows)
 

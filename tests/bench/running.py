@@ -20,6 +20,7 @@ class Cost:
     switches: int
     megabytes: float  # the largest process
     output: str
+    lost: int = 0  # records, if parprof recorded to ours.data
 
 
 def measure(*argv):
@@ -44,6 +45,8 @@ def in_turn(commands, rounds):
     for _ in range(rounds):
         for name, argv in commands.items():
             costs[name].append(measure(*argv))
+            if "ours.data" in argv:
+                costs[name][-1].lost = tool.report("ours.data")["lost"]
             for old in Path().glob("*.old"):
                 old.unlink()
     return costs
