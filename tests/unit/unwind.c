@@ -6,7 +6,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "sym/sym.h"
+#include "sym/resolver.h"
 #include "unit.h"
 
 #define OPAQUE static __attribute__((noipa))
@@ -88,6 +88,22 @@ START_TEST(agrees_with_libgcc)
 	raw = (struct pp_raw_stack){ .user = PP_USER_CHAIN, .chain = chain, .nr_chain = nr_chain };
 	theirs = pp_sym_stack(sym, getpid(), &raw);
 	ck_assert_ptr_eq(ours->caller, theirs->caller);
+	pp_sym_free(sym);
+}
+END_TEST
+
+START_TEST(finds_rules_again_after_forgetting_them)
+{
+	struct pp_raw_stack elsewhere = { .user = PP_USER_IP };
+	struct pp_sym *sym = self();
+	const struct pp_stack *before;
+
+	recurse(3);
+	before = pp_sym_stack(sym, getpid(), &raw);
+	expect(before, "_start;*;capture");
+	for (elsewhere.ip = (uintptr_t)qsort; sym->nr_sites > 1; elsewhere.ip++)
+		pp_sym_stack(sym, getpid(), &elsewhere);
+	ck_assert_ptr_eq(pp_sym_stack(sym, getpid(), &raw), before);
 	pp_sym_free(sym);
 }
 END_TEST
@@ -209,6 +225,7 @@ START_TEST(processes_leave_nothing_behind)
 }
 END_TEST
 
-UNIT_MAIN("unwind", agrees_with_libgcc, short_or_zeroed_copies_are_marked,
-	  too_deep_a_stack_keeps_its_leaf, chains_lose_their_rubbish_and_are_marked_if_short,
-	  follows_fork_exec_and_exit, moves_to_a_new_table, processes_leave_nothing_behind)
+UNIT_MAIN("unwind", agrees_with_libgcc, finds_rules_again_after_forgetting_them,
+	  short_or_zeroed_copies_are_marked, too_deep_a_stack_keeps_its_leaf,
+	  chains_lose_their_rubbish_and_are_marked_if_short, follows_fork_exec_and_exit,
+	  moves_to_a_new_table, processes_leave_nothing_behind)

@@ -146,6 +146,17 @@ void pp_cfi_free(struct pp_cfi *cfi)
 	g_free(cfi);
 }
 
+void pp_cfi_forget(struct pp_cfi *cfi, const struct pp_image *image)
+{
+	g_hash_table_remove_all(cfi->rows);
+	g_hash_table_remove_all(cfi->rules);
+	/* libdw keeps every function that it has met. The sections stay with libelf. */
+	if (cfi->eh_frame && image->header.e_shnum) {
+		dwarf_cfi_end(cfi->eh_frame);
+		cfi->eh_frame = dwarf_getcfi_elf(image->elf);
+	}
+}
+
 uint64_t pp_cfi_floor(struct pp_cfi *cfi, uint64_t addr)
 {
 	size_t low = 0, high = cfi->nr_entries;

@@ -41,8 +41,10 @@ struct pp_cfi;
 /* @dwarf, which may be NULL, supplies .debug_frame. Both arguments must outlive the result. */
 struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf);
 void pp_cfi_free(struct pp_cfi *cfi);
+/* Frees the rules that were found so far. @image is the one that @cfi was made for. */
+void pp_cfi_forget(struct pp_cfi *cfi, const struct pp_image *image);
 
-/* NULL if the tables do not cover @addr. The rule lasts as long as @cfi. */
+/* NULL if the tables do not cover @addr. The rule lasts until pp_cfi_forget(). */
 const struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr);
 /* The start of the last function at or below @addr that the tables describe, or 0. */
 uint64_t pp_cfi_floor(struct pp_cfi *cfi, uint64_t addr);

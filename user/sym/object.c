@@ -115,11 +115,15 @@ size_t pp_objects_references(const struct pp_objects *cache)
 void pp_objects_forget_sites(struct pp_objects *cache)
 {
 	GHashTableIter iter;
-	gpointer object;
+	gpointer key;
 
 	g_hash_table_iter_init(&iter, cache->loaded);
-	while (g_hash_table_iter_next(&iter, &object, NULL))
-		g_clear_pointer(&((struct pp_object *)object)->sites, pp_sites_free);
+	while (g_hash_table_iter_next(&iter, &key, NULL)) {
+		struct pp_object *object = key;
+
+		g_clear_pointer(&object->sites, pp_sites_free);
+		pp_cfi_forget(object->binary->cfi, object->binary->image);
+	}
 }
 
 static void get(void *value)

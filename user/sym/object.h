@@ -39,7 +39,7 @@ struct pp_objects *pp_objects_new(bool live);
 /* Every reference must have been put. */
 void pp_objects_free(struct pp_objects *cache);
 size_t pp_objects_references(const struct pp_objects *cache);
-/* Drops the sites of every object, to bound their memory. */
+/* Drops the sites and rules of every object, to bound their memory. */
 void pp_objects_forget_sites(struct pp_objects *cache);
 
 /* Returns a reference. */

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "sym/symtab.h"
+
+#define BLOCK_SIZE (sizeof(Elf32_Sym) * sizeof(Elf64_Sym) * 64)
 
 GArray *pp_symtab_new(void)
 {
@@ -33,31 +36,58 @@ static enum pp_binding binding_of(const GElf_Sym *symbol)
 				      PP_BIND_GLOBAL;
 }
 
+static GElf_Sym widen(const Elf32_Sym *symbol)
+{
+	return (GElf_Sym){ .st_name = symbol->st_name,
+			   .st_info = symbol->st_info,
+			   .st_shndx = symbol->st_shndx,
+			   .st_value = symbol->st_value,
+			   .st_size = symbol->st_size };
+}
+
+static void add_symbol(GArray *table, const struct pp_image *image, const Elf_Data *strings,
+		       GElf_Sym symbol)
+{
+	struct pp_symbol entry = {
+		.start = symbol.st_value,
+		.size = MIN(symbol.st_size, UINT32_MAX),
+		.binding = binding_of(&symbol),
+	};
+
+	if (symbol.st_name >= strings->d_size)
+		return;
+	entry.name = (const char *)strings->d_buf + symbol.st_name;
+	if (is_function(image, &symbol, entry.name))
+		g_array_append_val(table, entry);
+}
+
+/* libelf would keep the section for as long as the file, and we need it only once. */
 void pp_symtab_add_section(GArray *table, const struct pp_image *image, const char *name)
 {
-	Elf_Data *symbols, *strings;
+	union {
+		Elf32_Sym narrow[BLOCK_SIZE / sizeof(Elf32_Sym)];
+		Elf64_Sym wide[BLOCK_SIZE / sizeof(Elf64_Sym)];
+	} block;
+	Elf_Data *strings;
 	GElf_Shdr header;
-	GElf_Sym symbol;
+	bool wide;
 
-	symbols = elf_getdata(pp_image_section(image, name, &header), NULL);
-	if (!symbols)
+	if (!pp_image_section(image, name, &header))
 		return;
 	strings = elf_getdata(elf_getscn(image->elf, header.sh_link), NULL);
 	if (!strings || !strings->d_buf || !strings->d_size ||
 	    ((const char *)strings->d_buf)[strings->d_size - 1])
 		return;
-	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		struct pp_symbol entry = {
-			.start = symbol.st_value,
-			.size = MIN(symbol.st_size, UINT32_MAX),
-			.binding = binding_of(&symbol),
-		};
+	wide = gelf_getclass(image->elf) == ELFCLASS64;
+	for (uint64_t at = 0; at < header.sh_size; at += BLOCK_SIZE) {
+		ssize_t got = pread(image->fd, &block, MIN(header.sh_size - at, BLOCK_SIZE),
+				    header.sh_offset + at);
 
-		if (symbol.st_name >= strings->d_size)
-			continue;
-		entry.name = (const char *)strings->d_buf + symbol.st_name;
-		if (is_function(image, &symbol, entry.name))
-			g_array_append_val(table, entry);
+		if (got <= 0)
+			return;
+		for (size_t i = 0; i < got / (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)); i++)
+			add_symbol(table, image, strings,
+				   wide ? block.wide[i] : widen(&block.narrow[i]));
 	}
 }
 
