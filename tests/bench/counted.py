@@ -11,21 +11,25 @@ from bench.running import ours, peer
 from bench.table import print_table
 from support import guest, tool
 
-# Two runs bring a profiler to its steady state. All busy time counts, the recorder's too.
+# The first five seconds use up parprof's allowance of stacks for short runs. All busy time counts,
+# the recorder's too. A real disk would answer in the host's time, so fio gets one with a timer.
 MEASURE = """
 cat >measure <<'END'
 clocks() {
     awk '/^now at/ { now = $3 } /idle_sleeptime|iowait_sleeptime/ { idle += $3 }
          /^ctxt/ { printf "%.0f %s\\n", now - idle, $2 }' /proc/timer_list /proc/stat
 }
-"$@" >/dev/null; "$@" >/dev/null; clocks; "$@" >/dev/null; clocks
+warm=$(($(date +%s) + 5))
+while [ "$(date +%s)" -le $warm ]; do "$@" >/dev/null; done
+clocks; "$@" >/dev/null; clocks
 END
+rmmod null_blk; insmod /usr/lib/drivers/null_blk.ko irqmode=2 completion_nsec=100000
 sleep 20
 """
 LOADS = {
     "ping-pong": "pingpong 50000",
-    "hackbench": "hackbench --pipe --groups 1 --fds 4 --loops 6000",
-    "fio": "fio --name=job --filename=/dev/vda --ioengine=libaio --direct=1 --rw=randread"
+    "hackbench": "hackbench --pipe --groups 1 --fds 4 --loops 30000",
+    "fio": "fio --name=job --filename=/dev/nullb0 --ioengine=libaio --direct=1 --rw=randread"
            " --numjobs=4 --io_size=24m --thread --output=/dev/null",
     "10,000 threads": "situations idlers 10000 200",
     "build": "make -s -B -j2 -C project",
@@ -56,7 +60,7 @@ def project():
 def run(perf, script):
     programs = [*map(shutil.which, ("hackbench", "fio", "make", "gcc", "as")),
                 output("gcc", "-print-prog-name=cc1").strip()]
-    return guest.run(script, icount=True, perf=perf, disk=64, memory=4096, add=programs,
+    return guest.run(script, icount=True, perf=perf, driver="null_blk", memory=4096, add=programs,
                      data=[project()], workloads=["pingpong", "situations"])
 
 
