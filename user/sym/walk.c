@@ -112,10 +112,16 @@ static bool walk_chain(struct pp_sym *sym, struct pp_process *process,
 	uint32_t length = MIN(raw->nr_chain, PP_MAX_DEPTH);
 	const struct pp_site *site = NULL;
 
-	/* The kernel follows a frame pointer even where the register holds something else. */
+	/*
+	 * The kernel follows a frame pointer even where the register holds something else. If that
+	 * points at itself, one word fills the rest of the chain.
+	 */
 	while (length > 1 && pp_ranges_count(process->maps) &&
-	       !is_code(process, pp_code_address(sym->arch, raw->chain[length - 1])))
-		length--;
+	       !is_code(process, pp_code_address(sym->arch, raw->chain[length - 1]))) {
+		do
+			length--;
+		while (length > 1 && raw->chain[length - 1] == raw->chain[length]);
+	}
 	for (uint32_t i = 0; i < length; i++) {
 		site = add_step(sym, process, pp_code_address(sym->arch, raw->chain[i]), i > 0);
 		if (is_outermost(site))
