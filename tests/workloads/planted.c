@@ -4,6 +4,7 @@
  * Usage: planted NAME [FIXED]. With FIXED set to 1 the bottleneck is gone, and the rest remains.
  * Prints the run's length, and the time spent in the bottleneck, by its own clock.
  */
+#include <fcntl.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -111,6 +112,22 @@ static void requests(void)
 	start_thread(tick, (void *)SEC);
 	for (int i = 0; i < 1000; i++)
 		planted_request(fds[0]);
+}
+
+NAMED void planted_read(int fd)
+{
+	static char block[4096] __attribute__((aligned(4096)));
+
+	PLANT(must(read(fd, block, sizeof(block)) == sizeof(block)));
+}
+
+/* The same with the block device that is our standard input. */
+static void reads(void)
+{
+	must(!fcntl(STDIN_FILENO, F_SETFL, O_DIRECT));
+	start_thread(tick, (void *)SEC);
+	for (int i = 0; i < 1000; i++)
+		planted_read(STDIN_FILENO);
 }
 
 static sem_t batons[NR_RUNNERS];
@@ -277,7 +294,7 @@ int main(int argc, char **argv)
 		{ "holder", holder },	    { "serial", serial },
 		{ "straggler", straggler }, { "overlapped", overlapped },
 		{ "pipeline", pipeline },   { "crowded", crowded },
-		{ "parallel", parallel },
+		{ "parallel", parallel },   { "reads", reads },
 	};
 	uint64_t began = now();
 	size_t i = 0;
