@@ -84,6 +84,10 @@ static int pp_event_add(struct perf_event *event, int flags)
 	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	if (!err && flags & PERF_EF_START)
 		pp_event_start(event, flags);
+	/* A read() that was preempted after asking us would find what pp_event_del() left. */
+	if (!err && pp_event_number(event) == PARPROF_EVENT_level &&
+	    !(event->attr.config & PARPROF_CONFIG_SUM))
+		pp_time_event_read(event);
 	return err;
 }
 

@@ -87,7 +87,7 @@ static uint64_t level_beside(const char *program)
 	}
 	must(read(ends[0], text, 1) == 1);
 	/* Something else may have the child's CPU for a moment. */
-	for (int i = 0; (seen = count_of(level)) == 1 && i < 20; i++)
+	for (int i = 0; (seen = count_of(level)) == 1 && i < 300; i++)
 		nap(MSEC);
 	kill_and_reap(child);
 	close(level);

@@ -213,3 +213,22 @@ SCENARIO(default_contexts)
 	kill_and_reap(outsider);
 	kill_and_reap(insider);
 }
+
+/* read() asks the PMU first and fetches the count later. In between, it may leave the CPU. */
+SCENARIO(preempted_read)
+{
+	int level;
+	pid_t rival;
+
+	pin_to(0, 0);
+	in_child(rival) {
+		must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+		for (int i = 0; i < 500; i++)
+			nap(MSEC);
+	}
+	level = open_event("level", 0, 0, -1);
+	while (!waitpid(rival, NULL, WNOHANG)) {
+		for (int i = 0; i < 100; i++)
+			expect(count_of(level), 1);
+	}
+}

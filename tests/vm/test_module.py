@@ -17,7 +17,7 @@ from support.replay import replay
 SELF_CHECKING = """netlink_errors event_errors lifetimes many_contexts pid_namespace unprivileged
     setuid_exec user_limit task_limit attach_to_running threads_and_processes on_exec
     exit_before_exec exec_from_thread cgroup_moves enabled_late default_contexts
-    note hotplug""".split()
+    note hotplug preempted_read""".split()
 CHECKS = {name: f"module_lab {name}" for name in SELF_CHECKING}
 CHECKS["unload"] = "module_lab nothing_left; rmmod parprof; insmod /parprof.ko"
 
