@@ -30,6 +30,25 @@ SCENARIO(jitter)
 	nap(10 * MSEC);
 }
 
+/*
+ * Under -icount the CPUs take turns until the next timer. A turn may end between the module's probe
+ * and perf's record of the same switch, which then lie a whole round apart. A timer on each
+ * CPU keeps the turns short.
+ */
+static void start_metronomes(void)
+{
+	struct perf_event_attr timer = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = 50 * USEC,
+		.exclude_user = 1,
+		.exclude_kernel = 1,
+	};
+
+	for (int cpu = 0; cpu < cpu_count(); cpu++)
+		must(open_attr(timer, -1, cpu, -1, 0) >= 0);
+}
+
 static void watch_switches(struct ring *rings)
 {
 	struct perf_event_attr switches = {
@@ -41,6 +60,7 @@ static void watch_switches(struct ring *rings)
 	};
 	cpu_set_t allowed = allowed_cpus();
 
+	start_metronomes();
 	for (int cpu = 0; cpu < cpu_count(); cpu++)
 		rings[cpu] = ring_map(open_attr(switches, -1, cpu, -1, 0));
 	/* So that each CPU has a record that says what it is running. */
