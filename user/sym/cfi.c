@@ -6,8 +6,6 @@
 #include "sym/cfi.h"
 
 #define X86_64_COLUMNS 17
-#define X86_64_SP 7
-#define ARM64_SP 31
 #define BUCKET_SHIFT 10
 
 /* The layout that every linker gives .eh_frame_hdr. Entries follow, sorted by start. */
@@ -124,7 +122,7 @@ struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf)
 	cfi->rules = g_hash_table_new_full(rule_hash, rule_equal, g_free, NULL);
 	cfi->rows = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
 	cfi->nr_columns = image->header.e_machine == EM_AARCH64 ? PP_NR_REGS : X86_64_COLUMNS;
-	cfi->sp = image->header.e_machine == EM_AARCH64 ? ARM64_SP : X86_64_SP;
+	cfi->sp = image->header.e_machine == EM_AARCH64 ? ARM64_SP : X86_SP;
 	/* Without the section, libdw follows the program headers and reads the whole file. */
 	if (pp_image_section(image, ".eh_frame", NULL) ||
 	    (!image->header.e_shnum && image->file_size <= PP_IMAGE_LIMIT))

@@ -7,6 +7,20 @@
 
 #include "sym/image.h"
 
+/* DWARF's numbers for registers. */
+enum {
+	X86_AX = 0,
+	X86_CX = 2,
+	X86_BP = 6,
+	X86_SP = 7,
+	X86_IP = 16,
+	ARM64_X0 = 0,
+	ARM64_X8 = 8,
+	ARM64_FP = 29,
+	ARM64_LR = 30,
+	ARM64_SP = 31,
+};
+
 enum pp_how {
 	PP_AT_CFA, /* stored at the CFA plus @offset */
 	PP_FROM_CFA, /* the CFA plus @offset */

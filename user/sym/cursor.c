@@ -4,19 +4,6 @@
 #include "sym/cursor.h"
 #include "sym/expression.h"
 
-enum {
-	X86_AX = 0,
-	X86_CX = 2,
-	X86_BP = 6,
-	X86_SP = 7,
-	X86_IP = 16,
-	ARM64_X0 = 0,
-	ARM64_X8 = 8,
-	ARM64_FP = 29,
-	ARM64_LR = 30,
-	ARM64_SP = 31,
-};
-
 #define ARM64_ADDRESS_MASK ((1ULL << 48) - 1)
 #define ARM64_PLT_PUSH 16
 #define ARM64_NR_CLONE 220
