@@ -170,6 +170,8 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 		barrier_var(length);
 		if (!piece || length > CHUNK || !length)
 			break;
+		/* Or clang passes on a copy from before the test, whose bound the verifier lacks. */
+		barrier_var(length);
 		if (how == CAPTURE_OTHER_SLEEPABLE)
 			bpf_copy_from_user_task(piece, length, from, task, 0);
 		else
