@@ -43,9 +43,9 @@ FIELDS = {
            "lock state kind",
     EXIT: "clocks:clocks stall:stall flags",
     LEVELS: "since:past levels:levels",
-    CHECKPOINT: "switches lost throttles enabled active cgroup_throttled threshold",
+    CHECKPOINT: "switches lost throttles enabled active cgroup_throttled threshold recorder_cpu",
     NOTE: "text:text",
-    END: "",
+    END: "flags",
 }
 FIELDS = {kind: [field.partition(":")[::2] for field in text.split()]
           for kind, text in FIELDS.items()}

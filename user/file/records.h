@@ -233,11 +233,20 @@ struct pp_checkpoint {
 	uint64_t enabled, active; /* of the sampling event; they differ under multiplexing */
 	uint64_t cgroup_throttled; /* how long cpu.max held the target back */
 	uint64_t threshold; /* the highest off-CPU threshold in force now */
+	uint64_t recorder_cpu; /* the recorder's own CPU time; 0 if unknown */
 };
 
 /* A warning for the report. */
 struct pp_note {
 	const char *text;
+};
+
+enum pp_end_flag {
+	PP_END_COMMAND_RAN_ON = 1 << 0, /* the recording ended before the command did */
+};
+
+struct pp_end {
+	uint32_t flags;
 };
 
 struct pp_record {
@@ -254,6 +263,7 @@ struct pp_record {
 		struct pp_levels levels;
 		struct pp_checkpoint checkpoint;
 		struct pp_note note;
+		struct pp_end end;
 	};
 };
 

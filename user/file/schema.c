@@ -98,10 +98,15 @@ static const struct pp_field levels_fields[] = {
 };
 
 static const struct pp_field checkpoint_fields[] = {
-	FIELD(U64, checkpoint.switches),  FIELD(U64, checkpoint.lost),
-	FIELD(U64, checkpoint.throttles), FIELD(U64, checkpoint.enabled),
-	FIELD(U64, checkpoint.active),	  FIELD(U64, checkpoint.cgroup_throttled),
-	FIELD(U64, checkpoint.threshold), {},
+	FIELD(U64, checkpoint.switches),
+	FIELD(U64, checkpoint.lost),
+	FIELD(U64, checkpoint.throttles),
+	FIELD(U64, checkpoint.enabled),
+	FIELD(U64, checkpoint.active),
+	FIELD(U64, checkpoint.cgroup_throttled),
+	FIELD(U64, checkpoint.threshold),
+	FIELD(U64, checkpoint.recorder_cpu),
+	{},
 };
 
 static const struct pp_field note_fields[] = {
@@ -109,7 +114,10 @@ static const struct pp_field note_fields[] = {
 	{},
 };
 
-static const struct pp_field end_fields[] = { {} };
+static const struct pp_field end_fields[] = {
+	FIELD(U32, end.flags),
+	{},
+};
 
 const struct pp_field *pp_schema(uint64_t type)
 {
