@@ -27,9 +27,11 @@ bool pp_take_target_option(const struct pp_command *command, struct pp_target *t
 				   key == 'G' ? PP_TARGET_CGROUP :
 						PP_TARGET_SYSTEM;
 
+	if (key == 'C')
+		return !pp_target_add_cpus(target, argument);
 	/* perf wants -a beside -G. */
 	if (target->kind == PP_TARGET_SYSTEM && kind == PP_TARGET_CGROUP)
-		pp_target_clear(target);
+		g_clear_pointer(&target->name, g_free);
 	if (target->kind >= PP_TARGET_CGROUP && kind == PP_TARGET_SYSTEM)
 		return true;
 	if (target->name && (target->kind != kind || !target->nr_pids)) {
@@ -44,9 +46,12 @@ bool pp_take_target_option(const struct pp_command *command, struct pp_target *t
 	return true;
 }
 
-bool pp_check_target(const struct pp_command *command, const struct pp_target *target,
-		     char *const *argv)
+bool pp_check_target(const struct pp_command *command, struct pp_target *target, char *const *argv)
 {
+	if (target->only_cpus && target->nr_pids)
+		return !pp_usage_error(command, "-C goes with -a or -G, not with processes");
+	if (target->only_cpus && !target->name)
+		pp_target_set_system(target);
 	return target->name || argv[0] ||
 	       !pp_usage_error(command, "give a command to run, or one of -p, -t, -G and -a");
 }

@@ -12,7 +12,8 @@
 	{ 'p', "pid", "PID[,PID]", "running processes, and all that they start" }, \
 	{ 't', "tid", "TID[,TID]", "running threads, and all that they start" }, \
 	{ 'G', "cgroup", "CGROUP", "a cgroup and those below it, by name or path" }, \
-	{ 'a', "all-cpus", NULL, "the whole system" }
+	{ 'a', "all-cpus", NULL, "the whole system" }, \
+	{ 'C', "cpu", "CPU[,CPU]", "whatever runs on these CPUs, such as 0,2-3" }
 /* clang-format on */
 
 /* "auto" is first; each of the others is that of pp_sources[index - 1]. Both end with NULL. */
@@ -28,8 +29,7 @@ bool pp_take_target_option(const struct pp_command *command, struct pp_target *t
 			   const char *argument);
 
 /* Returns false after telling the user if there is neither a target nor a command in @argv. */
-bool pp_check_target(const struct pp_command *command, const struct pp_target *target,
-		     char *const *argv);
+bool pp_check_target(const struct pp_command *command, struct pp_target *target, char *const *argv);
 
 /* What is amiss with a module that works, for g_free(); or NULL. */
 char *pp_module_remark(void);

@@ -145,6 +145,7 @@ static int take_option(const struct pp_command *command, struct top *top, int ke
 		return PP_OK;
 	default:
 		ok = pp_take_target_option(command, &row.target, key, optarg);
+		ok = ok && pp_check_target(command, &row.target, (char *[]){ NULL });
 		g_array_append_val(top->rows, row);
 		return ok ? PP_OK : PP_FAILED;
 	}

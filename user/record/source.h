@@ -12,6 +12,8 @@
 #include "record/target.h"
 #include "sym/sym.h"
 
+#define PP_DATA_ADDRESS "addr"
+
 enum pp_call_graph {
 	PP_CALL_GRAPH_DWARF,
 	PP_CALL_GRAPH_FP,
@@ -20,7 +22,9 @@ enum pp_call_graph {
 
 struct pp_source_options {
 	uint32_t frequency;
-	const char *event; /* NULL for the best there is */
+	uint64_t period; /* in events; if not 0, it takes the place of @frequency */
+	const char *event; /* with perf's modifiers; NULL for the best there is */
+	bool data_address; /* each sample that has one gets the value PP_DATA_ADDRESS */
 	enum pp_call_graph call_graph;
 	uint64_t threshold; /* 0 to adapt */
 	const char *const *with; /* NULL-terminated */

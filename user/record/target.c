@@ -151,6 +151,25 @@ int pp_target_set_cgroup(struct pp_target *target, const char *name)
 	return 0;
 }
 
+int pp_target_add_cpus(struct pp_target *target, const char *list)
+{
+	struct pp_cpus online = {};
+
+	target->only_cpus = target->only_cpus ?: g_new0(struct pp_cpus, 1);
+	if (!pp_cpus_parse(target->only_cpus, list)) {
+		pp_error("'%s' is not a list of CPUs; give one such as 0,2-3", list);
+		return -EINVAL;
+	}
+	pp_cpus_read(&online, "online");
+	for (unsigned int cpu = 0; cpu < PP_MAX_CPUS; cpu++) {
+		if (pp_target_has_cpu(target, cpu) && !pp_cpus_has(&online, cpu)) {
+			pp_error("CPU %u is offline or absent; 'lscpu' lists those online", cpu);
+			return -ENODEV;
+		}
+	}
+	return 0;
+}
+
 void pp_target_set_system(struct pp_target *target)
 {
 	target->kind = PP_TARGET_SYSTEM;
@@ -169,6 +188,7 @@ void pp_target_clear(struct pp_target *target)
 {
 	if (target->kind == PP_TARGET_CGROUP)
 		close(target->cgroup_fd);
+	g_free(target->only_cpus);
 	g_free(target->pids);
 	g_free(target->name);
 	*target = (struct pp_target){};
@@ -195,16 +215,23 @@ static void add_threads(GArray *tids, pid_t pid)
 	}
 }
 
+GArray *pp_target_named(const struct pp_target *target)
+{
+	GArray *pids = g_array_new(false, false, sizeof(pid_t));
+
+	return g_array_append_vals(pids, target->pids, target->nr_pids);
+}
+
 GArray *pp_target_threads(const struct pp_target *target)
 {
-	GArray *tids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GArray) named = pp_target_named(target);
+	GArray *tids;
 
-	for (size_t i = 0; i < target->nr_pids; i++) {
-		if (target->kind == PP_TARGET_PROCESSES)
-			add_threads(tids, target->pids[i]);
-		else
-			g_array_append_val(tids, target->pids[i]);
-	}
+	if (target->kind != PP_TARGET_PROCESSES)
+		return g_steal_pointer(&named);
+	tids = g_array_new(false, false, sizeof(pid_t));
+	for (size_t i = 0; i < named->len; i++)
+		add_threads(tids, g_array_index(named, pid_t, i));
 	return tids;
 }
 
@@ -244,6 +271,8 @@ uint32_t pp_target_cpus(const struct pp_target *target)
 	struct cpu_mask all = {};
 	uint32_t count;
 
+	if (target->only_cpus)
+		return pp_cpus_count(target->only_cpus);
 	for (unsigned int i = 0; i < tids->len; i++)
 		allow_thread(&all, g_array_index(tids, pid_t, i));
 	count = target->kind == PP_TARGET_CGROUP ? count_cpuset(target->name) :

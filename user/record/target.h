@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "file/records.h"
+#include "record/cpus.h"
 
 /* Zero it, call one of the functions that choose, and end with pp_target_clear(). */
 struct pp_target {
@@ -18,21 +19,35 @@ struct pp_target {
 	size_t nr_pids;
 	int cgroup_fd; /* a cgroup v2 directory */
 	char *name; /* as in struct pp_start; a cgroup's is its path within the hierarchy */
+	/* With -C, the system or the cgroup counts only while it runs on these. NULL without. */
+	struct pp_cpus *only_cpus;
+	/* The descendants that @pids have when measuring starts belong to the target too. */
+	bool descendants;
 };
 
 /* Adds the comma-separated @list. @kind is PP_TARGET_PROCESSES or PP_TARGET_THREADS. */
 int pp_target_add_pids(struct pp_target *target, enum pp_target_kind kind, const char *list);
 /* Takes a path in the file system or in the hierarchy, or a name that only one cgroup has. */
 int pp_target_set_cgroup(struct pp_target *target, const char *name);
+/* Adds a @list such as "0-3,8" to @only_cpus. */
+int pp_target_add_cpus(struct pp_target *target, const char *list);
 void pp_target_set_system(struct pp_target *target);
 void pp_target_set_command(struct pp_target *target, pid_t pid, char *const *argv);
 void pp_target_clear(struct pp_target *target);
 
 /* Whether every process or thread that was named has ended. */
 bool pp_target_gone(const struct pp_target *target);
-/* The pid_t of each thread that was named, or is in a process that was. */
+/* The pid_t of each process or thread that was named, and with @descendants of those too. */
+GArray *pp_target_named(const struct pp_target *target);
+/* The pid_t of each thread that is among those, or in one of them. */
 GArray *pp_target_threads(const struct pp_target *target);
 /* How many CPUs the target may use. */
 uint32_t pp_target_cpus(const struct pp_target *target);
+
+/* Whether what runs on @cpu can count: true for all CPUs without -C. */
+static inline bool pp_target_has_cpu(const struct pp_target *target, unsigned int cpu)
+{
+	return !target->only_cpus || pp_cpus_has(target->only_cpus, cpu);
+}
 
 #endif

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <glib.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "record/cpus.h"
+
+#define CPU_DIRECTORY "/sys/devices/system/cpu"
+
+static bool parse_range(struct pp_cpus *cpus, const char *range)
+{
+	g_auto(GStrv) ends = g_strsplit(range, "-", 2);
+	uint64_t first, last;
+
+	if (!ends[0] || !pp_parse_count(ends[0], 0, PP_MAX_CPUS - 1, &first) ||
+	    !pp_parse_count(ends[1] ?: ends[0], first, PP_MAX_CPUS - 1, &last))
+		return false;
+	for (uint64_t cpu = first; cpu <= last; cpu++)
+		CPU_SET_S(cpu, sizeof(*cpus), cpus->sets);
+	return true;
+}
+
+bool pp_cpus_parse(struct pp_cpus *cpus, const char *list)
+{
+	g_auto(GStrv) ranges = g_strsplit(list, ",", -1);
+	bool ok = ranges[0];
+
+	for (char **range = ranges; *range && ok; range++)
+		ok = parse_range(cpus, g_strstrip(*range));
+	return ok;
+}
+
+void pp_cpus_read(struct pp_cpus *cpus, const char *name)
+{
+	g_autofree char *path = g_build_filename(CPU_DIRECTORY, name, NULL);
+	g_autofree char *list = NULL;
+
+	if (g_file_get_contents(path, &list, NULL, NULL))
+		pp_cpus_parse(cpus, list);
+}
+
+/* Hotplug removes this directory and makes it anew, and sysfs does not reuse inode numbers. */
+uint64_t pp_cpu_generation(unsigned int cpu)
+{
+	g_autofree char *path = g_strdup_printf(CPU_DIRECTORY "/cpu%u/topology", cpu);
+	struct stat st;
+
+	return stat(path, &st) ? 0 : st.st_ino;
+}
