@@ -135,21 +135,31 @@ void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
 	process->heard = true;
 }
 
-/* From struct pt_regs to DWARF's order. Returns those that are valid: none of a 32-bit task. */
+/* From struct pt_regs to DWARF's order. Returns those that are valid. */
 static uint32_t dwarf_registers(const __u64 *from, uint64_t *to)
+{
+#ifdef __aarch64__
+	memcpy(to, from, PP_NR_REGS * sizeof(*to));
+	return UINT32_MAX;
+#else
+	static const uint8_t places[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
+
+	for (size_t i = 0; i < sizeof(places); i++)
+		to[i] = from[places[i]];
+	return (1U << sizeof(places)) - 1;
+#endif
+}
+
+static bool is_32_bit(const __u64 *regs)
 {
 #ifdef __aarch64__
 	const int pstate = 33, aarch32 = 0x10;
 
-	memcpy(to, from, PP_NR_REGS * sizeof(*to));
-	return from[pstate] & aarch32 ? 0 : UINT32_MAX;
+	return regs[pstate] & aarch32;
 #else
-	static const uint8_t places[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
 	const int cs = 17, user32_cs = 0x23;
 
-	for (size_t i = 0; i < sizeof(places); i++)
-		to[i] = from[places[i]];
-	return (uint16_t)from[cs] == user32_cs ? 0 : (1U << sizeof(places)) - 1;
+	return (uint16_t)regs[cs] == user32_cs;
 #endif
 }
 
@@ -191,7 +201,8 @@ const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_proce
 	} else if (stack->user == PPK_USER_BYTES) {
 		raw.regs = regs;
 		raw.regs_valid = dwarf_registers(stack->regs, regs);
-		raw.user = raw.regs_valid ? PP_USER_REGS : PP_USER_IP;
+		raw.user = PP_USER_REGS;
+		raw.flags |= is_32_bit(stack->regs) ? PP_RAW_32_BIT : 0;
 		raw.stack = stack->user_data;
 		raw.stack_size = stack->user_size;
 	}

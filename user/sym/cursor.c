@@ -49,6 +49,8 @@ bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, const struct pp
 		.stack = raw->stack,
 		.stack_size = raw->stack ? raw->stack_size : 0,
 	};
+	if (raw->flags & PP_RAW_32_BIT)
+		return false;
 	for (int reg = 0; raw->regs && reg < PP_NR_REGS; reg++) {
 		if (raw->regs_valid & 1U << reg)
 			set(cursor, reg, raw->regs[reg]);

@@ -106,7 +106,22 @@ const struct pp_range *pp_ranges_find(struct pp_ranges *ranges, uint64_t addr)
 	return range;
 }
 
+const struct pp_range *pp_ranges_overlap(const struct pp_ranges *ranges, uint64_t start,
+					 uint64_t end)
+{
+	const struct pp_range *range = start < end ? first_ending_after(ranges, start) : NULL;
+
+	return range && range->start < end ? range : NULL;
+}
+
 size_t pp_ranges_count(const struct pp_ranges *ranges)
 {
 	return g_tree_nnodes(ranges->tree);
+}
+
+uint64_t pp_ranges_end(const struct pp_ranges *ranges)
+{
+	GTreeNode *node = g_tree_node_last(ranges->tree);
+
+	return node ? ((const struct pp_range *)g_tree_node_key(node))->end : 0;
 }

@@ -32,6 +32,11 @@ void pp_ranges_free(struct pp_ranges *ranges);
 void pp_ranges_add(struct pp_ranges *ranges, const struct pp_range *range);
 /* The result lasts until the next change. */
 const struct pp_range *pp_ranges_find(struct pp_ranges *ranges, uint64_t addr);
+/* The lowest range that overlaps @start to @end, or NULL. It lasts until the next change. */
+const struct pp_range *pp_ranges_overlap(const struct pp_ranges *ranges, uint64_t start,
+					 uint64_t end);
 size_t pp_ranges_count(const struct pp_ranges *ranges);
+/* The end of the highest range, or 0. */
+uint64_t pp_ranges_end(const struct pp_ranges *ranges);
 
 #endif

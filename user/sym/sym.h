@@ -72,6 +72,7 @@ enum pp_user_stack {
 enum pp_raw_flag {
 	PP_RAW_NO_CALL_GRAPH = 1 << 0, /* nobody asked for callers, so never mark truncation */
 	PP_RAW_TRIM_TRACING = 1 << 1, /* drop the BPF and tracepoint frames at the kernel's leaf */
+	PP_RAW_32_BIT = 1 << 2, /* a 32-bit task; @regs are still numbered as for a 64-bit one */
 };
 
 struct pp_raw_stack {
