@@ -24,7 +24,7 @@ static guint frame_hash(gconstpointer key)
 {
 	const struct pp_frame *frame = key;
 
-	return mix((uintptr_t)frame->sym + 31 * (uintptr_t)frame->dso, frame->addr);
+	return mix((uintptr_t)frame->sym + 31 * (uintptr_t)frame->dso + frame->ticket, frame->addr);
 }
 
 static gboolean frame_equal(gconstpointer left, gconstpointer right)
@@ -32,7 +32,8 @@ static gboolean frame_equal(gconstpointer left, gconstpointer right)
 	const struct pp_frame *a = left, *b = right;
 
 	return a->sym == b->sym && a->dso == b->dso && a->build_id == b->build_id &&
-	       a->addr == b->addr && a->offset == b->offset && a->flags == b->flags;
+	       a->addr == b->addr && a->offset == b->offset && a->flags == b->flags &&
+	       a->ticket == b->ticket;
 }
 
 static guint node_hash(gconstpointer key)

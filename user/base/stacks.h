@@ -26,6 +26,7 @@ struct pp_frame {
 	uint64_t addr; /* the dso's own virtual address, so the same in every process */
 	uint32_t offset; /* from the start of the function */
 	uint32_t flags;
+	uint32_t ticket; /* if not 0, a NAME record may replace the frame; never in a profile */
 	uint32_t id; /* set by the table: 1, 2, 3... */
 };
 

@@ -127,6 +127,7 @@ static void define_frame(struct pp_decoder *decoder)
 	frame.offset = get_u32(decoder);
 	frame.addr += frame.offset;
 	frame.flags = get_u32(decoder);
+	frame.ticket = get_u32(decoder);
 	define(decoder->frames, id, pp_stacks_frame(decoder->table, &frame));
 }
 

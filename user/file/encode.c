@@ -109,6 +109,7 @@ static uint32_t frame_id(struct pp_encoder *encoder, const struct pp_frame *fram
 				frame->addr - frame->offset, /* repeats, and so compresses */
 				frame->offset,
 				frame->flags,
+				frame->ticket,
 		};
 
 		for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)

@@ -30,6 +30,7 @@ enum pp_record_type {
 	PP_REC_CHECKPOINT,
 	PP_REC_NOTE,
 	PP_REC_END,
+	PP_REC_NAME,
 	PP_REC_DAMAGE, /* never stored: the reader skipped part of the file here */
 };
 
@@ -241,6 +242,12 @@ struct pp_note {
 	const char *text;
 };
 
+/* What became known only after a frame was written, as from a JIT map that is written at exit. */
+struct pp_name {
+	uint32_t ticket;
+	const struct pp_stack *stack; /* replaces each frame with @ticket; several, if inlined */
+};
+
 enum pp_end_flag {
 	PP_END_COMMAND_RAN_ON = 1 << 0, /* the recording ended before the command did */
 };
@@ -264,6 +271,7 @@ struct pp_record {
 		struct pp_checkpoint checkpoint;
 		struct pp_note note;
 		struct pp_end end;
+		struct pp_name name;
 	};
 };
 

@@ -119,6 +119,12 @@ static const struct pp_field end_fields[] = {
 	{},
 };
 
+static const struct pp_field name_fields[] = {
+	FIELD(U32, name.ticket),
+	FIELD(STACK, name.stack),
+	{},
+};
+
 const struct pp_field *pp_schema(uint64_t type)
 {
 	static const struct pp_field *const schemas[] = {
@@ -127,7 +133,8 @@ const struct pp_field *pp_schema(uint64_t type)
 		[PP_REC_STATE] = state_fields,	 [PP_REC_EXIT] = exit_fields,
 		[PP_REC_LEVELS] = levels_fields, [PP_REC_CHECKPOINT] = checkpoint_fields,
 		[PP_REC_NOTE] = note_fields,	 [PP_REC_END] = end_fields,
+		[PP_REC_NAME] = name_fields,
 	};
 
-	return type <= PP_REC_END ? schemas[type] : NULL;
+	return type <= PP_REC_NAME ? schemas[type] : NULL;
 }

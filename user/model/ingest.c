@@ -268,6 +268,13 @@ static void put_note(struct pp_model *model, const struct pp_record *record)
 		g_ptr_array_add(model->warnings, (void *)text);
 }
 
+static void put_name(struct pp_model *model, const struct pp_record *record)
+{
+	g_hash_table_insert(model->late_names, GUINT_TO_POINTER(record->name.ticket),
+			    (void *)record->name.stack);
+	model->bytes += sizeof(record->name);
+}
+
 static void put_checkpoint(struct pp_model *model, const struct pp_record *record)
 {
 	model->profile.totals = record->checkpoint;
@@ -301,6 +308,7 @@ int pp_ingest(struct pp_sink *sink, const struct pp_record *record)
 		[PP_REC_NOTE] = { put_note },
 		[PP_REC_CHECKPOINT] = { put_checkpoint },
 		[PP_REC_END] = { put_end },
+		[PP_REC_NAME] = { put_name },
 		[PP_REC_DAMAGE] = { put_damage },
 	};
 	struct pp_model *model = (void *)((char *)sink - offsetof(struct pp_model, sink));

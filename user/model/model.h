@@ -54,6 +54,7 @@ struct pp_model {
 	GArray *damage; /* uint64_t: when each gap in the file begins, in order */
 	GArray *gaps; /* struct pp_gap, the latest first */
 	GPtrArray *value_names, *warnings;
+	GHashTable *late_names; /* stacks, by ticket */
 
 	GArray *memos; /* struct pp_memo, by stack id */
 	GHashTable *functions; /* from a recorded frame to its function's */
@@ -118,6 +119,9 @@ int pp_ingest(struct pp_sink *sink, const struct pp_record *record);
 struct pp_track *pp_track_new(struct pp_model *model, uint32_t id);
 void pp_track_free(void *track);
 void *pp_model_keep(struct pp_model *model, const void *data, size_t size);
+
+/* late.c: gives frames the names that were recorded after them. */
+void pp_apply_late_names(struct pp_model *model);
 
 /* tidy.c: puts threads and events in order, and makes their times and clocks consistent. */
 void pp_tidy(struct pp_model *model);

@@ -31,6 +31,7 @@ struct pp_profile *pp_profile_new(void)
 	model->gaps = g_array_new(FALSE, FALSE, sizeof(struct pp_gap));
 	model->value_names = g_ptr_array_new();
 	model->warnings = g_ptr_array_new();
+	model->late_names = g_hash_table_new(NULL, NULL);
 	pp_frames_init(model);
 	return &model->profile;
 }
@@ -44,6 +45,7 @@ void pp_profile_free(struct pp_profile *profile)
 	model = profile->model;
 	g_hash_table_unref(model->functions);
 	g_array_unref(model->memos);
+	g_hash_table_unref(model->late_names);
 	g_ptr_array_unref(model->warnings);
 	g_ptr_array_unref(model->value_names);
 	g_array_unref(model->gaps);
@@ -92,6 +94,7 @@ void pp_profile_finish(struct pp_profile *profile)
 	};
 	struct pp_model *model = profile->model;
 
+	pp_apply_late_names(model);
 	for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {
 		pp_progress("analysing", i, G_N_ELEMENTS(passes));
 		passes[i](model);

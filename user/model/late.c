@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Applies NAME records, so that no later pass and no view sees a frame with a ticket. */
+#include "model/model.h"
+
+/* A function and what is inlined into it. More would let a small file take much memory. */
+#define MAX_NAME_DEPTH 65
+
+struct renaming {
+	struct pp_stacks *stacks;
+	GHashTable *names;
+	const struct pp_stack **results; /* by the recorded stack's id */
+};
+
+static const struct pp_stack *push(struct pp_stacks *stacks, const struct pp_stack *caller,
+				   const struct pp_frame *frame)
+{
+	struct pp_frame final = *frame;
+
+	final.ticket = 0;
+	return pp_stacks_push(stacks, caller, pp_stacks_frame_of_interned(stacks, &final));
+}
+
+static const struct pp_stack *append(struct pp_stacks *stacks, const struct pp_stack *caller,
+				     const struct pp_stack *tail)
+{
+	return tail ? push(stacks, append(stacks, caller, tail->caller), tail->frame) : caller;
+}
+
+static const struct pp_stack *renamed(struct renaming *renaming, const struct pp_stack *stack)
+{
+	const struct pp_stack *caller, *name, *result = stack;
+
+	if (!stack || renaming->results[stack->id])
+		return stack ? renaming->results[stack->id] : NULL;
+	caller = renamed(renaming, stack->caller);
+	name = stack->frame->ticket ? g_hash_table_lookup(renaming->names,
+							  GUINT_TO_POINTER(stack->frame->ticket)) :
+				      NULL;
+	/* As in the recorder, a stack that is too deep loses its outer frames. */
+	if (caller && caller->depth + (name ? name->depth : 1) > PP_MAX_DEPTH)
+		caller = pp_stacks_marker(renaming->stacks, "[truncated]", PP_FRAME_TRUNCATED);
+	if (name && name->depth <= MAX_NAME_DEPTH)
+		result = append(renaming->stacks, caller, name);
+	else if (caller != stack->caller || stack->frame->ticket)
+		result = push(renaming->stacks, caller, stack->frame);
+	renaming->results[stack->id] = result;
+	return result;
+}
+
+void pp_apply_late_names(struct pp_model *model)
+{
+	struct pp_stacks *stacks = model->profile.stacks;
+	g_autofree const struct pp_stack **results =
+		g_new0(const struct pp_stack *, pp_stacks_count(stacks) + 1);
+	struct renaming renaming = { stacks, model->late_names, results };
+
+	for (guint i = 0; i < model->tracks->len; i++) {
+		const GArray *events = ((struct pp_track *)model->tracks->pdata[i])->events;
+
+		for (guint j = 0; j < events->len; j++) {
+			struct pp_event *event = &g_array_index(events, struct pp_event, j);
+
+			event->stack = renamed(&renaming, event->stack);
+			if (event->kind == PP_EVENT_WAIT)
+				event->pause->waker_stack =
+					renamed(&renaming, event->pause->waker_stack);
+		}
+	}
+}
