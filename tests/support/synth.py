@@ -32,7 +32,7 @@ HEADER = b"PARPROF\n" + struct.pack("<II", 1, 0)
 
 FIELDS = {
     START: "source:text event:text target:text kernel:text call_graph:text target_kind features "
-           "cpus period realtime",
+           "cpus period realtime safe_target:text",
     THREAD: "change flags parent process pid tid born:past comm:text cgroup:text",
     SAMPLE: "clocks:clocks stack:stack event:string period stall:stall cpu level flags "
             "values:values",

@@ -17,6 +17,7 @@ enum pp_frame_flag {
 	PP_FRAME_INLINED = 1 << 1, /* into its caller, which has the same address */
 	PP_FRAME_TRUNCATED = 1 << 2, /* the root "[truncated]" of a stack that is not whole */
 	PP_FRAME_LOST = 1 << 3, /* the root "[lost]", for data that did not arrive */
+	PP_FRAME_LIBC = 1 << 4, /* the C library's code in a static executable */
 };
 
 struct pp_frame {

@@ -59,7 +59,7 @@ static int compare(const struct request *request, const struct pp_profile *befor
 
 static struct pp_profile *load(const struct request *request, const char *path)
 {
-	struct pp_profile *profile = pp_load(path);
+	struct pp_profile *profile = pp_load(path, PP_ARGV_SAFE);
 
 	if (profile &&
 	    !(pp_check_metric(profile, request->metric) && can_judge(request, profile, path)))

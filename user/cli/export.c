@@ -14,6 +14,7 @@
 enum {
 	OPT_FORMAT = 256,
 	OPT_METRIC,
+	OPT_ARGV,
 };
 
 static const struct format {
@@ -35,6 +36,7 @@ struct request {
 	const char *output; /* NULL for standard output */
 	const struct format *format;
 	enum pp_metric metric;
+	enum pp_argv argv;
 	struct pp_selection selection;
 };
 
@@ -61,7 +63,7 @@ static const struct format *format_by_suffix(const char *path)
 
 static bool take_option(struct request *request, int key)
 {
-	int metric;
+	int chosen;
 
 	switch (key) {
 	case 'i':
@@ -74,9 +76,11 @@ static bool take_option(struct request *request, int key)
 		request->format = format_by_name(optarg);
 		return request->format;
 	case OPT_METRIC:
-		metric = pp_choose("metric", optarg, pp_metric_names);
-		request->metric = MAX(metric, 0);
-		return metric >= 0;
+		request->metric = chosen = pp_choose("metric", optarg, pp_metric_names);
+		return chosen >= 0;
+	case OPT_ARGV:
+		request->argv = chosen = pp_choose("--argv mode", optarg, pp_argv_names);
+		return chosen >= 0;
 	default:
 		return pp_select_option(&request->selection, key, optarg);
 	}
@@ -182,7 +186,7 @@ static int run(const struct pp_command *command, int argc, char **argv)
 	int status = parse(command, argc, argv, &request);
 
 	if (status == PP_OK) {
-		struct pp_profile *profile = pp_load(request.input);
+		struct pp_profile *profile = pp_load(request.input, request.argv);
 
 		status = profile ? export(&request, profile) : PP_FAILED;
 		g_clear_pointer(&profile, pp_profile_free);
@@ -196,6 +200,7 @@ static const struct pp_option options[] = {
 	{ 'o', "output", "FILE", "where to write (default: standard output)" },
 	{ OPT_FORMAT, "format", "FORMAT", "folded, svg, html, pprof, perfetto or speedscope" },
 	{ OPT_METRIC, "metric", "METRIC", "wall (default), cpu, thread or critical" },
+	{ OPT_ARGV, "argv", "MODE", "safe (default), full or none; how much of the command line" },
 	PP_SELECT_OPTIONS,
 	{},
 };

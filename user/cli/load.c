@@ -30,6 +30,7 @@ struct contents {
 	char *data;
 	size_t size;
 	bool mapped;
+	int fd;
 };
 
 static bool is_known(const struct contents *contents)
@@ -71,7 +72,7 @@ static int read_contents(int fd, struct contents *contents)
 	data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (data == MAP_FAILED)
 		return read_stream(fd, contents);
-	*contents = (struct contents){ data, status.st_size, true };
+	*contents = (struct contents){ data, status.st_size, true, fd };
 	return 0;
 }
 
@@ -92,19 +93,19 @@ static bool get_contents(const char *path, const char *name, struct contents *co
 {
 	/* perf record --threads writes a directory, which the importer refuses by name. */
 	g_autofree char *inner = g_build_filename(path, "data", NULL);
-	bool is_stdin = !strcmp(path, "-");
-	int fd = STDIN_FILENO, err;
+	int fd, err;
 
-	if (!is_stdin)
+	if (!strcmp(path, "-"))
+		fd = dup(STDIN_FILENO);
+	else
 		fd = open(g_file_test(inner, G_FILE_TEST_IS_REGULAR) ? inner : path,
 			  O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	contents->fd = fd;
 	if (fd >= 0 && isatty(fd)) {
 		pp_error("%s is a terminal; name a recording with -i, or pipe one in", name);
 		return false;
 	}
 	err = fd < 0 ? -errno : read_contents(fd, contents);
-	if (fd >= 0 && !is_stdin)
-		close(fd);
 	if (err)
 		pp_error("cannot read %s: %s%s", name, strerror(-err), remedy(err, path));
 	else if (!contents->size)
@@ -153,7 +154,32 @@ static struct pp_profile *parse(const struct contents *contents, const char *nam
 	return profile;
 }
 
-struct pp_profile *pp_load(const char *path)
+/* A pipe belongs to its reader, whoever made what comes through it. */
+static bool is_own(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_uid == geteuid();
+}
+
+static void name_target(struct pp_profile *profile, int fd, enum pp_argv shown)
+{
+	struct pp_start *start = &profile->start;
+	g_autofree char *name = NULL;
+
+	if (shown == PP_ARGV_FULL && start->target == start->safe_target &&
+	    strstr(start->target, PP_ARGV_MASK))
+		pp_notice(
+			"the recording holds a masked command line; 'record --argv full' keeps it whole");
+	if (shown == PP_ARGV_OWN && is_own(fd))
+		name = pp_argv_attached(fd, profile->t0) ?: pp_argv_show(start, PP_ARGV_FULL);
+	else
+		name = pp_argv_show(start, shown == PP_ARGV_OWN ? PP_ARGV_SAFE : shown);
+	start->target = pp_stacks_string(profile->stacks, name);
+	start->safe_target = pp_stacks_string(profile->stacks, "");
+}
+
+struct pp_profile *pp_load(const char *path, enum pp_argv shown)
 {
 	const char *name = strcmp(path, "-") ? path : "standard input";
 	struct pp_profile *profile = NULL;
@@ -163,6 +189,10 @@ struct pp_profile *pp_load(const char *path)
 	signal(SIGPIPE, SIG_IGN);
 	if (get_contents(path, name, &contents))
 		profile = parse(&contents, name);
+	if (profile)
+		name_target(profile, contents.fd, shown);
+	if (contents.fd >= 0)
+		close(contents.fd);
 	if (contents.mapped)
 		munmap(contents.data, contents.size);
 	else
@@ -189,7 +219,7 @@ void pp_print_warnings(const struct pp_profile *profile)
 
 void pp_print_summary(const char *path)
 {
-	struct pp_profile *profile = pp_load(path);
+	struct pp_profile *profile = pp_load(path, PP_ARGV_NONE);
 	g_autofree char *summary = NULL;
 	struct pp_verdict verdict;
 

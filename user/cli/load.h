@@ -5,13 +5,18 @@
 
 #include <stdio.h>
 
+#include "file/argv.h"
 #include "model/profile.h"
+
+/* In place of an enum pp_argv: the typed command from the user's own file, and otherwise safe. */
+#define PP_ARGV_OWN PP_ARGV_MODES
 
 /*
  * Reads a recording or a perf.data file; "-" is standard input. Returns NULL after telling the
- * user why not. Free the result with pp_profile_free().
+ * user why not. The profile holds only as much of the command line as @shown allows, so no view
+ * can give more away. Free the result with pp_profile_free().
  */
-struct pp_profile *pp_load(const char *path);
+struct pp_profile *pp_load(const char *path, enum pp_argv shown);
 
 /* Returns false, after telling the user, if the recording's source cannot give @metric. */
 bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric);

@@ -15,6 +15,7 @@ enum {
 	OPT_TUI,
 	OPT_JSON,
 	OPT_METRIC,
+	OPT_ARGV,
 	OPT_LATENCY,
 	OPT_CHILDREN,
 	OPT_NO_CHILDREN,
@@ -29,6 +30,7 @@ enum {
 
 struct request {
 	const char *path, *keys;
+	enum pp_argv argv;
 	int output; /* OPT_STDIO, OPT_TUI, OPT_JSON, or 0 for whichever suits */
 	bool tabular; /* an option was given that the interactive report has no use for */
 	struct pp_selection selection;
@@ -98,6 +100,9 @@ static bool take_option(const struct pp_command *command, struct request *reques
 	case OPT_METRIC:
 		request->report.query.metric = chosen =
 			pp_choose("metric", optarg, pp_metric_names);
+		return chosen >= 0;
+	case OPT_ARGV:
+		request->argv = chosen = pp_choose("--argv mode", optarg, pp_argv_names);
 		return chosen >= 0;
 	case OPT_LATENCY:
 		request->report.query.metric = PP_METRIC_WALL;
@@ -195,7 +200,7 @@ static int serve(const struct pp_command *command, struct request *request, int 
 				      argv[optind]);
 	if (request->report.query.children && request->report.query.hierarchy)
 		return pp_usage_error(command, "--children and --hierarchy exclude each other");
-	profile = pp_load(request->path);
+	profile = pp_load(request->path, request->argv);
 	if (!profile)
 		return PP_FAILED;
 	status = show(request, profile);
@@ -205,7 +210,8 @@ static int serve(const struct pp_command *command, struct request *request, int 
 
 static int run(const struct pp_command *command, int argc, char **argv)
 {
-	struct request request = { PP_DEFAULT_FILE, DEFAULT_KEYS, .report.percent_limit = -1 };
+	struct request request = { PP_DEFAULT_FILE, DEFAULT_KEYS, PP_ARGV_OWN,
+				   .report.percent_limit = -1 };
 	int status = serve(command, &request, argc, argv);
 
 	pp_filter_clear(&request.selection.filter);
@@ -233,6 +239,7 @@ static const struct pp_option options[] = {
 	{ OPT_THREADS, "threads", NULL, "list each thread's running, runnable and blocked time" },
 	{ OPT_PARALLELISM_OF, "parallelism-of", "WHAT",
 	  "give each process's or cgroup's own parallelism" },
+	{ OPT_ARGV, "argv", "MODE", "safe, full or none; the command line as export shows it" },
 	PP_SELECT_OPTIONS,
 	{},
 };

@@ -10,7 +10,7 @@ enum {
 
 static int show(const char *path, struct pp_selection *selection, bool json)
 {
-	struct pp_profile *profile = pp_load(path);
+	struct pp_profile *profile = pp_load(path, PP_ARGV_NONE);
 	int status = PP_BAD_USAGE;
 
 	if (!profile)

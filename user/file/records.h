@@ -63,6 +63,10 @@ struct pp_start {
 	uint32_t cpus; /* how many the target may use; 0 if unknown */
 	uint64_t period; /* the CPU time expected between samples; 0 if the event is no clock */
 	uint64_t realtime; /* nanoseconds since 1970 */
+	/* See file/argv.h. */
+	const char
+		*safe_target; /* a command line without its secrets; "" if nobody has judged it */
+	const char *typed; /* the whole command line, for the writer to attach; not in the file */
 };
 
 enum pp_thread_change {

@@ -13,17 +13,12 @@
 	}
 
 static const struct pp_field start_fields[] = {
-	FIELD(TEXT, start.source),
-	FIELD(TEXT, start.event),
-	FIELD(TEXT, start.target),
-	FIELD(TEXT, start.kernel),
-	FIELD(TEXT, start.call_graph),
-	BOUNDED(start.target_kind, PP_TARGET_SYSTEM),
-	FIELD(U32, start.features),
-	BOUNDED(start.cpus, PP_MAX_LEVEL),
-	FIELD(U64, start.period),
-	FIELD(U64, start.realtime),
-	{},
+	FIELD(TEXT, start.source),	FIELD(TEXT, start.event),
+	FIELD(TEXT, start.target),	FIELD(TEXT, start.kernel),
+	FIELD(TEXT, start.call_graph),	BOUNDED(start.target_kind, PP_TARGET_SYSTEM),
+	FIELD(U32, start.features),	BOUNDED(start.cpus, PP_MAX_LEVEL),
+	FIELD(U64, start.period),	FIELD(U64, start.realtime),
+	FIELD(TEXT, start.safe_target), {},
 };
 
 static const struct pp_field thread_fields[] = {

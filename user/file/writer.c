@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "base/diag.h"
+#include "file/argv.h"
 #include "file/encode.h"
 #include "file/format.h"
 #include "file/writer.h"
@@ -36,7 +37,7 @@ static int write_all(struct pp_writer *writer, const char *data, size_t size)
 		if (done < 0 && errno != EINTR) {
 			writer->error = -errno;
 			pp_error(
-				"cannot write to %s: %m; what it holds so far can be reported. Make room, or choose another place with -o",
+				"cannot write to %s: %m; make room, or choose another place with -o",
 				writer->name);
 		} else if (done > 0) {
 			data += done;
@@ -122,6 +123,8 @@ static int put_start(struct pp_writer *writer, const struct pp_record *record)
 	struct pp_file_header header = { .version = htole32(PP_FILE_VERSION) };
 
 	memcpy(header.magic, PP_FILE_MAGIC, sizeof(header.magic));
+	if (record->start.typed)
+		pp_argv_attach(writer->fd, record->time, record->start.typed);
 	keep(&writer->start, record);
 	pp_encode(writer->encoder, record);
 	return write_all(writer, (char *)&header, sizeof(header)) ?: flush(writer);

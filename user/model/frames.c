@@ -26,9 +26,9 @@ const char *pp_frame_dso(const struct pp_frame *frame)
 static bool is_runtime(const struct pp_frame *frame)
 {
 	static const char *const files[] = {
-		"libc.so", "libc-2.",	"libpthread", "libm.so",       "librt.so", "ld-linux",
-		"ld-musl", "libstdc++", "libc++",     "libgcc_s.so",   "libgomp",  "libomp",
-		"libaio",  "liburing",	"[vdso]",     "linux-vdso.so", NULL,
+		"libc.so", "libc-2.",	"libpthread", "libm.so",       "librt.so",  "ld-linux",
+		"ld-musl", "libstdc++", "libc++",     "libgcc_s.so",   "libgomp",   "libomp",
+		"libaio",  "liburing",	"[vdso]",     "linux-vdso.so", "libc.musl", NULL,
 	};
 	static const char *const functions[] = {
 		"__libc_",  "__GI_",	 "__futex_", "__lll_",	  "__pthread_",
@@ -42,8 +42,8 @@ static bool is_runtime(const struct pp_frame *frame)
 
 	if (frame->flags & PP_FRAME_KERNEL)
 		return has_prefix(frame->sym, scheduler);
-	return has_prefix(pp_frame_dso(frame), files) || has_prefix(frame->sym, functions) ||
-	       !strcmp(frame->sym, "_start");
+	return frame->flags & PP_FRAME_LIBC || has_prefix(pp_frame_dso(frame), files) ||
+	       has_prefix(frame->sym, functions) || !strcmp(frame->sym, "_start");
 }
 
 static bool is_nameless(const struct pp_frame *frame)

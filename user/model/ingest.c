@@ -79,6 +79,8 @@ static void put_start(struct pp_model *model, const struct pp_record *record)
 	start->source = intern(model, start->source);
 	start->event = intern(model, start->event);
 	start->target = intern(model, start->target);
+	start->safe_target = intern(model, start->safe_target);
+	start->typed = NULL;
 	start->kernel = intern(model, start->kernel);
 	start->call_graph = intern(model, start->call_graph);
 	start->period = MIN(start->period, MAX_ELAPSED);

@@ -18,6 +18,7 @@ struct pp_profile *pp_profile_new(void)
 	model->profile.start = (struct pp_start){ .source = model->empty,
 						  .event = model->empty,
 						  .target = model->empty,
+						  .safe_target = model->empty,
 						  .kernel = model->empty,
 						  .call_graph = model->empty };
 	model->track_by_id = g_hash_table_new(NULL, NULL);
