@@ -14,15 +14,17 @@ say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$@')
 
 LIBRARIES := libbpf libnl-genl-3.0 libelf libdw glib-2.0 libzstd zlib liblzma jansson \
 	libprotobuf-c ncursesw
-WARNINGS := -Wall -Wextra -Werror -Wno-unused-parameter -Wshadow -Wmissing-prototypes \
-	-Wstrict-prototypes
+# A newer compiler's warnings are no reason for a user to go without. The tests set WERROR=1.
+BASE_WARNINGS := -Wall -Wextra -Wno-unused-parameter $(if $(filter 1,$(WERROR)),-Werror)
+WARNINGS := $(BASE_WARNINGS) -Wshadow -Wmissing-prototypes -Wstrict-prototypes
 TARGET_FLAGS := $(if $(SYSROOT),--sysroot=$(SYSROOT))
 # Expanded on first use, so that the targets that install these libraries can run without them.
 LIB_CFLAGS = $(eval LIB_CFLAGS := $(patsubst -I%,-isystem %, \
 	$(filter -I%,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))))$(LIB_CFLAGS)
-LIB_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
+LIB_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lZydis -lm -pthread
+# Debian and Arch keep demangle.h in libiberty/. Red Hat has it with the other headers.
 ALL_CPPFLAGS = -D_GNU_SOURCE -DPP_VERSION='"$(VERSION)"' -Iuser -Iinclude -isystem $(O)/gen \
-	$(LIB_CFLAGS) $(CPPFLAGS)
+	$(LIB_CFLAGS) -idirafter $(SYSROOT)/usr/include/libiberty $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 $(TARGET_FLAGS) $(WARNINGS) $(CFLAGS)
 ALL_LDFLAGS = $(TARGET_FLAGS) -Wl,--as-needed $(LDFLAGS)
 

@@ -5,10 +5,12 @@ GENERATED += $(O)/gen/parprof.skel.h
 EXAMPLES := $(patsubst %.bpf.c,$(O)/%.o,$(wildcard examples/*.bpf.c))
 all: $(EXAMPLES)
 
-# The BPF target has no system headers of its own. Those that we use are the same everywhere.
+# The BPF target has no system headers of its own, so it borrows those of this machine, wherever the
+# distribution keeps them. The ones that we use are the same on every architecture.
+NATIVE_INCLUDES = $(shell $(CLANG) -v -fsyntax-only -xc /dev/null 2>&1 | \
+	sed -n '/^.include </,/^End of search/s/^ /-idirafter /p')
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map=$(CURDIR)=. -D__TARGET_ARCH_$(ARCH) \
-	-Iinclude -idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
-	-Wall -Wextra -Werror -Wno-unused-parameter
+	-Iinclude $(NATIVE_INCLUDES) $(BASE_WARNINGS)
 
 $(O)/%.o: %.bpf.c
 	$(call say,BPF)
@@ -16,7 +18,16 @@ $(O)/%.o: %.bpf.c
 	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
 	$(Q)$(BPFTOOL) gen object $@ $@.full && rm $@.full
 
-$(O)/gen/parprof.skel.h: $(O)/bpf/parprof.o
+%/gen/parprof.skel.h: %/bpf/parprof.o
 	$(call say,GEN)
 	@mkdir -p $(@D)
 	$(Q)$(BPFTOOL) gen skeleton $< name parprof_bpf >$@
+
+# For the tests: this build of the tool, around the BPF that another toolchain left in $(O)/NAME.
+EMBEDDERS := $(shell grep -l 'parprof\.skel\.h' user/*/*.c)
+.PRECIOUS: %/gen/parprof.skel.h
+.SECONDARY: $(O)/bpf/parprof.o
+$(O)/parprof-%: $(O)/%/gen/parprof.skel.h $(OBJECTS)
+	$(call say,LINK)
+	$(Q)$(CC) -isystem $(<D) $(ALL_CPPFLAGS) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(EMBEDDERS) \
+		$(filter-out $(EMBEDDERS:%.c=$(O)/%.o),$(OBJECTS)) $(LIB_LIBS)

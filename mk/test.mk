@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The demo and the tests. Both first install the Debian packages that they lack.
 
-.PHONY: demo test test-quick test-programs lint
+.PHONY: demo test test-quick test-sid test-programs lint
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+test test-quick test-programs: export WERROR := 1
 
 demo:
 	$(Q)scripts/install-packages build demo
@@ -28,3 +29,7 @@ test: test-programs
 
 test-quick: test-programs
 	$(Q)$(PYTHON) -m pytest tests/unit tests/integration
+
+# Not part of `make test`: sid changes every day, and on some days cannot be installed.
+test-sid: test-programs
+	$(Q)PARPROF_SUITE=sid $(PYTHON) -m pytest tests/vm/test_toolchains.py

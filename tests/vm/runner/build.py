@@ -1,22 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Brings the tool and the module up to date for a guest."""
 import shutil
+from pathlib import Path
 
-from . import host, sysroot
+from . import host, sysroot, toolchain
 
 BUILD = host.CHECKOUT / "build"
+OUTPUT = {"amd64": "build", "arm64": "build/arm64"}
+ARCH = {"amd64": "x86", "arm64": "arm64"}
 
 
 def _make(arch, target):
     """Builds one file, named as it is below build/."""
-    output, variables = "build", []
+    output, variables = OUTPUT[arch], [f"ARCH={ARCH[arch]}"]
     if arch == "arm64":
         root = sysroot.arm64()
-        output = "build/arm64"
         pkg_config = (f"PKG_CONFIG_LIBDIR={root}/usr/lib/aarch64-linux-gnu/pkgconfig:"
                       f"{root}/usr/share/pkgconfig pkg-config")
-        variables = ["ARCH=arm64", "CC=aarch64-linux-gnu-gcc", f"SYSROOT={root}",
-                     f"PKG_CONFIG=PKG_CONFIG_SYSROOT_DIR={root} {pkg_config}"]
+        variables += ["CC=aarch64-linux-gnu-gcc", f"SYSROOT={root}",
+                      f"PKG_CONFIG=PKG_CONFIG_SYSROOT_DIR={root} {pkg_config}"]
     with host.locked(BUILD / f"make-{arch}"):
         host.run("make", host.JOBS, f"O={output}", *variables, f"{output}/{target}",
                  cwd=host.CHECKOUT)
@@ -25,6 +27,20 @@ def _make(arch, target):
 
 def tool(arch):
     return _make(arch, "parprof")
+
+
+def tool_with_bpf(arch: str, tools: toolchain.Toolchain, clang: int) -> Path:
+    """The host's build of the tool, but with the BPF that this clang compiles."""
+    name = f"{tools.suite}-clang-{clang}"
+    output = f"{OUTPUT[arch]}/{name}"
+    with host.locked(host.CHECKOUT / output):
+        tools.make(f"O={output}", f"ARCH={ARCH[arch]}", f"CLANG=clang-{clang}",
+                   f"{output}/bpf/parprof.o")
+    return _make(arch, f"parprof-{name}")
+
+
+def example(arch: str, name: str) -> Path:
+    return _make(arch, f"examples/{name}.o")
 
 
 def is_workload(path):

@@ -51,6 +51,7 @@ def _parse():
     add("--timeout", type=_positive, default=1800, metavar="SECONDS",
         help="for the boot, and again for COMMAND; default: %(default)s")
     add("--icount", action="store_true", help="make a guest nanosecond one instruction")
+    add("--pauth", action="store_true", help="give the arm64 guest pointer authentication")
     add("--add", type=_program, action="append", default=[], metavar="FILE",
         help="put a program on the PATH, with its libraries; other files are as --data")
     add("--data", type=_data, action="append", default=[], metavar="PATH[:NAME]",

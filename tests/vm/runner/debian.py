@@ -22,9 +22,15 @@ def sources(suite):
     found = [(main, suite)]
     if suite.endswith("-backports"):
         found.append((main, suite.removesuffix("-backports")))
-    elif security:
+    elif security and suite != "sid":
         found.append((security, f"{suite}-security"))
     return "".join(f"deb [signed-by={KEYRING}] {uri} {name} main\n" for uri, name in found)
+
+
+def listed(name: str) -> list[str]:
+    """The packages of one of the lists that scripts/install-packages reads."""
+    text = (host.CHECKOUT / "scripts/packages" / f"{name}.txt").read_text()
+    return re.sub("#.*", "", text).split()
 
 
 class Archive:
@@ -69,6 +75,11 @@ class Archive:
         if not found:
             raise host.Failure(f"{package} no longer depends on anything like {pattern}")
         return found
+
+    def search(self, pattern: str) -> list[str]:
+        """The names of the packages that match."""
+        found = self._apt("apt-cache", "search", "--names-only", pattern)
+        return [line.split()[0] for line in found.splitlines()]
 
     def closure(self, *packages):
         """The packages and all that they need."""

@@ -2,13 +2,12 @@
 """The kernels that guests boot, with what it takes to build a module for each."""
 import dataclasses
 import lzma
-import os
 import re
 import struct
 import subprocess
 from pathlib import Path
 
-from . import debian, debug, host
+from . import chroot, debian, debug, host
 
 # Name: suite, architecture, and the flavour in the names of Debian's metapackages.
 PACKAGED = {
@@ -21,12 +20,7 @@ PACKAGED = {
 NAMES = [*PACKAGED, "debug"]
 
 # The newest kernel's compiler and build tools need a newer libc than the host's.
-LATEST_TOOLS = ("bash", "binutils", "coreutils", "dash", "diffutils", "findutils", "gawk", "grep",
-                "make", "sed", "linux-perf")
-IN_ROOT = """root=$1; mount --bind "$2" "$root/mnt"; shift 2
-for folder in dev proc; do mount --rbind /$folder "$root/$folder"; done
-exec env -u TMPDIR chroot "$root" "$@"
-"""
+LATEST_TOOLS = (*chroot.TOOLS, "linux-perf")
 
 
 @dataclasses.dataclass
@@ -58,9 +52,8 @@ class Kernel:
     def make(self, directory, *arguments):
         """Runs kbuild on an external module."""
         if self.name == "latest":
-            unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
-            return host.run(*unshare, "sh", "-ec", IN_ROOT, "-", self.root, directory, "make", "-C",
-                            "/" / self.headers.relative_to(self.root), "M=/mnt", *arguments)
+            return chroot.run(self.root, directory, "make", "-C",
+                              "/" / self.headers.relative_to(self.root), "M=/mnt", *arguments)
         if self.arch == "arm64":
             arguments = ("ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", *arguments)
         return host.run("make", "-C", self.headers, f"M={directory}", *arguments)
@@ -92,13 +85,9 @@ def _unpack_for_host(kernel, suite, flavour):
 
 
 def _unpack_with_toolchain(kernel, suite, flavour):
-    root = kernel.root
     with debian.Archive(suite, kernel.arch) as archive:
-        archive.unpack(root, archive.closure(f"linux-image-{flavour}", f"linux-headers-{flavour}",
-                                             *LATEST_TOOLS))
-    for folder in ("dev", "mnt", "proc", "tmp"):
-        (root / folder).mkdir(exist_ok=True)
-    (root / "usr/bin/awk").symlink_to("gawk")
+        chroot.create(kernel.root, archive, f"linux-image-{flavour}", f"linux-headers-{flavour}",
+                      *LATEST_TOOLS)
 
 
 def _fetch(name, root):

@@ -5,9 +5,9 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from . import contents, emulator, host, kernels, scratch
+from . import contents, emulator, host, kernels, scratch, toolchain
 
-NAMES = [*kernels.NAMES, "qemu", "scratch"]
+NAMES = [*kernels.NAMES, "qemu", "scratch", "toolchain"]
 
 
 def _prepare(name):
@@ -17,6 +17,8 @@ def _prepare(name):
             emulator.root()
         elif name == "scratch":
             scratch.image()
+        elif name == "toolchain":
+            toolchain.get(toolchain.STABLE)
         else:
             contents.system(kernels.get(name))
     except (host.Failure, OSError) as failure:
@@ -28,8 +30,8 @@ def _prepare(name):
 
 def main():
     parser = argparse.ArgumentParser(
-        prog="tests/vm/prepare", description="Puts the guests' kernels, QEMU, and the scratch "
-        f"system for installing packages, in {host.CACHE}. "
+        prog="tests/vm/prepare", description="Puts the guests' kernels, QEMU, Debian 13's "
+        f"compilers, and the scratch system for installing packages, in {host.CACHE}. "
         "Building the debug kernel takes many minutes, once.")
     parser.add_argument("names", nargs="*", metavar="NAME",
                         help=f"{', '.join(NAMES)}; default: all")

@@ -73,8 +73,10 @@ def _x86(kernel, options):
 
 def _arm64(kernel, options):
     gic = 2 if options.cpus <= 8 else 3
+    # QEMU's own algorithm signs pointers many times faster than the architected one.
+    cpu = "max,pauth-impdef=on,sve=off,sme=off" if options.pauth else "cortex-a72"
     return ([*emulator.command("arm64"), "-machine", f"virt,gic-version={gic}",
-             "-accel", "tcg", "-cpu", "cortex-a72"],
+             "-accel", "tcg", "-cpu", cpu],
             ["console=ttyAMA0", "kpti=0"])
 
 

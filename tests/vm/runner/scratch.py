@@ -11,7 +11,7 @@ from . import debian, host, kernels
 PACKAGES = ("dkms", "gcc", "make", "openssl", "pahole", "tiny-initramfs",
             # What the package parprof may depend on.
             "libbpf1", "libdw1", "libglib2.0-0", "libjansson4", "libncursesw6",
-            "libnl-genl-3-200", "libprotobuf-c1")
+            "libnl-genl-3-200", "libprotobuf-c1", "libzydis4.0")
 
 DOWNLOAD = ('mkdir -p "$1/debs/partial"; APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get install --yes '
             '--download-only -o Dir::Cache::archives="$1/debs" -o APT::Sandbox::User=root ')

@@ -6,7 +6,7 @@ PROGRAMS = ("libgcc-s1", "linux-perf", "util-linux")
 
 
 def arm64():
-    listed = (host.CHECKOUT / "scripts/packages/build.txt").read_text().split()
+    listed = debian.listed("build")
     packages = [*PROGRAMS, *sorted(name for name in listed if name.endswith("-dev"))]
 
     def fetch(root):
