@@ -6,8 +6,8 @@
 #include <linux/cgroup.h>
 #include <linux/cred.h>
 #include <linux/mutex.h>
-#include <linux/pid.h>
 #include <linux/sched/signal.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
@@ -28,7 +28,7 @@ static void pp_context_free(struct pp_context *context)
 {
 	if (context->cgroup)
 		cgroup_put(context->cgroup);
-	put_pid(context->owner);
+	put_task_struct(context->owner);
 	free_percpu(context->seats);
 	kfree(context);
 }
@@ -54,7 +54,7 @@ void pp_context_put(struct pp_context *context)
 		queue_work(pp_release_queue, &context->release);
 }
 
-static struct pp_context *pp_context_alloc(enum parprof_scope scope, struct cgroup *cgroup)
+static struct pp_context *pp_context_alloc(const struct pp_spec *spec)
 {
 	struct pp_context *context;
 	size_t size = struct_size(context, level_ns, nr_cpu_ids + 1);
@@ -71,11 +71,12 @@ static struct pp_context *pp_context_alloc(enum parprof_scope scope, struct cgro
 	}
 	for_each_possible_cpu(cpu)
 		per_cpu_ptr(context->seats, cpu)->context = context;
-	context->scope = scope;
-	context->cgroup = cgroup;
-	if (cgroup)
-		cgroup_get(cgroup);
-	context->owner = get_pid(task_tgid(current));
+	context->scope = spec->scope;
+	context->cgroup = spec->cgroup;
+	if (spec->cgroup)
+		cgroup_get(spec->cgroup);
+	context->owner = get_task_struct(current);
+	context->excluded = spec->exclude_owner ? current->signal : NULL;
 	context->user = current_uid();
 	refcount_set(&context->refs, 1);
 	INIT_WORK(&context->release, pp_context_release);
@@ -85,10 +86,9 @@ static struct pp_context *pp_context_alloc(enum parprof_scope scope, struct cgro
 	return context;
 }
 
-static struct pp_context *pp_context_add(enum parprof_scope scope, struct cgroup *cgroup,
-					 bool implicit, bool limited)
+static struct pp_context *pp_context_add(const struct pp_spec *spec, bool implicit, bool limited)
 {
-	struct pp_context *context = pp_context_alloc(scope, cgroup);
+	struct pp_context *context = pp_context_alloc(spec);
 	int err;
 
 	if (!context)
@@ -112,9 +112,9 @@ static struct pp_context *pp_context_add(enum parprof_scope scope, struct cgroup
 	return context;
 }
 
-struct pp_context *pp_context_create(enum parprof_scope scope, struct cgroup *cgroup)
+struct pp_context *pp_context_create(const struct pp_spec *spec)
 {
-	return pp_context_add(scope, cgroup, false, false);
+	return pp_context_add(spec, false, false);
 }
 
 static bool pp_user_is_at_limit(void)
@@ -129,7 +129,7 @@ static bool pp_user_is_at_limit(void)
 	return count >= PARPROF_CONTEXTS_PER_USER;
 }
 
-static struct pp_context *pp_implicit_add(enum parprof_scope scope, struct cgroup *cgroup)
+static struct pp_context *pp_implicit_add(const struct pp_spec *spec)
 {
 	bool limited = !ns_capable_noaudit(&init_user_ns, CAP_PERFMON) &&
 		       !ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
@@ -140,17 +140,18 @@ static struct pp_context *pp_implicit_add(enum parprof_scope scope, struct cgrou
 		if (pp_user_is_at_limit())
 			return ERR_PTR(-ENOSPC);
 	}
-	return pp_context_add(scope, cgroup, true, limited);
+	return pp_context_add(spec, true, limited);
 }
 
-static struct pp_context *pp_implicit_find(enum parprof_scope scope, struct cgroup *cgroup)
+static struct pp_context *pp_implicit_find(const struct pp_spec *spec)
 {
 	struct pp_context *context, *found = NULL;
 
 	mutex_lock(&pp_contexts_mutex);
 	list_for_each_entry(context, &pp_contexts, node) {
-		if (context->implicit && context->owner == task_tgid(current) &&
-		    context->scope == scope && context->cgroup == cgroup &&
+		if (context->implicit && same_thread_group(context->owner, current) &&
+		    context->scope == spec->scope && context->cgroup == spec->cgroup &&
+		    !!context->excluded == spec->exclude_owner &&
 		    refcount_inc_not_zero(&context->refs)) {
 			found = context;
 			break;
@@ -160,12 +161,12 @@ static struct pp_context *pp_implicit_find(enum parprof_scope scope, struct cgro
 	return found;
 }
 
-struct pp_context *pp_context_implicit(enum parprof_scope scope, struct cgroup *cgroup)
+struct pp_context *pp_context_implicit(const struct pp_spec *spec)
 {
 	struct pp_context *context;
 
 	mutex_lock(&pp_implicit_mutex);
-	context = pp_implicit_find(scope, cgroup) ?: pp_implicit_add(scope, cgroup);
+	context = pp_implicit_find(spec) ?: pp_implicit_add(spec);
 	mutex_unlock(&pp_implicit_mutex);
 	return context;
 }

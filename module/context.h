@@ -16,7 +16,8 @@
 #include "uapi/parprof.h"
 
 struct cgroup;
-struct pid;
+struct signal_struct;
+struct task_struct;
 
 /* A context's state on one CPU. Only that CPU writes it, with interrupts off. */
 struct pp_seat {
@@ -34,10 +35,12 @@ struct pp_context {
 	struct pp_seat __percpu *seats;
 	enum parprof_scope scope;
 	struct cgroup *cgroup;
+	/* The process whose threads are never members, or NULL. @owner keeps it from being reused. */
+	const struct signal_struct *excluded;
 	struct hlist_node ambient_node;
 	u64 start;
 	u64 id;
-	struct pid *owner;
+	struct task_struct *owner; /* the thread that made it; all of its process may use it */
 	kuid_t user;
 	bool implicit; /* made for perf events, not over netlink */
 	bool limited; /* made without CAP_PERFMON */
@@ -59,6 +62,13 @@ struct pp_context {
 	seqcount_t seq;
 	struct pp_clock clock;
 	u64 level_ns[];
+};
+
+/* What a context is to hold. */
+struct pp_spec {
+	enum parprof_scope scope;
+	struct cgroup *cgroup; /* for that scope, else NULL */
+	bool exclude_owner;
 };
 
 struct pp_snapshot {
@@ -91,9 +101,9 @@ void pp_contexts_exit(void);
 unsigned int pp_contexts_count(void);
 
 /* An ambient context is counting on return. Any other has no members and has not started. */
-struct pp_context *pp_context_create(enum parprof_scope scope, struct cgroup *cgroup);
+struct pp_context *pp_context_create(const struct pp_spec *spec);
 /* The context that the calling process's perf events share, made if need be. */
-struct pp_context *pp_context_implicit(enum parprof_scope scope, struct cgroup *cgroup);
+struct pp_context *pp_context_implicit(const struct pp_spec *spec);
 /* The context with the lowest id that is at least @id, or NULL. */
 struct pp_context *pp_context_next(u64 id);
 struct pp_context *pp_context_find(u64 id);

@@ -130,7 +130,7 @@ void pp_member_join_with(struct pp_context *context, const struct task_struct *t
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&pp_members_lock, flags);
-	if (context->closed)
+	if (context->closed || task->signal == context->excluded)
 		goto unlock;
 	pp_for_each_membership(member, task) {
 		if (member->context == context)

@@ -61,9 +61,9 @@ struct pp_member *pp_member_alloc(void);
 void pp_members_reserve(void);
 
 /*
- * Joining twice does nothing, and a failure is counted as missed. If the task may be running, the
- * caller then tells its CPU. The second form and leaving are safe under the scheduler's locks;
- * that form clears *@spare if it takes it.
+ * Nothing happens to a task that has joined or is excluded, and a failure is counted as missed. If
+ * the task may be running, the caller then tells its CPU. The second form and leaving are safe
+ * under the scheduler's locks; that form clears *@spare if it takes it.
  */
 void pp_member_join(struct pp_context *context, const struct task_struct *task, bool dormant);
 void pp_member_join_with(struct pp_context *context, const struct task_struct *task, bool dormant,

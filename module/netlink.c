@@ -10,8 +10,8 @@
 #include "pmu.h"
 #include "target.h"
 
-#define PP_FEATURES                                      \
-	(PARPROF_FEATURE_CGROUP | PARPROF_FEATURE_NOTE | \
+#define PP_FEATURES                                                                      \
+	(PARPROF_FEATURE_CGROUP | PARPROF_FEATURE_NOTE | PARPROF_FEATURE_EXCLUDE_OWNER | \
 	 (PP_HAVE_FAULT_TRACEPOINTS ? PARPROF_FEATURE_FAULTS : 0))
 
 /* An attribute's length, with its header, has 16 bits. */
@@ -76,7 +76,7 @@ static int pp_put_context(struct sk_buff *message, void *data)
 		return -ENOMEM;
 	full = pp_put_u64(message, PARPROF_A_ID, context->id) ||
 	       nla_put_u32(message, PARPROF_A_SCOPE, context->scope) ||
-	       nla_put_u32(message, PARPROF_A_OWNER, pid_vnr(context->owner)) ||
+	       nla_put_u32(message, PARPROF_A_OWNER, task_tgid_vnr(context->owner)) ||
 	       pp_put_snapshot(message, snapshot) ||
 	       nla_put_u32(message, PARPROF_A_THREADS, READ_ONCE(context->threads)) ||
 	       pp_put_u64(message, PARPROF_A_THREADS_SEEN, READ_ONCE(context->threads_seen)) ||
@@ -205,7 +205,7 @@ static int pp_dump_contexts(struct sk_buff *message, struct netlink_callback *du
 
 static const struct nla_policy pp_new_policy[] = {
 	[PARPROF_A_SCOPE] = NLA_POLICY_MAX(NLA_U32, PARPROF_SCOPE_SYSTEM),
-	[PARPROF_A_FLAGS] = NLA_POLICY_MASK(NLA_U32, PARPROF_F_ON_EXEC),
+	[PARPROF_A_FLAGS] = NLA_POLICY_MASK(NLA_U32, PARPROF_F_ON_EXEC | PARPROF_F_EXCLUDE_OWNER),
 	[PARPROF_A_PIDS] = { .type = NLA_BINARY },
 	[PARPROF_A_CGROUP_FD] = { .type = NLA_U32 },
 };

@@ -3,7 +3,9 @@
 
 #include <linux/module.h>
 
-#define PP_CONFIG_BITS (PARPROF_CONFIG_EVENT | PARPROF_CONFIG_GLOBAL | PARPROF_CONFIG_SUM)
+#define PP_CONFIG_BITS                                                       \
+	(PARPROF_CONFIG_EVENT | PARPROF_CONFIG_GLOBAL | PARPROF_CONFIG_SUM | \
+	 PARPROF_CONFIG_EXCLUDE_OWNER)
 
 #define PP_BIT(name, number, kind, unit) | BIT_ULL(number)
 #define PP_SAMPLE_BIT(name, number, kind, unit) \
@@ -117,11 +119,9 @@ static ssize_t pp_show_text(struct device *device, struct device_attribute *attr
 static struct attribute *pp_event_files[] = { PARPROF_EVENTS(PP_EVENT_FILES) NULL };
 
 static struct attribute *pp_format_files[] = {
-	PP_FILE("event", "config:0-7"),
-	PP_FILE("global", "config:8"),
-	PP_FILE("sum", "config:9"),
-	PP_FILE("context", "config1:0-63"),
-	NULL,
+	PP_FILE("event", "config:0-7"),	    PP_FILE("global", "config:8"),
+	PP_FILE("sum", "config:9"),	    PP_FILE("exclude_owner", "config:10"),
+	PP_FILE("context", "config1:0-63"), NULL,
 };
 
 static const struct attribute_group pp_event_group = { .name = "events", .attrs = pp_event_files };

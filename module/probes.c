@@ -50,6 +50,8 @@ static __always_inline void pp_want_contexts_of(struct pp_seat **seats, struct t
 			pp_want(seats, member->context);
 	}
 	hlist_for_each_entry_rcu(context, &pp_ambient, ambient_node) {
+		if (task->signal == context->excluded)
+			continue;
 		if (!context->cgroup || task_under_cgroup_hierarchy(task, context->cgroup))
 			pp_want(seats, context);
 	}

@@ -176,7 +176,8 @@ int pp_sample_event_init(struct perf_event *event)
 {
 	int err;
 
-	if (event->attr.config1 || event->attr.config & PARPROF_CONFIG_GLOBAL)
+	if (event->attr.config1 ||
+	    event->attr.config & (PARPROF_CONFIG_GLOBAL | PARPROF_CONFIG_EXCLUDE_OWNER))
 		return -EINVAL;
 	if (event->attr.config2)
 		return pp_pin_note(event);

@@ -43,11 +43,10 @@ static bool pp_join_pid(struct pp_context *context, pid_t pid, bool dormant)
 	return alive;
 }
 
-static struct pp_context *pp_create_for_tasks(struct genl_info *request, enum parprof_scope scope)
+static struct pp_context *pp_create_for_tasks(struct genl_info *request, const struct pp_spec *spec,
+					      bool on_exec)
 {
-	const struct nlattr *flags = request->attrs[PARPROF_A_FLAGS];
 	const struct nlattr *list = request->attrs[PARPROF_A_PIDS];
-	bool on_exec = flags && nla_get_u32(flags) & PARPROF_F_ON_EXEC;
 	const u32 *pids = nla_data(list);
 	struct pp_context *context;
 
@@ -55,7 +54,7 @@ static struct pp_context *pp_create_for_tasks(struct genl_info *request, enum pa
 		NL_SET_ERR_MSG_ATTR(request->extack, list, "not a list of pids");
 		return ERR_PTR(-EINVAL);
 	}
-	context = pp_context_create(scope, NULL);
+	context = pp_context_create(spec);
 	if (IS_ERR(context))
 		return context;
 	for (size_t i = 0; i < nla_len(list) / sizeof(*pids); i++) {
@@ -72,39 +71,40 @@ static struct pp_context *pp_create_for_tasks(struct genl_info *request, enum pa
 	return context;
 }
 
-static struct pp_context *pp_create_for_cgroup(struct genl_info *request)
+static struct pp_context *pp_create_for_cgroup(struct genl_info *request, struct pp_spec *spec)
 {
-	struct cgroup *cgroup =
-		cgroup_get_from_fd(nla_get_u32(request->attrs[PARPROF_A_CGROUP_FD]));
 	struct pp_context *context;
 
-	if (IS_ERR(cgroup))
+	spec->cgroup = cgroup_get_from_fd(nla_get_u32(request->attrs[PARPROF_A_CGROUP_FD]));
+	if (IS_ERR(spec->cgroup))
 		return ERR_PTR(-EBADF);
-	context = pp_context_create(PARPROF_SCOPE_CGROUP, cgroup);
-	cgroup_put(cgroup);
+	context = pp_context_create(spec);
+	cgroup_put(spec->cgroup);
 	return context;
 }
 
 static struct pp_context *pp_create(struct genl_info *request)
 {
 	struct nlattr **attrs = request->attrs;
-	enum parprof_scope scope;
+	u32 flags = attrs[PARPROF_A_FLAGS] ? nla_get_u32(attrs[PARPROF_A_FLAGS]) : 0;
+	struct pp_spec spec = { .exclude_owner = flags & PARPROF_F_EXCLUDE_OWNER };
+	bool on_exec = flags & PARPROF_F_ON_EXEC;
 	bool tasks;
 
 	if (GENL_REQ_ATTR_CHECK(request, PARPROF_A_SCOPE))
 		return ERR_PTR(-EINVAL);
-	scope = nla_get_u32(attrs[PARPROF_A_SCOPE]);
-	tasks = scope == PARPROF_SCOPE_PROCESSES || scope == PARPROF_SCOPE_THREADS;
-	if (tasks != !!attrs[PARPROF_A_PIDS] || (!tasks && attrs[PARPROF_A_FLAGS]) ||
-	    (scope == PARPROF_SCOPE_CGROUP) != !!attrs[PARPROF_A_CGROUP_FD]) {
+	spec.scope = nla_get_u32(attrs[PARPROF_A_SCOPE]);
+	tasks = spec.scope == PARPROF_SCOPE_PROCESSES || spec.scope == PARPROF_SCOPE_THREADS;
+	if (tasks != !!attrs[PARPROF_A_PIDS] || (!tasks && on_exec) ||
+	    (spec.scope == PARPROF_SCOPE_CGROUP) != !!attrs[PARPROF_A_CGROUP_FD]) {
 		GENL_SET_ERR_MSG(request, "the attributes do not fit the scope");
 		return ERR_PTR(-EINVAL);
 	}
 	if (tasks)
-		return pp_create_for_tasks(request, scope);
-	if (scope == PARPROF_SCOPE_CGROUP)
-		return pp_create_for_cgroup(request);
-	return pp_context_create(scope, NULL);
+		return pp_create_for_tasks(request, &spec, on_exec);
+	if (spec.scope == PARPROF_SCOPE_CGROUP)
+		return pp_create_for_cgroup(request, &spec);
+	return pp_context_create(&spec);
 }
 
 struct pp_context *pp_target_create(struct genl_info *request)

@@ -36,7 +36,7 @@ static struct pp_context *pp_named_context(u64 id)
 
 	if (!context)
 		return ERR_PTR(-ESRCH);
-	if (READ_ONCE(context->published) && context->owner == task_tgid(current))
+	if (READ_ONCE(context->published) && same_thread_group(context->owner, current))
 		return context;
 	pp_context_put(context);
 	return ERR_PTR(-ESRCH);
@@ -47,20 +47,20 @@ static struct pp_context *pp_named_context(u64 id)
  * allocate nor fail the open. So look at the arguments of the system call in progress. The
  * descriptor may change before perf reads it; pp_time_event_add() catches that.
  */
-static struct pp_context *pp_cpu_wide_context(void)
+static struct pp_context *pp_cpu_wide_context(struct pp_spec *spec)
 {
 	struct pp_context *context;
-	struct cgroup *cgroup;
 	unsigned long args[6];
 
 	syscall_get_arguments(current, task_pt_regs(current), args);
 	if (!(args[4] & PERF_FLAG_PID_CGROUP))
-		return pp_context_implicit(PARPROF_SCOPE_SYSTEM, NULL);
-	cgroup = cgroup_get_from_fd(args[1]);
-	if (IS_ERR(cgroup))
-		return ERR_CAST(cgroup);
-	context = pp_context_implicit(PARPROF_SCOPE_CGROUP, cgroup);
-	cgroup_put(cgroup);
+		return pp_context_implicit(spec);
+	spec->scope = PARPROF_SCOPE_CGROUP;
+	spec->cgroup = cgroup_get_from_fd(args[1]);
+	if (IS_ERR(spec->cgroup))
+		return ERR_CAST(spec->cgroup);
+	context = pp_context_implicit(spec);
+	cgroup_put(spec->cgroup);
 	return context;
 }
 
@@ -71,15 +71,24 @@ static bool pp_has_default_context(const struct perf_event *event)
 
 static struct pp_context *pp_choose_context(const struct perf_event *event)
 {
-	if (pp_has_default_context(event))
-		return pp_is_per_task(event) ? pp_context_implicit(PARPROF_SCOPE_THREADS, NULL) :
-					       pp_cpu_wide_context();
+	struct pp_spec spec = {
+		.scope = PARPROF_SCOPE_SYSTEM,
+		.exclude_owner = event->attr.config & PARPROF_CONFIG_EXCLUDE_OWNER,
+	};
+
 	if (event->attr.config1)
-		return pp_named_context(event->attr.config1);
+		return spec.exclude_owner ? ERR_PTR(-EINVAL) :
+					    pp_named_context(event->attr.config1);
+	if (pp_has_default_context(event) && !pp_is_per_task(event))
+		return pp_cpu_wide_context(&spec);
+	if (pp_has_default_context(event)) {
+		spec.scope = PARPROF_SCOPE_THREADS;
+		return spec.exclude_owner ? ERR_PTR(-EINVAL) : pp_context_implicit(&spec);
+	}
 	/* The machine's level shows what other users do. perf itself guards CPU-wide events. */
 	if (pp_is_per_task(event) && !perfmon_capable())
 		return ERR_PTR(-EACCES);
-	return pp_context_implicit(PARPROF_SCOPE_SYSTEM, NULL);
+	return pp_context_implicit(&spec);
 }
 
 static void pp_time_event_destroy(struct perf_event *event)

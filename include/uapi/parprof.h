@@ -3,7 +3,8 @@
  * The interface of the parprof module: a perf PMU and a generic netlink family.
  *
  * A context is a set of threads. Its level, N, is how many of them are on a CPU; idle tasks never
- * count. All times are nanoseconds of CLOCK_MONOTONIC.
+ * count. All times are nanoseconds of the kernel's CLOCK_MONOTONIC. As in perf's records, the
+ * offset of the caller's time namespace is not added.
  *
  * Numbers in this file are never reused or changed. Additions keep PARPROF_ABI_VERSION and
  * announce themselves in PARPROF_A_FEATURES or PARPROF_A_EVENTS.
@@ -46,6 +47,9 @@
  * - a cgroup event: that cgroup and its descendants;
  * - a CPU-wide event: the machine.
  *
+ * With PARPROF_CONFIG_EXCLUDE_OWNER, the machine or the cgroup is taken without the opening process,
+ * as with PARPROF_F_EXCLUDE_OWNER. No other context takes the flag.
+ *
  * A read from NMI that meets an update of the context does not wait for it. The count stays as it
  * was, and the next read catches up.
  *
@@ -86,6 +90,7 @@
 #define PARPROF_CONFIG_EVENT 0xffULL
 #define PARPROF_CONFIG_GLOBAL (1ULL << 8)
 #define PARPROF_CONFIG_SUM (1ULL << 9)
+#define PARPROF_CONFIG_EXCLUDE_OWNER (1ULL << 10)
 
 #define PARPROF_UNKNOWN (~0ULL)
 
@@ -148,7 +153,7 @@ struct parprof_note {
  *		 MEMBERS and MISSED
  *
  * NEW_CONTEXT
- *	request: SCOPE; PIDS and optionally FLAGS for PROCESSES and THREADS; CGROUP_FD for CGROUP
+ *	request: SCOPE; PIDS for PROCESSES and THREADS; CGROUP_FD for CGROUP; optionally FLAGS
  *	reply:	 as GET_CONTEXT
  *	errors:	 ESRCH if a pid is not alive; EBADF if CGROUP_FD is not a cgroup v2 directory
  *
@@ -213,11 +218,20 @@ enum parprof_scope {
 	PARPROF_SCOPE_SYSTEM,
 };
 
-/* Each thread joins at its next exec, and the first to do so starts the context's clock. */
+/*
+ * For PROCESSES and THREADS: each thread joins at its next exec, and the first to do so starts the
+ * context's clock.
+ */
 #define PARPROF_F_ON_EXEC (1U << 0)
+/*
+ * No thread of the calling process, present or future, is a member: a CPU that runs one counts as
+ * idle. Its child processes are in a cgroup or the machine like any other.
+ */
+#define PARPROF_F_EXCLUDE_OWNER (1U << 1)
 
 #define PARPROF_FEATURE_CGROUP (1ULL << 0) /* PARPROF_SCOPE_CGROUP */
 #define PARPROF_FEATURE_NOTE (1ULL << 1) /* struct parprof_note */
 #define PARPROF_FEATURE_FAULTS (1ULL << 2) /* a page fault's addresses are found with no note */
+#define PARPROF_FEATURE_EXCLUDE_OWNER (1ULL << 3) /* both flags of that name */
 
 #endif

@@ -56,7 +56,8 @@ SCENARIO(netlink_errors)
 	expect(ASK(NEW_CONTEXT, 0, SCOPE(PROCESSES)), -EINVAL);
 	expect(ASK(NEW_CONTEXT, 0, SCOPE(PROCESSES), A(PIDS, 0, 0)), -EINVAL);
 	expect(ASK(NEW_CONTEXT, 0, SCOPE(PROCESSES), A(PIDS, 6, me)), -EINVAL);
-	expect(ASK(NEW_CONTEXT, 0, SCOPE(PROCESSES), A(PIDS, 4, me), A(FLAGS, 4, 2)), -EINVAL);
+	expect(ASK(NEW_CONTEXT, 0, SCOPE(PROCESSES), A(PIDS, 4, me), A(FLAGS, 4, 1U << 31)),
+	       -EINVAL);
 	expect(ASK(NEW_CONTEXT, 0, SCOPE(PROCESSES), A(PIDS, 4, 0)), -ESRCH);
 	expect(ASK(NEW_CONTEXT, 0, SCOPE(PROCESSES), A(PIDS, 8, me | ~0ULL << 32)), -ESRCH);
 	in_child(zombie)
@@ -105,7 +106,7 @@ SCENARIO(event_errors)
 		expect(CPU_WIDE(event->name, .type = PARPROF_PMU_FIXED_TYPE), 0);
 		expect(CPU_WIDE(event->name, .type = PARPROF_PMU_FIXED_TYPE + 1), -ENOENT);
 		expect(CPU_WIDE(event->name, .sample_period = 1000), -EOPNOTSUPP);
-		expect(CPU_WIDE(event->name, .config = 1 << 10), -EINVAL);
+		expect(CPU_WIDE(event->name, .config = 1ULL << 63), -EINVAL);
 	}
 	expect(CPU_WIDE("wall", .config = 63), -EINVAL);
 	expect(CPU_WIDE("wall", .config = 64), -EINVAL);
@@ -119,6 +120,9 @@ SCENARIO(event_errors)
 	expect(PER_TASK("wall", .config = PARPROF_CONFIG_GLOBAL), 0);
 	expect(PER_TASK("stall", .config1 = id), -EINVAL);
 	expect(CPU_WIDE("wall", .config1 = id, .config = PARPROF_CONFIG_GLOBAL), -EINVAL);
+	expect(CPU_WIDE("wall", .config1 = id, .config = PARPROF_CONFIG_EXCLUDE_OWNER), -EINVAL);
+	expect(PER_TASK("wall", .config = PARPROF_CONFIG_EXCLUDE_OWNER), -EINVAL);
+	expect(CPU_WIDE("bpf", .config = PARPROF_CONFIG_EXCLUDE_OWNER), -EINVAL);
 	expect(CPU_WIDE("wall", .config1 = ~0ULL), -ESRCH);
 	expect(CPU_WIDE("wall", .config2 = note), -EINVAL);
 	expect(CPU_WIDE("bpf", .config2 = note), 0);
@@ -202,6 +206,24 @@ SCENARIO(pid_namespace)
 		expect(inner->owner, 1);
 		expect(inner->level, 1);
 		expect(snapshot(outer)->owner, 0);
+	}
+	reap(child);
+}
+
+/* The times are on the clock of perf's records, whatever the caller's own clock shows. */
+SCENARIO(time_namespace)
+{
+	const uint64_t offset = 100000;
+	uint64_t before = now();
+	pid_t child;
+
+	must(!unshare(CLONE_NEWTIME));
+	write_file("/proc/self/timens_offsets", "monotonic %" PRIu64 " 0", offset);
+	in_child(child) {
+		const struct ppnl_context *context = snapshot(context_of_system());
+
+		expect_between(context->start_ns, before, context->now_ns);
+		expect_between(context->now_ns, before, now() - offset * SEC);
 	}
 	reap(child);
 }

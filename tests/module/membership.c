@@ -232,3 +232,49 @@ SCENARIO(preempted_read)
 			expect(count_of(level), 1);
 	}
 }
+
+static void *spin_on(void *cpu)
+{
+	pin_to(0, (int)(intptr_t)cpu);
+	for (;;)
+		churn(1000);
+	return NULL;
+}
+
+/* The owner keeps every CPU busy, with threads from before and after the contexts were made. */
+SCENARIO(excluded_owner)
+{
+	struct perf_event_attr attr = attr_of("level", 0);
+	struct ppnl_target target = { .cgroup_fd = cgroup_open("owner"), .exclude_owner = true };
+	uint64_t ids[PARPROF_SCOPE_SYSTEM + 1], plain;
+	int with, without;
+	pid_t pids[2] = { getpid() };
+
+	pin_to(0, 0);
+	cgroup_move("owner", 0);
+	pids[1] = spinner(2);
+	start_thread(spin_on, (void *)1);
+	target.pids = pids;
+	for (target.scope = 0; target.scope < COUNT(ids); target.scope++) {
+		target.pid_count = target.scope <= PARPROF_SCOPE_THREADS ? COUNT(pids) : 0;
+		expect(ppnl_create(client(), &target, &ids[target.scope]), 0);
+	}
+	plain = context_of_cgroup("owner");
+	with = open_attr(attr, -1, 0, -1, 0);
+	attr.config |= PARPROF_CONFIG_EXCLUDE_OWNER;
+	without = open_attr(attr, -1, 0, -1, 0);
+	for (size_t i = 0; i < COUNT(ids); i++)
+		await(snapshot(ids[i])->level == 1);
+	await(count_of(without) == 1 && count_of(with) == 3);
+
+	kill_and_reap(pids[1]);
+	start_thread(spin_on, (void *)2);
+	await(snapshot(plain)->level == 3);
+	for (size_t i = 0; i < COUNT(ids); i++)
+		await(!snapshot(ids[i])->level);
+	await(!count_of(without));
+	/* Only the child has ever counted. In the machine, kernel threads may have too. */
+	for (size_t i = 0; i < PARPROF_SCOPE_SYSTEM; i++)
+		expect(snapshot(ids[i])->level_count, 2);
+	expect(snapshot(ids[PARPROF_SCOPE_PROCESSES])->threads_seen, 1);
+}

@@ -17,7 +17,7 @@ from support.replay import replay
 SELF_CHECKING = """netlink_errors event_errors lifetimes many_contexts pid_namespace unprivileged
     setuid_exec user_limit task_limit attach_to_running threads_and_processes on_exec
     exit_before_exec exec_from_thread cgroup_moves enabled_late default_contexts
-    note hotplug preempted_read""".split()
+    note hotplug preempted_read excluded_owner""".split()
 CHECKS = {name: f"module_lab {name}" for name in SELF_CHECKING}
 CHECKS["unload"] = "module_lab nothing_left; rmmod parprof; insmod /parprof.ko"
 
@@ -43,6 +43,8 @@ def measurements(kernel):
         # Older perf follows no new thread with this kind of group.
         found["record"] = RECORD.format(scope="" if kernel == "latest" else "-a",
                                         leader="cpu-clock", wall="parprof/wall/")
+    if kernel != "debug":  # which has no time namespaces
+        found["time_namespace"] = "module_lab time_namespace"
     found["code_pages"] = "module_lab code_pages clock"
     if kernel == "arm64":
         found["cycles_pages"] = "module_lab code_pages cycles"
@@ -86,6 +88,11 @@ x86_kernels = pytest.mark.parametrize("kernel", [k for k in guest.KERNELS if k !
 @pytest.mark.parametrize("name", CHECKS)
 def test_scenario(kernel, name):
     assert outcome(kernel, name).stderr == ""
+
+
+@timed_kernels
+def test_a_time_namespace_shifts_no_time(kernel):
+    assert outcome(kernel, "time_namespace").stderr == ""
 
 
 @every_kernel
@@ -135,6 +142,7 @@ def test_event_numbers_and_units_are_pinned(kernel):
         assert f"parprof/{name}/" in outcome(kernel, "list").stdout
     assert [files[f"format/{term}"] for term in ("event", "global", "sum", "context")] == [
         "config:0-7", "config:8", "config:9", "config1:0-63"]
+    assert files["format/exclude_owner"] == "config:10"
 
 
 @timed_kernels

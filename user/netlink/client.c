@@ -15,6 +15,7 @@
 struct ppnl {
 	struct nl_sock *socket;
 	int family;
+	uint64_t features;
 };
 
 typedef int (*reply_fn)(struct nlattr **attrs, void *data);
@@ -209,9 +210,12 @@ static int visit_context(struct nlattr **attrs, void *data)
 
 static int put_target(struct nl_msg *message, const struct ppnl_target *target)
 {
+	uint32_t flags = (target->on_exec ? PARPROF_F_ON_EXEC : 0) |
+			 (target->exclude_owner ? PARPROF_F_EXCLUDE_OWNER : 0);
+
 	if (nla_put_u32(message, PARPROF_A_SCOPE, target->scope) < 0)
 		return -1;
-	if (target->on_exec && nla_put_u32(message, PARPROF_A_FLAGS, PARPROF_F_ON_EXEC) < 0)
+	if (flags && nla_put_u32(message, PARPROF_A_FLAGS, flags) < 0)
 		return -1;
 	if (target->scope == PARPROF_SCOPE_CGROUP)
 		return nla_put_u32(message, PARPROF_A_CGROUP_FD, target->cgroup_fd);
@@ -238,6 +242,7 @@ static int connect_to_module(struct ppnl *client, struct ppnl_info *info)
 	err = ppnl_info(client, info);
 	if (err)
 		return err;
+	client->features = info->features;
 	return info->abi == PARPROF_ABI_VERSION ? 0 : -EPROTONOSUPPORT;
 }
 
@@ -277,6 +282,8 @@ int ppnl_create(struct ppnl *client, const struct ppnl_target *target, uint64_t 
 
 	if (target->pid_count > MAX_PIDS)
 		return -E2BIG;
+	if (target->exclude_owner && !(client->features & PARPROF_FEATURE_EXCLUDE_OWNER))
+		return -EOPNOTSUPP;
 	message = request(client, PARPROF_CMD_NEW_CONTEXT, 0, target->pid_count * sizeof(pid_t));
 	if (message && put_target(message, target) < 0) {
 		nlmsg_free(message);

@@ -36,6 +36,8 @@ struct ppnl_target {
 	bool on_exec;
 	/* For a cgroup. */
 	int cgroup_fd;
+	/* Leaves out the calling process, in any scope. */
+	bool exclude_owner;
 };
 
 /* A snapshot. Zero it before its first use, and end with ppnl_context_clear(). */
@@ -66,6 +68,7 @@ void ppnl_close(struct ppnl *client);
 
 int ppnl_info(struct ppnl *client, struct ppnl_info *info);
 
+/* -EOPNOTSUPP: the module is too old for @exclude_owner. */
 int ppnl_create(struct ppnl *client, const struct ppnl_target *target, uint64_t *id);
 int ppnl_destroy(struct ppnl *client, uint64_t id);
 
