@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a file says about its machine and events: in sections, or in pipe mode as records. */
+#include "file/argv.h"
 #include "import/file.h"
 
 #define MAX_TEXT 4096
@@ -71,6 +72,8 @@ static enum pp_arch arch_named(const char *name)
 static void read_command(struct pp_perf_file *file, struct pp_bytes data)
 {
 	g_autoptr(GString) line = g_string_new("");
+	g_autoptr(GPtrArray) words = g_ptr_array_new();
+	g_autofree char *safe = NULL;
 	bool perfs_own = true;
 
 	for (uint32_t nr = pp_take_u32(&data); nr && !data.overrun; nr--) {
@@ -80,14 +83,20 @@ static void read_command(struct pp_perf_file *file, struct pp_bytes data)
 			file->all_cpus = true;
 		if (perfs_own && !file->all_cpus && !strcmp(word, "--")) {
 			g_string_truncate(line, 0);
+			g_ptr_array_set_size(words, 0);
 			perfs_own = false;
 		} else if (line->len < MAX_TEXT) {
 			g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
+			g_ptr_array_add(words, (char *)word);
 		}
 	}
 	/* Some versions of perf write only their own path. */
-	if (!perfs_own || strchr(line->str, ' '))
-		keep_text(&file->command, line->str);
+	if (perfs_own && !strchr(line->str, ' '))
+		return;
+	g_ptr_array_add(words, NULL);
+	safe = pp_argv_safe((char **)words->pdata);
+	keep_text(&file->command, line->str);
+	keep_text(&file->safe_command, safe);
 }
 
 static void read_names(struct pp_catalog *catalog, struct pp_bytes data)

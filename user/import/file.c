@@ -190,4 +190,5 @@ void pp_perf_file_close(struct pp_perf_file *file)
 	pp_catalog_clear(&file->catalog);
 	g_free(file->release);
 	g_free(file->command);
+	g_free(file->safe_command);
 }

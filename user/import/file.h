@@ -31,7 +31,7 @@ struct pp_perf_file {
 	struct pp_catalog catalog;
 
 	GArray *build_ids; /* struct pp_mapping: only the path, which is owned, and the build id */
-	char *release, *command;
+	char *release, *command, *safe_command;
 	enum pp_arch arch;
 	uint32_t cpus;
 	uint64_t realtime, realtime_at; /* the wall clock at one time of the records, or 0 */

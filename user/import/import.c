@@ -71,6 +71,7 @@ static struct pp_start describe(const struct pp_survey *survey, struct pp_stacks
 		.source = "perf.data",
 		.event = pp_stacks_string(stacks, primary->name),
 		.target = pp_stacks_string(stacks, file->command ?: file->name),
+		.safe_target = pp_stacks_string(stacks, file->safe_command),
 		.kernel = pp_stacks_string(stacks, file->release),
 		.call_graph = call_graph_of(&primary->attr),
 		.target_kind = PP_TARGET_PROCESSES,

@@ -51,7 +51,9 @@ static void take_common(struct pp_bytes *input, uint64_t type, struct pp_perf_ev
 	if (type & PERF_SAMPLE_TID)
 		take_thread(input, event);
 	event->time = take_if(input, type & PERF_SAMPLE_TIME);
-	skip_fields(input, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
+	if (type & PERF_SAMPLE_ADDR)
+		event->sample.addr = pp_take_u64(input);
+	skip_fields(input, type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
 	if (type & PERF_SAMPLE_CPU)
 		event->cpu = pp_take_u64(input);
 }

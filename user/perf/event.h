@@ -26,7 +26,7 @@ struct pp_words {
 };
 
 struct pp_perf_sample {
-	uint64_t ip, period, cgroup;
+	uint64_t ip, addr, period, cgroup;
 	struct pp_words chain; /* with the context markers */
 	struct pp_words deferred; /* the user part of @chain, if a later record brought it */
 	struct pp_words regs;

@@ -16,6 +16,7 @@ struct pp_wait_facts {
 	const struct pp_stack *stack;
 	uint64_t captured; /* if @stack was read from /proc: it is wrong if the wait ends earlier */
 	uint32_t waker_kind, waker;
+	uint32_t cause; /* enum pp_wake_cause */
 	const struct pp_stack *waker_stack;
 	bool shown; /* by a STATE record */
 };
