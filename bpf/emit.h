@@ -3,6 +3,7 @@
 #ifndef PP_BPF_EMIT_H
 #define PP_BPF_EMIT_H
 
+#include "call.h"
 #include "state.h"
 
 #define CHUNK 4096 /* divides every page size */
@@ -60,7 +61,7 @@ static __always_inline bool has_user_part(struct task_struct *task)
 static __always_inline __u64 user_stack_size(struct task_struct *task, __u64 sp)
 {
 	__u64 to_start = BPF_CORE_READ(task, mm, start_stack) - sp;
-	__u64 to_descriptor = task->thread.thread_pointer - sp;
+	__u64 to_descriptor = thread_pointer(task) - sp;
 	__u64 size = to_start < to_descriptor ? to_start : to_descriptor;
 
 	if (size > FARTHEST_STACK_TOP)
@@ -142,7 +143,6 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 	record->event.head.flags |= PPK_HAS_STACK;
 	record->stack.user = user;
 	record->stack.user_size = copy.end - copy.address;
-	record->stack.in_iowait = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 	if (current)
 		size = bpf_get_stack(ctx, record->stack.kernel, sizeof(record->stack.kernel), 0);
 	else
@@ -154,6 +154,8 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 		record->stack.exec_pages = BPF_CORE_READ(task, mm, exec_vm);
 		bpf_probe_read_kernel(record->stack.regs, sizeof(record->stack.regs), regs);
 	}
+	if (event->head.type != PPK_SAMPLE && event->head.type != PPK_WAKE)
+		describe_call(&record->stack, task);
 	if (current && user == PPK_USER_CHAIN) {
 		piece = bpf_dynptr_data(&space, sizeof(*record), PPK_MAX_FRAMES * sizeof(__u64));
 		size = piece ? bpf_get_stack(ctx, piece, PPK_MAX_FRAMES * sizeof(__u64),
@@ -167,10 +169,12 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 
 		piece = bpf_dynptr_data(&space, copy.offset, CHUNK);
 		length = next_piece(&copy);
-		barrier_var(length);
-		if (!piece || length > CHUNK || !length)
+		if (!piece || !length)
 			break;
-		/* Or clang passes on a copy from before the test, whose bound the verifier lacks. */
+		/* Without these, clang tests a copy of @length, and the verifier misses the bound. */
+		barrier_var(length);
+		if (length > CHUNK)
+			break;
 		barrier_var(length);
 		if (how == CAPTURE_OTHER_SLEEPABLE)
 			bpf_copy_from_user_task(piece, length, from, task, 0);

@@ -24,6 +24,10 @@
 #define PF_KTHREAD 0x200000
 #define VM_EXEC 0x4
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630
+#define ANON_INODE_FS_MAGIC 0x09041934
+#define S_IFMT 0170000
+#define TS_COMPAT 0x2
+#define TIF_32BIT 22
 
 struct bpf_perf_event_data {
 	__u64 regs[PPK_NR_SAMPLE_REGS];
@@ -83,6 +87,7 @@ struct super_block {
 };
 
 struct inode {
+	unsigned short i_mode;
 	unsigned long i_ino;
 	long long i_size;
 };
@@ -118,6 +123,15 @@ struct file {
 	struct inode *f_inode;
 };
 
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct backing_file {
 	struct path user_path;
 };
@@ -142,14 +156,19 @@ struct thread_struct {
 	struct {
 		unsigned long tp_value;
 	} uw;
-#define thread_pointer uw.tp_value
 #else
-	unsigned long fsbase;
-#define thread_pointer fsbase
+	unsigned long fsbase, gsbase;
 #endif
 };
 
+struct thread_info {
+	unsigned long flags;
+	__u32 status;
+	__u32 cpu;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
 	unsigned int __state;
 	unsigned int flags;
 	int pid, tgid;
@@ -161,6 +180,7 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct mm_struct *mm;
 	struct fs_struct *fs;
+	struct files_struct *files;
 	struct css_set *cgroups;
 	struct bpf_local_storage *bpf_storage;
 	struct thread_struct thread;
@@ -181,6 +201,29 @@ static __always_inline bool is_asleep(unsigned int state)
 {
 	return state != TASK_RUNNING && state != TASK_WAKING;
 }
+
+#ifdef __TARGET_ARCH_arm64
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread.uw.tp_value);
+}
+
+static __always_inline bool in_compat_syscall(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread_info.flags) & 1UL << TIF_32BIT;
+}
+#else
+/* A 32-bit task keeps it in the other segment. */
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread.fsbase) ?: BPF_CORE_READ(task, thread.gsbase);
+}
+
+static __always_inline bool in_compat_syscall(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread_info.status) & TS_COMPAT;
+}
+#endif
 
 static __always_inline __u64 cgroup_id(struct task_struct *task)
 {

@@ -21,6 +21,18 @@ int find_namespace(void *ctx)
 	return 0;
 }
 
+char function_name[PPK_SYMBOL_SIZE];
+
+SEC("raw_tp")
+int name_function(__u64 *ctx)
+{
+	static const char format[] = "%ps";
+	__u64 address = ctx[0];
+
+	bpf_snprintf(function_name, sizeof(function_name), format, &address, sizeof(address));
+	return 0;
+}
+
 /* Counts in a member that is on this CPU though no switch brought it here. */
 static __noinline void count_in(struct ppk_cpu *cpu, struct thread *thread)
 {
@@ -52,13 +64,21 @@ static __always_inline void enter_running(struct ppk_cpu *cpu, struct task_struc
 	count_in(cpu, thread);
 }
 
+/* Not inlined: all the frames of a call chain share 512 bytes, and retire() needs half. */
+static __noinline void emit_state(struct thread *thread)
+{
+	struct ppk_event event;
+
+	describe(&event, PPK_STATE, thread);
+	emit(thread, &event, sizeof(event));
+}
+
 /* Brings this CPU's thread up to date. The caller must not be in the middle of a switch. */
 static __always_inline int visit(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread *thread = find_thread(task);
 	struct ppk_cpu *cpu = this_cpu();
-	struct ppk_event event;
 	struct instant at;
 	bool left;
 
@@ -86,8 +106,7 @@ static __always_inline int visit(void)
 		flush_pending(NULL, cpu, thread);
 		retire(thread, task, &at, PPK_LEFT);
 	} else {
-		describe(&event, PPK_STATE, thread);
-		emit(thread, &event, sizeof(event));
+		emit_state(thread);
 	}
 	return 0;
 }

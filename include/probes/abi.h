@@ -15,6 +15,7 @@
 #define PPK_BUILD_ID_SIZE 20
 #define PPK_PATH_SIZE 4096
 #define PPK_NAME_SIZE 256
+#define PPK_SYMBOL_SIZE 128
 /* Marks the pid of a task outside our pid namespace; the rest is its pid in the initial one. */
 #define PPK_FOREIGN_PID (1U << 30)
 
@@ -25,11 +26,13 @@
 #define PPK_REG_SP 31
 #define PPK_REG_IP 32
 #define PPK_REG_ARG0 34
+#define PPK_REG_COMPAT_ARG0 34
 #define PPK_REG_SYSCALL 35
 #else
 #define PPK_NR_REGS 21
 #define PPK_NR_SAMPLE_REGS 21
 #define PPK_REG_ARG0 14
+#define PPK_REG_COMPAT_ARG0 5
 #define PPK_REG_SYSCALL 15
 #define PPK_REG_IP 16
 #define PPK_REG_SP 19
@@ -209,12 +212,23 @@ enum ppk_user_part {
 	PPK_USER_BYTES,
 };
 
+/* The system call that a blocked thread is in. */
+struct ppk_call {
+	__s32 number; /* negative for none */
+	__u8 compat; /* by the numbers of the 32-bit ABI */
+	__u8 in_iowait;
+	/* The file that @argument refers to, if it is a descriptor: its type, or else its name. */
+	__u16 file_type;
+	char anonymous_name[16];
+	__u64 argument; /* the first */
+};
+
 struct ppk_stack {
+	struct ppk_call call; /* in records of waits */
 	__u64 exec_pages; /* changes when code is mapped or unmapped */
-	__u32 user;
+	__u16 user;
+	__u16 nr_kernel;
 	__u32 user_size;
-	__u32 nr_kernel;
-	__u32 in_iowait;
 	__u64 regs[PPK_NR_REGS];
 	__u64 kernel[PPK_MAX_FRAMES];
 	__u64 user_data[];

@@ -8,7 +8,6 @@
 #define WAITS_PER_WINDOW 500
 /* How many quanta of short waits may pile up until one of them has a stack. */
 #define PATIENCE 64
-#define WAKER_FRAMES 16
 
 void pp_waits_keep_sample(struct pp_converter *converter, const struct pp_perf_event *event)
 {
@@ -26,21 +25,17 @@ void pp_waits_keep_sample(struct pp_converter *converter, const struct pp_perf_e
 void pp_waits_wake(struct pp_converter *converter, struct pp_task *task,
 		   const struct pp_task *waker, const struct pp_stack *waker_stack)
 {
-	const char *functions[WAKER_FRAMES], *device;
-	size_t nr = 0;
+	struct pp_wake wake = pp_wake_of_stack(waker_stack);
 
 	pp_replay_change(&converter->replay, &task->runner, PP_STATE_RUNNABLE);
+	task->facts.cause = wake.cause;
 	if (waker) {
 		task->facts.waker_kind = PP_WAKER_THREAD;
 		task->facts.waker = waker->id;
 		task->facts.waker_stack = waker_stack;
 		return;
 	}
-	for (; waker_stack && nr < WAKER_FRAMES; waker_stack = waker_stack->caller)
-		functions[nr++] = waker_stack->frame->sym;
-	task->facts.waker_kind = pp_waker_kind_of(functions, nr, &device) == PP_WAKER_TIMER ?
-					 PP_WAKER_TIMER :
-					 PP_WAKER_INTERRUPT;
+	task->facts.waker_kind = wake.kind == PP_WAKER_TIMER ? PP_WAKER_TIMER : PP_WAKER_INTERRUPT;
 }
 
 static const struct pp_stack *stack_of(struct pp_converter *converter, struct pp_task *task,
@@ -60,32 +55,14 @@ static const struct pp_stack *stack_of(struct pp_converter *converter, struct pp
 
 enum pp_wait_class pp_waits_classify(const struct pp_stack *stack)
 {
-	static const struct {
-		const char *part;
-		enum pp_wait_class class;
-	} calls[] = {
-		{ "nanosleep", PP_WAIT_SLEEP }, { "futex", PP_WAIT_LOCK },
-		{ "lll_lock", PP_WAIT_LOCK },	{ "poll", PP_WAIT_POLL },
-		{ "select", PP_WAIT_POLL },	{ "wait4", PP_WAIT_CHILD },
-		{ "waitid", PP_WAIT_CHILD },	{ "recv", PP_WAIT_NET },
-		{ "accept", PP_WAIT_NET },	{ "connect", PP_WAIT_NET },
-		{ "fsync", PP_WAIT_IO },	{ "fdatasync", PP_WAIT_IO },
-	};
-
-	if (!stack || (stack->frame->flags & PP_FRAME_KERNEL))
-		return pp_wait_class_of(stack);
-	for (size_t i = 0; i < G_N_ELEMENTS(calls) && strstr(stack->frame->dso, "/libc"); i++) {
-		if (strstr(stack->frame->sym, calls[i].part))
-			return calls[i].class;
-	}
-	return PP_WAIT_OTHER;
+	return pp_wait_class_of(pp_wait_kind_of_stack(stack), PP_CAUSE_OTHER);
 }
 
-static uint32_t class_of(const struct pp_runner *runner, const struct pp_stack *stack)
+static uint32_t class_of(const struct pp_task *task, const struct pp_stack *stack)
 {
-	bool blocked = runner->wait.blocked || runner->state == PP_STATE_BLOCKED;
-
-	return blocked ? pp_waits_classify(stack) : PP_WAIT_CPU;
+	if (!task->runner.wait.blocked && task->runner.state != PP_STATE_BLOCKED)
+		return PP_WAIT_CPU;
+	return pp_wait_class_of(pp_wait_kind_of_stack(stack), task->facts.cause);
 }
 
 static void adapt(struct pp_converter *converter)
@@ -131,7 +108,7 @@ static void put_wait(struct pp_converter *converter, struct pp_task *task, struc
 	wait->stall_blocked = absence->stall_blocked;
 	wait->stall_runnable = absence->stall_runnable;
 	wait->cpu = task->cpu == PP_PERF_NONE ? 0 : task->cpu;
-	wait->class = class_of(&task->runner, wait->stack);
+	wait->class = class_of(task, wait->stack);
 	wait->waker_kind = task->facts.waker_kind;
 	wait->waker = task->facts.waker;
 	wait->waker_stack = task->facts.waker_stack;
@@ -184,7 +161,7 @@ void pp_waits_show(struct pp_converter *converter, struct pp_task *task)
 		state->runnable = absence->runnable;
 		state->stall_blocked = absence->stall_blocked;
 		state->stall_runnable = absence->stall_runnable;
-		state->class = class_of(&task->runner, state->stack);
+		state->class = class_of(task, state->stack);
 		task->facts.shown = true;
 	}
 	pp_tasks_put(&converter->tasks, &record);

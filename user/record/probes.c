@@ -109,6 +109,7 @@ static void choose_programs(struct parprof_bpf *bpf, const struct ppk_config *co
 	want(bpf->progs.after_rt_mutex, by_function);
 	want(bpf->progs.on_mmap, functions && may_use(bpf->progs.on_mmap));
 	bpf_program__set_autoload(bpf->progs.on_sample, config->recording);
+	bpf_program__set_autoload(bpf->progs.name_function, config->recording);
 	bpf_program__set_autoload(bpf->progs.on_waking, config->recording);
 	bpf_program__set_autoload(bpf->progs.on_rename, config->recording);
 	bpf_program__set_autoload(bpf->progs.on_cgroup_move, config->scope >= PPK_CGROUP);
@@ -298,6 +299,18 @@ void pp_probes_close(struct pp_probes *probes)
 		parprof_bpf__destroy(bpf);
 	}
 	g_free(probes);
+}
+
+const char *pp_probes_function_at(const struct pp_probes *probes, uint64_t address)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+	char *name = probes->skeleton->bss->function_name;
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.name_function), &run))
+		return NULL;
+	/* The kernel appends the module's name, and prints a number for what it does not know. */
+	*strchrnul(name, ' ') = 0;
+	return g_ascii_isdigit(*name) ? NULL : name;
 }
 
 void pp_probes_visit(struct pp_probes *probes)

@@ -37,6 +37,9 @@ struct pp_probes *pp_probes_open(const struct pp_target *target, const struct pp
 				 char **why);
 void pp_probes_close(struct pp_probes *probes);
 
+/* The kernel's function at @address, valid until the next call, or NULL. For one thread only. */
+const char *pp_probes_function_at(const struct pp_probes *probes, uint64_t address);
+
 /* Finds, or brings up to date, the threads that are on a CPU. */
 void pp_probes_visit(struct pp_probes *probes);
 /* The same for the others, as of @time. Calls @pause, if there is one, after every few records. */

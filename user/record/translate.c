@@ -3,14 +3,14 @@
 #include <sys/syscall.h>
 
 #include "record/cgroup.h"
-#include "record/clues.h"
+#include "record/kernel_stacks.h"
 #include "record/spaces.h"
 #include "record/translate.h"
 
 /* Where a thread waits. A wait's parts come in separate records, which its number joins. */
 struct site {
 	uint32_t wait;
-	uint32_t class;
+	const struct pp_wait_kind *kind;
 	uint64_t lock;
 	const struct pp_stack *stack;
 };
@@ -18,7 +18,7 @@ struct site {
 struct waker {
 	uint32_t wait;
 	uint32_t kind, thread;
-	bool guessed; /* the kernel's names are hidden */
+	enum pp_wake_cause cause;
 	const char *name;
 	const struct pp_stack *stack;
 };
@@ -36,7 +36,7 @@ struct pp_translator {
 	const char *const *value_names;
 	const struct pp_stream *stream;
 	struct pp_spaces *spaces;
-	struct pp_clues *clues;
+	struct pp_kernel_stacks *kernel_stacks;
 	GHashTable *threads, *cgroups;
 };
 
@@ -47,7 +47,7 @@ struct pp_translator *pp_translator_new(const struct pp_probes *probes,
 
 	translator->probes = probes;
 	translator->value_names = value_names;
-	translator->clues = pp_clues_new();
+	translator->kernel_stacks = pp_kernel_stacks_new(probes);
 	translator->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return translator;
 }
@@ -65,7 +65,7 @@ void pp_translator_free(struct pp_translator *translator)
 	g_hash_table_unref(translator->threads);
 	g_clear_pointer(&translator->cgroups, g_hash_table_unref);
 	pp_spaces_free(translator->spaces);
-	pp_clues_free(translator->clues);
+	pp_kernel_stacks_free(translator->kernel_stacks);
 	g_free(translator);
 }
 
@@ -178,27 +178,45 @@ static int put_identity(struct pp_translator *translator, const struct ppk_ident
 	return pp_sink_put(translator->stream->sink, &record);
 }
 
+/* Of a 32-bit task's calls only futex matters, for its address. The others show in the stack. */
+static long syscall_of(const struct ppk_call *call)
+{
+	const int futex = 240, futex_time64 = 422; /* on both x86 and arm */
+
+	if (!call->compat)
+		return call->number;
+	return call->number == futex || call->number == futex_time64 ? SYS_futex : PP_NO_SYSCALL;
+}
+
+static struct pp_kernel_stack meaning_of(struct pp_translator *translator,
+					 const struct ppk_stack *stack)
+{
+	return pp_kernel_stacks_read(translator->kernel_stacks, translator->stream->sym, stack);
+}
+
 /* A record's own stack is the best, unless its user part was out of reach. */
 static void note_site(struct pp_translator *translator, struct thread *thread,
 		      const struct ppk_event *event)
 {
 	const struct ppk_stack *stack = stack_of(event);
 	struct site *site = &thread->site;
-	int syscall;
+	struct pp_wait_evidence evidence;
 
 	if (site->wait == event->wait && site->stack && (!stack || stack->user == PPK_USER_REGS))
 		return;
 	*site = (struct site){ .wait = event->wait };
 	if (!stack)
 		return;
-	syscall = stack->user == PPK_USER_NONE ? -1 : (int)stack->regs[PPK_REG_SYSCALL];
+	evidence = (struct pp_wait_evidence){
+		.by_stack = meaning_of(translator, stack).wait,
+		.syscall = syscall_of(&stack->call),
+		.file_type = stack->call.file_type,
+		.anonymous_name = stack->call.anonymous_name,
+		.in_iowait = stack->call.in_iowait,
+	};
 	site->stack = pp_spaces_stack(translator->spaces, thread->process, stack, true);
-	site->class = pp_clue_of(translator->clues, translator->stream->sym, stack).class;
-	if (stack->in_iowait)
-		site->class = PP_WAIT_IO;
-	else if (site->class == PP_WAIT_OTHER)
-		site->class = pp_wait_class_of_syscall(syscall);
-	site->lock = syscall == SYS_futex ? stack->regs[PPK_REG_ARG0] : 0;
+	site->kind = pp_wait_kind_of(&evidence);
+	site->lock = evidence.syscall == SYS_futex ? stack->call.argument : 0;
 }
 
 static void note_waker(struct pp_translator *translator, struct thread *thread,
@@ -208,7 +226,7 @@ static void note_waker(struct pp_translator *translator, struct thread *thread,
 	const struct ppk_stack *stack = stack_of(event);
 	struct thread *running = find(translator, event->waker);
 	struct waker *waker = &thread->waker;
-	struct pp_clue clue;
+	struct pp_wake wake;
 	const char *name;
 
 	if (event->head.flags & PPK_SAME_CALL) {
@@ -216,12 +234,10 @@ static void note_waker(struct pp_translator *translator, struct thread *thread,
 		waker->wait = event->wait;
 		return;
 	}
-	clue = pp_clue_of(translator->clues, stream->sym, stack);
-	name = clue.device;
-	*waker = (struct waker){ .wait = event->wait, .kind = clue.waker };
-	waker->guessed = waker->kind == PP_WAKER_UNKNOWN;
-	if (waker->kind == PP_WAKER_THREAD || waker->guessed) {
-		name = NULL;
+	wake = meaning_of(translator, stack).wake;
+	name = wake.device;
+	*waker = (struct waker){ .wait = event->wait, .kind = wake.kind, .cause = wake.cause };
+	if (waker->kind == PP_WAKER_THREAD) {
 		if (event->head.flags & PPK_IDLE_WAKER) {
 			waker->kind = PP_WAKER_INTERRUPT;
 		} else if (running) {
@@ -234,7 +250,7 @@ static void note_waker(struct pp_translator *translator, struct thread *thread,
 			name = event->waker_comm;
 		}
 	}
-	waker->name = pp_stacks_string(stream->stacks, waker->kind == PP_WAKER_TIMER ? NULL : name);
+	waker->name = pp_stacks_string(stream->stacks, name);
 	if (running)
 		running->as_waker = *waker;
 }
@@ -260,7 +276,8 @@ static void fill_sample(struct pp_translator *translator, struct thread *thread,
 static void fill_wait(const struct thread *thread, const struct ppk_event *event,
 		      struct pp_wait *wait)
 {
-	const struct waker *waker = &thread->waker;
+	const struct waker *waker =
+		thread->waker.wait == event->wait ? &thread->waker : &(struct waker){};
 
 	wait->stack = thread->site.stack;
 	wait->blocked = event->blocked;
@@ -268,19 +285,15 @@ static void fill_wait(const struct thread *thread, const struct ppk_event *event
 	wait->stall_blocked = MIN(event->stall_blocked, event->blocked);
 	wait->stall_runnable = MIN(event->stall_runnable, event->runnable);
 	wait->cpu = event->cpu;
-	wait->class = event->state == PPK_BLOCKED ? thread->site.class : PP_WAIT_CPU;
-	wait->lock = event->state == PPK_BLOCKED ? thread->site.lock : 0;
+	wait->class = event->state == PPK_BLOCKED ?
+			      pp_wait_class_of(thread->site.kind, waker->cause) :
+			      PP_WAIT_CPU;
+	wait->lock = wait->class == PP_WAIT_LOCK ? thread->site.lock : 0;
 	wait->flags = event->head.flags & PPK_SHORT ? PP_WAIT_SHORT : 0;
 	wait->short_blocked =
 		(struct pp_share){ event->short_blocked.weight, event->short_blocked.carry };
 	wait->short_runnable =
 		(struct pp_share){ event->short_runnable.weight, event->short_runnable.carry };
-	if (waker->wait != event->wait)
-		return;
-	if (waker->guessed && wait->class == PP_WAIT_SLEEP) {
-		wait->waker_kind = PP_WAKER_TIMER;
-		return;
-	}
 	wait->waker_kind = waker->kind;
 	wait->waker = waker->thread;
 	wait->waker_name = waker->name;
@@ -300,8 +313,9 @@ static void fill_state(const struct thread *thread, const struct ppk_event *even
 	state->runnable = event->runnable;
 	state->stall_blocked = MIN(event->stall_blocked, event->blocked);
 	state->stall_runnable = MIN(event->stall_runnable, event->runnable);
-	state->class = event->blocked ? thread->site.class : PP_WAIT_CPU;
-	state->lock = event->blocked ? thread->site.lock : 0;
+	state->class =
+		event->blocked ? pp_wait_class_of(thread->site.kind, PP_CAUSE_OTHER) : PP_WAIT_CPU;
+	state->lock = state->class == PP_WAIT_LOCK ? thread->site.lock : 0;
 }
 
 static int put_event(struct pp_translator *translator, struct thread *thread,
