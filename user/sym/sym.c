@@ -40,6 +40,11 @@ void pp_sym_set_stacks(struct pp_sym *sym, struct pp_stacks *stacks)
 		sym->trails[i].depth = 0;
 }
 
+struct pp_stacks *pp_sym_stacks(const struct pp_sym *sym)
+{
+	return sym->stacks;
+}
+
 static struct pp_process *find(struct pp_sym *sym, uint32_t pid)
 {
 	return g_hash_table_lookup(sym->processes, GUINT_TO_POINTER(pid));

@@ -96,6 +96,7 @@ struct pp_sym *pp_sym_new(struct pp_stacks *stacks, const struct pp_sym_options 
 void pp_sym_free(struct pp_sym *sym);
 /* Interns in @stacks from now on. The old table may already be freed. */
 void pp_sym_set_stacks(struct pp_sym *sym, struct pp_stacks *stacks);
+struct pp_stacks *pp_sym_stacks(const struct pp_sym *sym);
 
 void pp_sym_map(struct pp_sym *sym, uint32_t pid, const struct pp_mapping *mapping);
 /* For a new process, not a new thread. */
