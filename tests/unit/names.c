@@ -183,18 +183,21 @@ START_TEST(kernel_symbols_end_where_code_does)
 						"ffffffff81000200 T _etext\n"
 						"ffffffff82000000 D jiffies\n"
 						"ffffffffc0200000 t second\t[late]\n"
+						"ffffffffc0102000 t last\t[early]\n"
 						"ffffffffc0100000 t first\t[early]\n");
 	struct pp_kernel_symbol symbol;
 
 	ck_assert(pp_kallsyms_find(table, 0xffffffff810001ff, &symbol));
 	ck_assert_str_eq(symbol.name, "sys_pause");
 	ck_assert_ptr_null(symbol.module);
-	ck_assert(pp_kallsyms_find(table, 0xffffffffc0100010, &symbol));
+	ck_assert(pp_kallsyms_find(table, 0xffffffffc0101010, &symbol));
 	ck_assert_str_eq(symbol.name, "first");
 	ck_assert_str_eq(symbol.module, "[early]");
 	ck_assert(!pp_kallsyms_find(table, 0x1000, &symbol));
 	ck_assert(!pp_kallsyms_find(table, 0xffffffff81000200, &symbol));
 	ck_assert(!pp_kallsyms_find(table, 0xffffffff82000008, &symbol));
+	ck_assert(pp_kallsyms_find(table, 0xffffffffc0102fff, &symbol));
+	ck_assert(!pp_kallsyms_find(table, 0xffffffffc0103000, &symbol));
 	ck_assert(!pp_kallsyms_find(table, 0xffffffffc0180000, &symbol));
 
 	table = kallsyms_of("0000000000000000 T _stext\n0000000000000000 T sys_pause\n");

@@ -1,7 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the build machine cannot show: arm64, and the names in kernel modules."""
 
+import pytest
+
 from support import guest, stacks, stepping, tool
+
+
+def check_kernel_frames(folded):
+    paths = [";".join(frames) for frames, _ in folded]
+    assert any(";do_nanosleep_[k];schedule_[k]" in path for path in paths), paths
+    assert [path for path in paths if ";schedule_[k];[unknown]_[k];" in path
+            or ";schedule_[k];schedule_[k]" in path or "bpf_trampoline" in path] == []
 
 
 def test_every_instruction_unwinds_on_arm64():
@@ -17,7 +26,9 @@ def test_recorded_stacks_on_arm64(tmp_path):
     script = f"for scene in {' '.join(scenes)}; do call_paths $scene; done"
     result = guest.run(f"parprof record -o out/data -- sh -c '{script}'", kernel="arm64",
                        workloads=["call_paths"])
-    sleeps = stacks.sleeps(tool.folded(result.save("data", tmp_path), "thread"))
+    folded = tool.folded(result.save("data", tmp_path), "thread")
+    check_kernel_frames(folded)
+    sleeps = stacks.sleeps(folded)
     assert not any(stacks.TRUNCATED in path for path in sleeps)
     assert all(any(callers in path for path in sleeps) for callers in scenes.values())
 
@@ -34,3 +45,11 @@ def test_a_module_that_is_loaded_mid_run_has_names(tmp_path):
     rows = tool.report(result.save("data", tmp_path), "--children")["rows"]
     names = {row["sym"] for row in rows if "parprof]" in row["dso"]}
     assert names and names <= known
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_the_hook_on_schedule_leaves_no_frame(tmp_path, kernel):
+    """These kernels hook its return through a trampoline, which is on every sleeper's stack."""
+    result = guest.run("parprof record -o out/data --source bpf -- call_paths threaded",
+                       kernel=kernel, no_module=True, workloads=["call_paths"])
+    check_kernel_frames(tool.folded(result.save("data", tmp_path), "thread"))

@@ -13,6 +13,7 @@ static Dwarf *begin_dwarf(struct pp_binary *binary, struct pp_image *image)
 	for (Elf_Scn *link; (link = pp_image_section(image, ".gnu_debugaltlink", NULL));)
 		pp_image_hide(link);
 	binary->bytes += image->dwarf_bytes;
+	pp_image_inflate(image);
 	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
 }
 
@@ -63,7 +64,10 @@ static void load_symbols(struct pp_binary *binary)
 		binary->embedded = pp_debugfile_embedded(binary->image);
 		pp_symtab_add_section(symbols, binary->embedded, ".symtab");
 	}
-	pp_symtab_add_section(symbols, binary->image, ".dynsym");
+	if (binary->image->has_sections)
+		pp_symtab_add_section(symbols, binary->image, ".dynsym");
+	else
+		pp_symtab_add_dynamic(symbols, binary->image);
 	add_stubs(binary, ".plt");
 	add_stubs(binary, ".plt.sec");
 	add_stubs(binary, ".plt.got");

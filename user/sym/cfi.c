@@ -36,12 +36,17 @@ struct pp_cfi {
 	GArray *own_index;
 };
 
-static bool adopt_index(struct pp_cfi *cfi, const struct pp_image *image)
+static bool adopt_index(struct pp_cfi *cfi, struct pp_image *image)
 {
 	const struct index_header *header;
-	GElf_Shdr section;
-	Elf_Data *data = elf_getdata(pp_image_section(image, ".eh_frame_hdr", &section), NULL);
+	GElf_Shdr section = { .sh_addr = image->eh_frame_hdr.p_vaddr };
+	Elf_Data *data;
 
+	if (image->has_sections)
+		data = elf_getdata(pp_image_section(image, ".eh_frame_hdr", &section), NULL);
+	else
+		data = pp_image_bytes(image, section.sh_addr, image->eh_frame_hdr.p_filesz,
+				      ELF_T_WORD);
 	if (!data || !data->d_buf || data->d_size < sizeof(*header))
 		return false;
 	header = data->d_buf;
@@ -115,7 +120,7 @@ static void free_rows(gpointer rows)
 	g_array_unref(rows);
 }
 
-struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf)
+struct pp_cfi *pp_cfi_new(struct pp_image *image, Dwarf *dwarf)
 {
 	struct pp_cfi *cfi = g_new0(struct pp_cfi, 1);
 
@@ -123,9 +128,9 @@ struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf)
 	cfi->rows = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
 	cfi->nr_columns = image->header.e_machine == EM_AARCH64 ? PP_NR_REGS : X86_64_COLUMNS;
 	cfi->sp = image->header.e_machine == EM_AARCH64 ? ARM64_SP : X86_SP;
-	/* Without the section, libdw follows the program headers and reads the whole file. */
+	/* Without sections, libdw follows PT_GNU_EH_FRAME and reads to the end of the file. */
 	if (pp_image_section(image, ".eh_frame", NULL) ||
-	    (!image->header.e_shnum && image->file_size <= PP_IMAGE_LIMIT))
+	    (!image->has_sections && pp_image_afford(image, image->file_size)))
 		cfi->eh_frame = dwarf_getcfi_elf(image->elf);
 	if (dwarf)
 		cfi->debug_frame = dwarf_getcfi(dwarf);
@@ -149,7 +154,7 @@ void pp_cfi_forget(struct pp_cfi *cfi, const struct pp_image *image)
 	g_hash_table_remove_all(cfi->rows);
 	g_hash_table_remove_all(cfi->rules);
 	/* libdw keeps every function that it has met. The sections stay with libelf. */
-	if (cfi->eh_frame && image->header.e_shnum) {
+	if (cfi->eh_frame && image->has_sections) {
 		dwarf_cfi_end(cfi->eh_frame);
 		cfi->eh_frame = dwarf_getcfi_elf(image->elf);
 	}

@@ -53,7 +53,7 @@ struct pp_rule {
 struct pp_cfi;
 
 /* @dwarf, which may be NULL, supplies .debug_frame. Both arguments must outlive the result. */
-struct pp_cfi *pp_cfi_new(const struct pp_image *image, Dwarf *dwarf);
+struct pp_cfi *pp_cfi_new(struct pp_image *image, Dwarf *dwarf);
 void pp_cfi_free(struct pp_cfi *cfi);
 /* Frees the rules that were found so far. @image is the one that @cfi was made for. */
 void pp_cfi_forget(struct pp_cfi *cfi, const struct pp_image *image);

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "sym/buildid.h"
 #include "sym/image.h"
@@ -10,6 +11,8 @@
 #define MAX_SECTION_NAMES (1 << 20)
 #define MAX_SEGMENTS 256
 #define MAX_NOTES 4096
+/* ELFCOMPRESS_ZSTD, which Debian 12's headers and libelf lack. */
+#define COMPRESS_ZSTD 2
 
 static const char *const table_sections[] = {
 	".symtab",	     ".strtab",	       ".dynsym",  ".dynstr",  ".eh_frame",
@@ -46,41 +49,72 @@ static void search_notes(struct pp_image *image, uint64_t offset, uint64_t size)
 		pp_build_id_from_notes(notes, got, &image->build_id);
 }
 
+/* "-gz=zlib-gnu" marks a compressed section by its name alone: ".zdebug_info" for ".debug_info". */
+static bool is_gnu_compressed(const char *name)
+{
+	return g_str_has_prefix(name, ".zdebug_");
+}
+
+static bool is_named(const char *actual, const char *wanted)
+{
+	if (!actual)
+		return false;
+	return is_gnu_compressed(actual) ? !strcmp(actual + 2, wanted + 1) :
+					   !strcmp(actual, wanted);
+}
+
+static bool is_among(const char *name, const char *const *names)
+{
+	while (*names && !is_named(name, *names))
+		names++;
+	return *names;
+}
+
 /* The memory that a section takes once it is read and inflated. */
-static uint64_t cost(const struct pp_image *image, const GElf_Shdr *header)
+static uint64_t cost(const struct pp_image *image, const GElf_Shdr *header, const char *name)
 {
 	uint64_t size = MIN(header->sh_size, PP_IMAGE_LIMIT + 1), inflated;
 	union {
 		Elf32_Chdr narrow;
 		Elf64_Chdr wide;
+		struct {
+			char magic[4];
+			uint64_t size;
+		} __attribute__((packed)) gnu;
 	} start = {};
 
-	if (!(header->sh_flags & SHF_COMPRESSED))
+	if (!(header->sh_flags & SHF_COMPRESSED) && !is_gnu_compressed(name))
 		return size;
-	if (pread(image->fd, &start, sizeof(start), header->sh_offset) < 0)
+	if (pread(image->fd, &start, sizeof(start), header->sh_offset) < 0 ||
+	    (header->sh_flags & SHF_COMPRESSED && is_gnu_compressed(name)))
 		return PP_IMAGE_LIMIT + 1;
-	inflated =
-		gelf_getclass(image->elf) == ELFCLASS64 ? start.wide.ch_size : start.narrow.ch_size;
+	if (is_gnu_compressed(name))
+		inflated = GUINT64_FROM_BE(start.gnu.size);
+	else if (gelf_getclass(image->elf) == ELFCLASS64)
+		inflated = start.wide.ch_size;
+	else
+		inflated = start.narrow.ch_size;
 	return MAX(size, MIN(inflated, PP_IMAGE_LIMIT + 1));
+}
+
+bool pp_image_afford(struct pp_image *image, uint64_t bytes)
+{
+	if (bytes > PP_IMAGE_LIMIT - image->table_bytes)
+		return false;
+	image->table_bytes += bytes;
+	return true;
 }
 
 static bool admit(struct pp_image *image, const GElf_Shdr *header, const char *name)
 {
-	uint64_t bytes;
-
 	if (!name || header->sh_type == SHT_NOBITS)
 		return false;
-	if (g_strv_contains(dwarf_sections, name)) {
-		image->dwarf_bytes += cost(image, header);
+	if (is_among(name, dwarf_sections)) {
+		image->dwarf_bytes += cost(image, header, name);
 		return image->dwarf_bytes <= PP_IMAGE_LIMIT;
 	}
-	if (!g_strv_contains(table_sections, name) || header->sh_flags & SHF_COMPRESSED)
-		return false;
-	bytes = cost(image, header);
-	if (image->table_bytes + bytes > PP_IMAGE_LIMIT)
-		return false;
-	image->table_bytes += bytes;
-	return true;
+	return is_among(name, table_sections) && !(header->sh_flags & SHF_COMPRESSED) &&
+	       pp_image_afford(image, header->sh_size);
 }
 
 static bool screen_sections(struct pp_image *image)
@@ -114,6 +148,12 @@ static void read_segments(struct pp_image *image)
 			g_array_append_val(image->segments, segment);
 		else if (segment.p_type == PT_NOTE)
 			search_notes(image, segment.p_offset, segment.p_filesz);
+		else if (segment.p_type == PT_DYNAMIC)
+			image->dynamic = segment;
+		else if (segment.p_type == PT_GNU_EH_FRAME)
+			image->eh_frame_hdr = segment;
+		else if (segment.p_type == PT_INTERP)
+			image->has_interpreter = true;
 	}
 }
 
@@ -144,6 +184,7 @@ struct pp_image *pp_image_open(int fd)
 	image = g_new0(struct pp_image, 1);
 	image->fd = fd;
 	image->segments = g_array_new(false, false, sizeof(GElf_Phdr));
+	image->inflated = g_ptr_array_new_with_free_func(g_free);
 	if (fstat(fd, &st) || !plausible(fd))
 		goto fail;
 	image->file_size = st.st_size;
@@ -153,8 +194,7 @@ struct pp_image *pp_image_open(int fd)
 	    !screen_sections(image))
 		goto fail;
 	read_segments(image);
-	if (!image->header.e_shnum)
-		image->table_bytes = MIN(image->file_size, PP_IMAGE_LIMIT);
+	image->has_sections = elf_nextscn(image->elf, NULL);
 	return image;
 
 fail:
@@ -188,6 +228,7 @@ void pp_image_free(struct pp_image *image)
 		return;
 	pp_image_seal(image);
 	elf_end(image->elf);
+	g_ptr_array_unref(image->inflated);
 	g_array_unref(image->segments);
 	g_free(image);
 }
@@ -202,8 +243,8 @@ Elf_Scn *pp_image_section(const struct pp_image *image, const char *name, GElf_S
 		if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS ||
 		    !header->sh_size)
 			continue;
-		if (!g_strcmp0(elf_strptr(image->elf, image->header.e_shstrndx, header->sh_name),
-			       name))
+		if (is_named(elf_strptr(image->elf, image->header.e_shstrndx, header->sh_name),
+			     name))
 			return section;
 	}
 	return NULL;
@@ -214,6 +255,62 @@ Elf_Data *pp_image_data(const struct pp_image *image, const char *name)
 	Elf_Data *data = elf_getdata(pp_image_section(image, name, NULL), NULL);
 
 	return data && data->d_buf ? data : NULL;
+}
+
+Elf_Data *pp_image_bytes(struct pp_image *image, uint64_t addr, uint64_t size, Elf_Type type)
+{
+	const GElf_Phdr *segment = pp_image_segment(image, addr);
+
+	if (!segment || !size || size > segment->p_filesz - (addr - segment->p_vaddr) ||
+	    !pp_image_afford(image, size))
+		return NULL;
+	return elf_getdata_rawchunk(image->elf, addr - segment->p_vaddr + segment->p_offset, size,
+				    type);
+}
+
+static void inflate_zstd(struct pp_image *image, Elf_Scn *section, GElf_Shdr *header, uint64_t size)
+{
+	size_t skip = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+	g_autofree char *bytes = g_malloc(size);
+
+	if (!data || !raw || !size ||
+	    ZSTD_decompress(bytes, size, (char *)raw->d_buf + skip, raw->d_size - skip) != size) {
+		pp_image_hide(section);
+		return;
+	}
+	/* Which of the two libdw asks for depends on its version. */
+	data->d_buf = raw->d_buf = bytes;
+	data->d_size = raw->d_size = header->sh_size = size;
+	data->d_type = raw->d_type = ELF_T_BYTE;
+	header->sh_flags &= ~SHF_COMPRESSED;
+	gelf_update_shdr(section, header);
+	g_ptr_array_add(image->inflated, g_steal_pointer(&bytes));
+}
+
+void pp_image_inflate(struct pp_image *image)
+{
+	GElf_Shdr header;
+	GElf_Chdr packed;
+
+	/* Of the compressed sections, only DWARF that we can afford has not been hidden. */
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED &&
+		    gelf_getchdr(section, &packed) && packed.ch_type == COMPRESS_ZSTD &&
+		    packed.ch_size <= image->dwarf_bytes)
+			inflate_zstd(image, section, &header, packed.ch_size);
+	}
+}
+
+const GElf_Phdr *pp_image_segment(const struct pp_image *image, uint64_t addr)
+{
+	for (guint i = 0; i < image->segments->len; i++) {
+		const GElf_Phdr *segment = &g_array_index(image->segments, GElf_Phdr, i);
+
+		if (addr - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	}
+	return NULL;
 }
 
 uint64_t pp_image_address(const struct pp_image *image, uint64_t offset)

@@ -21,6 +21,9 @@ struct pp_image {
 	GElf_Ehdr header;
 	struct pp_build_id build_id;
 	GArray *segments; /* the GElf_Phdr of each PT_LOAD */
+	GElf_Phdr dynamic, eh_frame_hdr; /* zero if absent */
+	bool has_sections, has_interpreter;
+	GPtrArray *inflated; /* the sections that we unpacked for libelf */
 	size_t table_bytes, dwarf_bytes; /* what reading the sections costs */
 };
 
@@ -34,10 +37,18 @@ void pp_image_free(struct pp_image *image);
 /* Only for the sections that image.c lists. NULL if absent, empty or too large. */
 Elf_Scn *pp_image_section(const struct pp_image *image, const char *name, GElf_Shdr *header);
 Elf_Data *pp_image_data(const struct pp_image *image, const char *name);
+/* Counts @bytes of tables against the limit, unless they would exceed it. */
+bool pp_image_afford(struct pp_image *image, uint64_t bytes);
+/* Gives @size bytes from the linker's address @addr on, or NULL. They last as long as @image. */
+Elf_Data *pp_image_bytes(struct pp_image *image, uint64_t addr, uint64_t size, Elf_Type type);
+/* Unpacks the DWARF sections that libdw cannot. */
+void pp_image_inflate(struct pp_image *image);
 /* Makes a section look absent, to the libraries too. */
 void pp_image_hide(Elf_Scn *section);
 
 /* Translates an offset in the file to the address that the linker gave it. */
 uint64_t pp_image_address(const struct pp_image *image, uint64_t offset);
+/* The segment that loads @addr from the file, or NULL. */
+const GElf_Phdr *pp_image_segment(const struct pp_image *image, uint64_t addr);
 
 #endif

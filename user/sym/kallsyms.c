@@ -7,8 +7,9 @@
 #include "sym/symtab.h"
 
 #define BLOCK_SIZE 65536
-/* The file has no sizes, and between modules lies code that it does not list. */
-#define MAX_MODULE_FUNCTION 32768
+/* Symbols of one module that are farther apart lie in separate allocations. */
+#define MAX_MODULE_FUNCTION 65536
+#define MIN_PAGE_SIZE 4096
 
 struct pp_kallsyms {
 	GArray *symbols;
@@ -104,6 +105,25 @@ bool pp_kallsyms_is_core(const struct pp_kallsyms *table, uint64_t addr)
 	return addr >= (table->text ?: table->stext) && addr < table->core_end;
 }
 
+static const char *module_of(const struct pp_symbol *symbol)
+{
+	return symbol->name + strlen(symbol->name) + 1;
+}
+
+/*
+ * The file has no sizes, and between modules lies code that it does not list. So a module's last
+ * function is sure to reach only to the end of its page.
+ */
+static uint64_t end_in_module(const struct pp_kallsyms *table, const struct pp_symbol *symbol)
+{
+	const struct pp_symbol *next = pp_symtab_next(table->symbols, symbol);
+
+	if (next && next->name && next->start - symbol->start < MAX_MODULE_FUNCTION &&
+	    !strcmp(module_of(next), module_of(symbol)))
+		return next->start;
+	return (symbol->start | (MIN_PAGE_SIZE - 1)) + 1;
+}
+
 bool pp_kallsyms_find(const struct pp_kallsyms *table, uint64_t addr,
 		      struct pp_kernel_symbol *symbol)
 {
@@ -112,8 +132,8 @@ bool pp_kallsyms_find(const struct pp_kallsyms *table, uint64_t addr,
 
 	if (!found || !found->name)
 		return false;
-	module = found->name + strlen(found->name) + 1;
-	if (*module ? addr - found->start >= MAX_MODULE_FUNCTION : addr >= table->core_end)
+	module = module_of(found);
+	if (addr >= (*module ? end_in_module(table, found) : table->core_end))
 		return false;
 	*symbol = (struct pp_kernel_symbol){ found->start, found->name, *module ? module : NULL };
 	return true;

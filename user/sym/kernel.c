@@ -13,7 +13,6 @@
 #include "sym/ranges.h"
 
 #define KALLSYMS "/proc/kallsyms"
-#define FTRACE_DSO "[__builtin__ftrace]"
 #define MAX_SITES 65536
 #define SURVEY_INTERVAL (100 * PP_MSEC)
 
@@ -224,23 +223,29 @@ static bool is_outdated(struct pp_kernel *kernel, uint64_t addr)
 	return survey_modules(NULL, NULL) != kernel->modules_hash;
 }
 
+/* The pages in which ftrace and kprobes generate code. */
+static bool is_builtin(const char *module)
+{
+	return module && g_str_has_prefix(module, "[__builtin__");
+}
+
 static bool find_symbol(struct pp_kernel *kernel, uint64_t addr, struct pp_kernel_symbol *symbol)
 {
-	bool found = pp_kallsyms_find(kernel->table, addr, symbol);
-
-	/* Of those in brackets, only a real module's symbols stay where they are. */
-	if (!kernel->live || (found && g_strcmp0(symbol->module, PP_BPF_DSO) &&
-			      g_strcmp0(symbol->module, FTRACE_DSO)))
-		return found;
-	return pp_bpf_programs_find(kernel->programs, addr, symbol) || found;
+	/*
+	 * Generated code comes and goes, and is packed tightly. Without sizes, kallsyms would give it
+	 * the name of whatever lay before it when the file was read.
+	 */
+	if (pp_kallsyms_find(kernel->table, addr, symbol) &&
+	    g_strcmp0(symbol->module, PP_BPF_DSO) && !is_builtin(symbol->module))
+		return true;
+	return kernel->live && pp_bpf_programs_find(kernel->programs, addr, symbol);
 }
 
 static bool is_tracing(const char *name)
 {
 	static const char *const prefixes[] = {
-		"bpf_prog_",	 "bpf_trampoline",  "bpf_trace_run", "__bpf_trace_",
-		"bpf_get_stack", "__bpf_get_stack", "__bpf_prog_",   "__traceiter_",
-		"perf_trace_",	 "__probestub_",
+		"bpf_prog_",   "bpf_trace_run", "__bpf_trace_", "bpf_get_stack", "__bpf_get_stack",
+		"__bpf_prog_", "__traceiter_",	"perf_trace_",	"__probestub_",
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
@@ -269,8 +274,7 @@ static void describe(struct pp_kernel *kernel, struct pp_kernel_site *site)
 		return;
 	site->name = keep(kernel, symbol.name);
 	site->start = site->addr - (local - symbol.start);
-	site->tracing = is_tracing(symbol.name) || !g_strcmp0(symbol.module, PP_BPF_DSO) ||
-			!g_strcmp0(symbol.module, FTRACE_DSO);
+	site->tracing = is_tracing(symbol.name) || !g_strcmp0(symbol.module, PP_BPF_DSO);
 	if (kernel->live && symbol.module) {
 		struct pp_build_id id = module_build_id(symbol.module);
 

@@ -3,6 +3,9 @@
 #include "sym/site.h"
 #include "sym/walk.h"
 
+/* The call to a tracer ends here at the latest: after ENDBR or BTI, and arm64's saving of x30. */
+#define MAX_FENTRY_OFFSET 12
+
 /* Leaves room for the mark of truncation. */
 static bool add_frame(struct pp_sym *sym, const struct pp_frame *frame)
 {
@@ -31,6 +34,25 @@ static const struct pp_frame *kernel_frame(struct pp_sym *sym, struct pp_kernel_
 	return site->frames[returns];
 }
 
+/*
+ * To run a program when a function returns, BPF calls a trampoline from the function's first
+ * instructions, which then calls the rest of it. That reads "schedule;[unknown];schedule". Returns
+ * how many frames from @i on are such a detour: the trampoline, and the function's second copy.
+ */
+static uint32_t trampoline_frames(struct pp_sym *sym, const struct pp_raw_stack *raw, uint32_t i)
+{
+	const struct pp_kernel_site *site;
+	uint64_t start;
+
+	if (!i || i + 1 == raw->nr_kernel)
+		return 0;
+	site = pp_kernel_site(sym->kernel, raw->kernel[i + 1] - 1);
+	start = site->start;
+	if (!site->name || raw->kernel[i + 1] - start > MAX_FENTRY_OFFSET)
+		return 0;
+	return pp_kernel_site(sym->kernel, raw->kernel[i - 1] - (i > 1))->start == start ? 2 : 1;
+}
+
 static bool add_kernel_frames(struct pp_sym *sym, const struct pp_raw_stack *raw)
 {
 	bool trimming = raw->flags & PP_RAW_TRIM_TRACING;
@@ -40,7 +62,19 @@ static bool add_kernel_frames(struct pp_sym *sym, const struct pp_raw_stack *raw
 		struct pp_kernel_site *site = pp_kernel_site(sym->kernel, raw->kernel[i] - returns);
 
 		trimming &= site->tracing;
-		if (!trimming && !add_frame(sym, kernel_frame(sym, site, returns)))
+		if (trimming)
+			continue;
+		if (!site->name) {
+			uint32_t detour = trampoline_frames(sym, raw, i);
+
+			if (detour) {
+				i += detour - 1;
+				continue;
+			}
+			/* A site lasts only until the next look-up. */
+			site = pp_kernel_site(sym->kernel, raw->kernel[i] - returns);
+		}
+		if (!add_frame(sym, kernel_frame(sym, site, returns)))
 			return false;
 	}
 	return true;

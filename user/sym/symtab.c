@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sym/dynamic.h"
 #include "sym/symtab.h"
 
 #define BLOCK_SIZE (sizeof(Elf32_Sym) * sizeof(Elf64_Sym) * 64)
@@ -61,27 +62,21 @@ static void add_symbol(GArray *table, const struct pp_image *image, const Elf_Da
 		g_array_append_val(table, entry);
 }
 
-/* libelf would keep the section for as long as the file, and we need it only once. */
-void pp_symtab_add_section(GArray *table, const struct pp_image *image, const char *name)
+/* libelf would keep the symbols for as long as the file, and we need them only once. */
+static void add_symbols(GArray *table, const struct pp_image *image, uint64_t offset, uint64_t size,
+			const Elf_Data *strings)
 {
 	union {
 		Elf32_Sym narrow[BLOCK_SIZE / sizeof(Elf32_Sym)];
 		Elf64_Sym wide[BLOCK_SIZE / sizeof(Elf64_Sym)];
 	} block;
-	Elf_Data *strings;
-	GElf_Shdr header;
-	bool wide;
+	bool wide = gelf_getclass(image->elf) == ELFCLASS64;
 
-	if (!pp_image_section(image, name, &header))
-		return;
-	strings = elf_getdata(elf_getscn(image->elf, header.sh_link), NULL);
 	if (!strings || !strings->d_buf || !strings->d_size ||
 	    ((const char *)strings->d_buf)[strings->d_size - 1])
 		return;
-	wide = gelf_getclass(image->elf) == ELFCLASS64;
-	for (uint64_t at = 0; at < header.sh_size; at += BLOCK_SIZE) {
-		ssize_t got = pread(image->fd, &block, MIN(header.sh_size - at, BLOCK_SIZE),
-				    header.sh_offset + at);
+	for (uint64_t at = 0; at < size; at += BLOCK_SIZE) {
+		ssize_t got = pread(image->fd, &block, MIN(size - at, BLOCK_SIZE), offset + at);
 
 		if (got <= 0)
 			return;
@@ -89,6 +84,23 @@ void pp_symtab_add_section(GArray *table, const struct pp_image *image, const ch
 			add_symbol(table, image, strings,
 				   wide ? block.wide[i] : widen(&block.narrow[i]));
 	}
+}
+
+void pp_symtab_add_section(GArray *table, const struct pp_image *image, const char *name)
+{
+	GElf_Shdr header;
+
+	if (pp_image_section(image, name, &header))
+		add_symbols(table, image, header.sh_offset, header.sh_size,
+			    elf_getdata(elf_getscn(image->elf, header.sh_link), NULL));
+}
+
+void pp_symtab_add_dynamic(GArray *table, struct pp_image *image)
+{
+	struct pp_dynamic_symbols found;
+
+	if (pp_dynamic_symbols(image, &found))
+		add_symbols(table, image, found.offset, found.size, found.strings);
 }
 
 /* Lower is better: "write" rather than "__write" or "__GI___libc_write". */
@@ -165,4 +177,12 @@ const struct pp_symbol *pp_symtab_floor(const GArray *table, uint64_t addr)
 			high = middle;
 	}
 	return low ? &symbols[low - 1] : NULL;
+}
+
+const struct pp_symbol *pp_symtab_next(const GArray *table, const struct pp_symbol *symbol)
+{
+	const struct pp_symbol *symbols = (const struct pp_symbol *)table->data;
+	guint next = symbol ? symbol - symbols + 1 : 0;
+
+	return next < table->len ? &symbols[next] : NULL;
 }

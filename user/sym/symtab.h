@@ -21,9 +21,13 @@ struct pp_symbol {
 GArray *pp_symtab_new(void);
 /* Adds the functions of the section @name, if @image is not NULL and has it. */
 void pp_symtab_add_section(GArray *table, const struct pp_image *image, const char *name);
+/* The same for the dynamic symbols of a file that has no section headers. */
+void pp_symtab_add_dynamic(GArray *table, struct pp_image *image);
 /* Sorts, and keeps the best-known name of each address. Must precede any search. */
 void pp_symtab_finish(GArray *table);
 /* The last symbol at or below @addr, whatever its size. */
 const struct pp_symbol *pp_symtab_floor(const GArray *table, uint64_t addr);
+/* The symbol after @symbol, the first one if that is NULL, or NULL at the end. */
+const struct pp_symbol *pp_symtab_next(const GArray *table, const struct pp_symbol *symbol);
 
 #endif
