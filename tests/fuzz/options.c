@@ -31,6 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pp_leader_is_raw(text);
 	for (int key = PP_OPT_TIME; key <= PP_OPT_WHERE; key++)
 		pp_select_option(&selection, key, text);
+	pp_select_option(&selection, PP_OPT_SYMBOLS, text);
 	pp_filter_clear(&selection.filter);
 	pp_target_add_pids(&target, PP_TARGET_THREADS, text);
 	pp_target_clear(&target);

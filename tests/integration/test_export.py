@@ -97,7 +97,7 @@ def test_names_stay_text(tmp_path):
     assert set(perfetto_functions(export(recording, "perfetto"))) == names
     assert set(readers.speedscope_table(export(recording, "speedscope"))) == names | {"main", comm}
 
-    page = Page(export(recording, "html"))
+    page = Page(export(recording, "html", "--argv", "full"))
     assert set(page.rows()) == names
     assert page.text("title") == " ".join(scenes.NAMES.values()) + " – parprof"
     assert page.hover("#lanes canvas", 0.01, 8)[0] == f"{comm} 101"

@@ -11,6 +11,7 @@ WAKE = "comm sym class waker_kind waker waker_sym waits blocked_ns wall_ns criti
 STRETCH = "from_ns to_ns comm sym class"
 CHANGE = "sym path delta_ns points noise_ns kind significant before after"
 RUN = f"target complete warnings elapsed_ns queued_ns parallelism {TIMES}"
+DOUBTS = "lost unsampled estimated truncated shortened"
 FRAME = "sym dso addr offset kernel inlined"
 
 
@@ -40,17 +41,21 @@ def test_report(tmp_path):
                       "--tree=top-down", "--wakers", "--locks", "--parallelism-of=process"), {
         "": "version source complete elapsed_ns samples lost warnings parallelism threads rows "
             "target event kernel call_graph cpus start_ns switches expected_samples truncated_ns "
-            f"critical_estimated_ns {TIMES} verdict phases critical_path tree wakers locks groups",
+            f"critical_estimated_ns {TIMES} verdict phases critical_path tree wakers locks groups "
+            "command_ran_on recorder_cpu_ns doubts",
+        "doubts": DOUBTS,
+        **{f"doubts.{doubt}": TIMES for doubt in DOUBTS.split()},
         "parallelism": "level wall_ns",
         "threads": "pid tid comm cgroup lifetime_ns running_ns runnable_ns blocked_ns wall_ns "
                    "critical_ns",
-        "rows": f"comm dso sym {TIMES} {prefixed('children_')}",
+        "rows": f"comm dso sym {TIMES} {prefixed('children_')} waiting_ns estimated_ns",
+        "rows.waiting_ns": "sleep",
         "verdict": "summary parallel_ns serial_ns waiting_ns unexplained_ns fixes",
         "verdict.waiting_ns": "sleep lock io pipe net child poll cpu other",
-        "verdict.fixes": "kind class comm sym path spread saving_ns text",
+        "verdict.fixes": "kind class comm sym path spread saving_ns estimated_ns text",
         "phases": f"{STRETCH} sym_ns kind parallelism",
         "critical_path": f"{STRETCH} pid tid estimated_ns",
-        "tree": f"id parent name dso share parent_share {TIMES} {prefixed('self_')}",
+        "tree": f"id parent name dso class share parent_share {TIMES} {prefixed('self_')}",
         "wakers": WAKE,
         "locks": "pid lock blocked_ns wakers",
         "locks.wakers": WAKE,

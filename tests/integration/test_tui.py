@@ -65,9 +65,9 @@ def test_metrics(terminal):
 
 def test_bottom_up_and_sorting(terminal):
     assert names(terminal.press("b", until="bottom-up, by total")) == [
-        "compile", "flush", "parse", "link", "read"]
+        "compile", "flush", "parse", "link", "read", "flush"]
     assert names(terminal.press("s", "s", until="by name")) == [
-        "compile", "flush", "link", "parse", "read"]
+        "compile", "flush", "flush", "link", "parse", "read"]
     screen = terminal.press("s", "s", "b", until="top-down, by self")
     assert [name for name in names(screen) if name in ("parse", "link", "flush")] == [
         "parse", "link", "flush"]

@@ -101,7 +101,7 @@ def test_warnings_from_the_recorders_totals(path, totals, words):
 def test_the_share_of_truncated_stacks(path):
     report = tool.report(one_thread(path, (75, "main;job"), (25, "[truncated];deep")))
     assert report["truncated_ns"] == 25 * MS
-    assert warned(report, "25% of the threads' time has a truncated stack")
+    assert warned(report, "25% of the wall time has a truncated stack")
 
 
 def drop_every(nth):

@@ -332,12 +332,17 @@ class Schedule:
                 levels[self.at(begin)[0]] += finish - begin
             yield until, 0, LEVELS, dict(since=T0 + since, levels=levels)
 
-    def encode(self, end=None, chunk_ns=SEC, keep=lambda record, time, fields: True, **totals):
-        """Returns a Writer with the whole recording in it. `totals` go into each checkpoint."""
+    def encode(self, end=None, chunk_ns=SEC, keep=lambda record, time, fields: True, without=(),
+               end_flags=0, **totals):
+        """
+        Returns a Writer with the whole recording in it. `totals` go into each checkpoint. The
+        threads in `without` count in the levels, and have no records.
+        """
         end = self.end if end is None else end
         self.integrate()
         checkpoints = list(range(chunk_ns, end, chunk_ns))
         records = [(time, thread.id, record, fields) for thread in self.threads
+                   if thread not in without
                    for time, record, fields in self.records_of(thread, checkpoints)]
         if self.features & SWITCHES:
             records += self.level_records(end)
@@ -351,7 +356,7 @@ class Schedule:
                 writer.put(record, T0 + time, thread, **fields)
             if record == CHECKPOINT and time < end:
                 writer.flush()
-        writer.put(END, T0 + end)
+        writer.put(END, T0 + end, flags=end_flags)
         return writer
 
     def write(self, path, **options):

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <glib.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "base/stacks.h"
@@ -7,12 +8,15 @@
 #define BLOCK_SIZE (256 * 1024)
 /* What GHashTable spends on an entry of a set, at its usual load. */
 #define ENTRY_OVERHEAD 24
+#define NODES_PER_PAGE 8192
 
 struct pp_stacks {
 	GHashTable *strings, *frames, *nodes;
 	GPtrArray *blocks;
+	GPtrArray *pages; /* of nodes, in order of id */
+	uint32_t nr_nodes;
 	char *spare;
-	size_t spare_size, bytes;
+	size_t spare_size, bytes, allowance;
 };
 
 static guint mix(uint64_t a, uint64_t b)
@@ -58,6 +62,7 @@ struct pp_stacks *pp_stacks_new(void)
 	stacks->frames = g_hash_table_new(frame_hash, frame_equal);
 	stacks->nodes = g_hash_table_new(node_hash, node_equal);
 	stacks->blocks = g_ptr_array_new_with_free_func(g_free);
+	stacks->pages = g_ptr_array_new_with_free_func(g_free);
 	return stacks;
 }
 
@@ -65,6 +70,7 @@ void pp_stacks_free(struct pp_stacks *stacks)
 {
 	if (!stacks)
 		return;
+	g_ptr_array_unref(stacks->pages);
 	g_ptr_array_unref(stacks->blocks);
 	g_hash_table_unref(stacks->nodes);
 	g_hash_table_unref(stacks->frames);
@@ -117,17 +123,43 @@ const struct pp_frame *pp_stacks_frame(struct pp_stacks *stacks, const struct pp
 	return pp_stacks_frame_of_interned(stacks, &key);
 }
 
+static struct pp_stack *node_at(const struct pp_stacks *stacks, uint32_t index)
+{
+	struct pp_stack *page = stacks->pages->pdata[index / NODES_PER_PAGE];
+
+	return &page[index % NODES_PER_PAGE];
+}
+
+const struct pp_stack *pp_stacks_by_id(const struct pp_stacks *stacks, uint32_t id)
+{
+	return id ? node_at(stacks, id - 1) : NULL;
+}
+
+/*
+ * Most nodes of a deep stack are made right after their caller. Those are found by their id and
+ * stay out of the hash table, which would double their size and miss the cache for each.
+ */
 const struct pp_stack *pp_stacks_push(struct pp_stacks *stacks, const struct pp_stack *caller,
 				      const struct pp_frame *frame)
 {
-	struct pp_stack key = {
-		.caller = caller,
-		.frame = frame,
-		.id = pp_stacks_count(stacks) + 1,
-		.depth = caller ? caller->depth + 1 : 1,
-	};
+	struct pp_stack *node, key = { caller, frame, .depth = caller ? caller->depth + 1 : 1 };
+	uint32_t after_caller = caller ? caller->id : 0;
+	bool adjacent = after_caller == stacks->nr_nodes;
 
-	return intern(stacks, stacks->nodes, &key, sizeof(key));
+	if (!adjacent) {
+		node = node_at(stacks, after_caller);
+		if (node_equal(node, &key) || (node = g_hash_table_lookup(stacks->nodes, &key)))
+			return node;
+	}
+	if (stacks->nr_nodes % NODES_PER_PAGE == 0)
+		g_ptr_array_add(stacks->pages, g_new(struct pp_stack, NODES_PER_PAGE));
+	node = node_at(stacks, stacks->nr_nodes);
+	key.id = ++stacks->nr_nodes;
+	*node = key;
+	stacks->bytes += sizeof(key) + (adjacent ? 0 : ENTRY_OVERHEAD);
+	if (!adjacent)
+		g_hash_table_add(stacks->nodes, node);
+	return node;
 }
 
 const struct pp_stack *pp_stacks_marker(struct pp_stacks *stacks, const char *name, uint32_t flags)
@@ -147,10 +179,20 @@ const struct pp_stack *pp_stacks_copy(struct pp_stacks *stacks, const struct pp_
 
 uint32_t pp_stacks_count(const struct pp_stacks *stacks)
 {
-	return g_hash_table_size(stacks->nodes);
+	return stacks->nr_nodes;
 }
 
 size_t pp_stacks_bytes(const struct pp_stacks *stacks)
 {
 	return stacks->bytes;
+}
+
+void pp_stacks_set_allowance(struct pp_stacks *stacks, size_t bytes)
+{
+	stacks->allowance = bytes;
+}
+
+size_t pp_stacks_allowance(const struct pp_stacks *stacks)
+{
+	return stacks->allowance;
 }

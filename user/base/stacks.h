@@ -18,6 +18,7 @@ enum pp_frame_flag {
 	PP_FRAME_TRUNCATED = 1 << 2, /* the root "[truncated]" of a stack that is not whole */
 	PP_FRAME_LOST = 1 << 3, /* the root "[lost]", for data that did not arrive */
 	PP_FRAME_LIBC = 1 << 4, /* the C library's code in a static executable */
+	PP_FRAME_OMITTED = 1 << 5, /* "[omitted]", for frames that the reader had no room for */
 };
 
 struct pp_frame {
@@ -60,7 +61,12 @@ const struct pp_stack *pp_stacks_copy(struct pp_stacks *stacks, const struct pp_
 
 /* The highest stack id so far. */
 uint32_t pp_stacks_count(const struct pp_stacks *stacks);
+/* The stack with this id, or NULL for 0. */
+const struct pp_stack *pp_stacks_by_id(const struct pp_stacks *stacks, uint32_t id);
 /* Roughly the memory in use. */
 size_t pp_stacks_bytes(const struct pp_stacks *stacks);
+/* Once the table takes @bytes, a reader shortens deep stacks. 0, the default, is for never. */
+void pp_stacks_set_allowance(struct pp_stacks *stacks, size_t bytes);
+size_t pp_stacks_allowance(const struct pp_stacks *stacks);
 
 #endif

@@ -100,9 +100,8 @@ static int parse(const struct pp_command *command, int argc, char **argv, struct
 	for (int key; (key = pp_next_option(command, argc, argv)) != -1;)
 		if (!take_option(request, key))
 			return PP_BAD_USAGE;
-	if (optind < argc)
-		return pp_usage_error(command, "unexpected '%s'; name the recording with -i",
-				      argv[optind]);
+	if (!pp_choose_input(command, argc, argv, &request->input))
+		return PP_BAD_USAGE;
 	if (request->output && !*request->output)
 		return pp_usage_error(command, "-o needs a file name");
 	if (!request->format && request->output)
@@ -169,7 +168,7 @@ static int export(struct request *request, const struct pp_profile *profile)
 		return PP_BAD_USAGE;
 	if (!pp_check_metric(profile, request->metric))
 		return PP_FAILED;
-	pp_print_warnings(profile);
+	pp_print_warnings(profile, &request->selection.filter, request->metric);
 	pp_filter_total(profile, &request->selection.filter, total);
 	if (!total[PP_METRIC_THREAD] && !total[PP_METRIC_WALL])
 		pp_warn_unmatched(profile);
@@ -182,7 +181,7 @@ static int export(struct request *request, const struct pp_profile *profile)
 
 static int run(const struct pp_command *command, int argc, char **argv)
 {
-	struct request request = { .input = PP_DEFAULT_FILE };
+	struct request request = {};
 	int status = parse(command, argc, argv, &request);
 
 	if (status == PP_OK) {
@@ -208,7 +207,7 @@ static const struct pp_option options[] = {
 static const struct pp_command export_command = {
 	.name = "export",
 	.summary = "write a recording as a picture, or in another tool's format",
-	.usage = "[-i FILE] --format FORMAT [-o FILE] [OPTION]...",
+	.usage = "--format FORMAT [-o FILE] [OPTION]... [RECORDING]",
 	.examples = "  parprof export -o profile.html\n"
 		    "  parprof export --format svg --metric critical > critical.svg\n"
 		    "  parprof export --format pprof -o profile.pb.gz\n",

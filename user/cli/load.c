@@ -16,6 +16,7 @@
 #include "cli/load.h"
 #include "file/reader.h"
 #include "import/import.h"
+#include "model/warnings.h"
 #include "view/verdict.h"
 
 #define READ_SIZE (64 << 10)
@@ -23,6 +24,13 @@
 /* Real recordings need about 30 times their size. */
 #define MEMORY_BASE (64 << 20)
 #define MEMORY_PER_BYTE 256
+/* Deep stacks compress so well that they need more. Past this they are shortened, not refused. */
+#define STACKS_BASE (128 << 20)
+#define STACKS_PER_BYTE 512
+/* The verdict needs only the innermost frames, and a recorder's memory must stay flat. */
+#define STACKS_OF_SUMMARY (4 << 20)
+/* The model makes a second copy of each stack. */
+#define STACKS_RAM_PARTS 16
 /* Arrays double as they grow, and views need room of their own. */
 #define RLIMIT_PARTS 5
 
@@ -32,6 +40,18 @@ struct contents {
 	bool mapped;
 	int fd;
 };
+
+bool pp_choose_input(const struct pp_command *command, int argc, char **argv, const char **path)
+{
+	if (optind < argc && !*path)
+		*path = argv[optind++];
+	if (optind < argc) {
+		pp_usage_error(command, "unexpected '%s'; name one recording, with -i or without", argv[optind]);
+		return false;
+	}
+	*path = *path ?: PP_DEFAULT_FILE;
+	return true;
+}
 
 static bool is_known(const struct contents *contents)
 {
@@ -120,25 +140,36 @@ static bool get_contents(const char *path, const char *name, struct contents *co
 	return false;
 }
 
-static size_t memory_limit(size_t file_size)
+static size_t within_rlimits(size_t bytes, unsigned int parts)
 {
 	static const int resources[] = { RLIMIT_AS, RLIMIT_DATA };
-	size_t bytes = MEMORY_BASE + MEMORY_PER_BYTE * file_size;
 	struct rlimit limit;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(resources); i++)
 		if (!getrlimit(resources[i], &limit))
-			bytes = MIN(bytes, limit.rlim_cur / RLIMIT_PARTS);
+			bytes = MIN(bytes, limit.rlim_cur / parts);
 	return bytes;
 }
 
-static struct pp_profile *parse(const struct contents *contents, const char *name)
+static size_t stack_allowance(size_t file_size)
+{
+	size_t ram = (size_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+	size_t wanted = STACKS_BASE + STACKS_PER_BYTE * file_size;
+
+	return within_rlimits(MIN(wanted, ram / STACKS_RAM_PARTS), 2 * RLIMIT_PARTS);
+}
+
+static struct pp_profile *parse(const struct contents *contents, const char *name,
+				size_t max_stack_bytes)
 {
 	struct pp_profile *profile = pp_profile_new();
 	struct pp_sink *sink = pp_profile_sink(profile);
 	int err;
 
-	pp_profile_limit(profile, memory_limit(contents->size));
+	pp_profile_limit(profile, within_rlimits(MEMORY_BASE + MEMORY_PER_BYTE * contents->size,
+						 RLIMIT_PARTS));
+	pp_stacks_set_allowance(profile->stacks,
+				MIN(stack_allowance(contents->size), max_stack_bytes));
 	if (pp_is_recording(contents->data, contents->size)) {
 		err = pp_read_recording(contents->data, contents->size, name, profile->stacks,
 					sink);
@@ -179,7 +210,7 @@ static void name_target(struct pp_profile *profile, int fd, enum pp_argv shown)
 	start->safe_target = pp_stacks_string(profile->stacks, "");
 }
 
-struct pp_profile *pp_load(const char *path, enum pp_argv shown)
+static struct pp_profile *load(const char *path, enum pp_argv shown, size_t max_stack_bytes)
 {
 	const char *name = strcmp(path, "-") ? path : "standard input";
 	struct pp_profile *profile = NULL;
@@ -188,7 +219,7 @@ struct pp_profile *pp_load(const char *path, enum pp_argv shown)
 	/* Whoever loads a profile goes on to print it, and pp_finish_output() expects EPIPE. */
 	signal(SIGPIPE, SIG_IGN);
 	if (get_contents(path, name, &contents))
-		profile = parse(&contents, name);
+		profile = parse(&contents, name, max_stack_bytes);
 	if (profile)
 		name_target(profile, contents.fd, shown);
 	if (contents.fd >= 0)
@@ -202,6 +233,11 @@ struct pp_profile *pp_load(const char *path, enum pp_argv shown)
 	return profile;
 }
 
+struct pp_profile *pp_load(const char *path, enum pp_argv shown)
+{
+	return load(path, shown, SIZE_MAX);
+}
+
 bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric)
 {
 	if (pp_profile_has_metric(profile, metric))
@@ -211,23 +247,38 @@ bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric)
 	return false;
 }
 
-void pp_print_warnings(const struct pp_profile *profile)
+static void print_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
+			   enum pp_metric metric)
 {
-	for (size_t i = 0; i < profile->nr_warnings; i++)
-		pp_warn("%s", profile->warnings[i]);
+	g_auto(GStrv) warnings = pp_warnings(profile, doubts, metric);
+
+	for (char **warning = warnings; *warning; warning++)
+		pp_warn("%s", *warning);
+}
+
+void pp_print_warnings(const struct pp_profile *profile, const struct pp_filter *filter,
+		       enum pp_metric metric)
+{
+	struct pp_doubts doubts = pp_sum_doubts(profile, filter);
+
+	print_warnings(profile, &doubts, metric);
 }
 
 void pp_print_summary(const char *path)
 {
-	struct pp_profile *profile = pp_load(path, PP_ARGV_NONE);
+	struct pp_profile *profile = load(path, PP_ARGV_NONE, STACKS_OF_SUMMARY);
 	g_autofree char *summary = NULL;
 	struct pp_verdict verdict;
+	struct pp_doubts doubts;
 
 	if (!profile)
 		return;
 	pp_verdict_make(profile, profile->t0, profile->t1, &verdict);
 	summary = pp_verdict_summary(profile, &verdict);
-	pp_print_warnings(profile);
+	doubts = pp_sum_doubts(profile, NULL);
+	/* The file has those frames, and the summary has no use for them. */
+	doubts.ns[PP_DOUBT_SHORTENED][PP_METRIC_WALL] = 0;
+	print_warnings(profile, &doubts, PP_METRIC_WALL);
 	pp_notice("%s", summary);
 	pp_profile_free(profile);
 }

@@ -5,11 +5,18 @@
 
 #include <stdio.h>
 
+#include "cli/command.h"
 #include "file/argv.h"
-#include "model/profile.h"
+#include "model/filter.h"
 
 /* In place of an enum pp_argv: the typed command from the user's own file, and otherwise safe. */
 #define PP_ARGV_OWN PP_ARGV_MODES
+
+/*
+ * Settles which file to read once the options are done: @path from -i, the one operand, or the
+ * default. Returns false after telling the user that there are several.
+ */
+bool pp_choose_input(const struct pp_command *command, int argc, char **argv, const char **path);
 
 /*
  * Reads a recording or a perf.data file; "-" is standard input. Returns NULL after telling the
@@ -22,7 +29,8 @@ struct pp_profile *pp_load(const char *path, enum pp_argv shown);
 bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric);
 
 /* Prints the profile's warnings on standard error, for outputs that have no place for them. */
-void pp_print_warnings(const struct pp_profile *profile);
+void pp_print_warnings(const struct pp_profile *profile, const struct pp_filter *filter,
+		       enum pp_metric metric);
 
 /* Prints the one-line verdict and the warnings of the recording at @path on standard error. */
 void pp_print_summary(const char *path);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
+#include "base/text.h"
+#include "cli/callgraph.h"
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/select.h"
@@ -24,8 +26,12 @@ enum {
 	OPT_TREE,
 	OPT_WAKERS,
 	OPT_LOCKS,
-	OPT_THREADS,
 	OPT_PARALLELISM_OF,
+	OPT_PERIOD,
+	OPT_MAX_STACK,
+	OPT_HEADER,
+	OPT_HEADER_ONLY,
+	OPT_INLINE,
 };
 
 struct request {
@@ -36,6 +42,42 @@ struct request {
 	struct pp_selection selection;
 	struct pp_report report;
 };
+
+/* The options that perf report has for the layout of its rows. */
+static bool take_layout_option(struct pp_report *report, int key, const char *argument)
+{
+	switch (key) {
+	case 'n':
+		report->show_samples = true;
+		return true;
+	case OPT_PERIOD:
+		report->show_period = true;
+		return true;
+	case 'g':
+		return pp_parse_graph_style(argument, &report->graph);
+	case 'G':
+		report->graph.layout = report->graph.layout ?: PP_GRAPH_TREE;
+		report->graph.order = PP_GRAPH_CALLER;
+		return true;
+	case OPT_MAX_STACK:
+		if (pp_parse_count(argument, 1, UINT32_MAX, &report->graph.max_stack))
+			return true;
+		pp_error("--max-stack needs a number of frames, not '%s'", argument);
+		return false;
+	case 't':
+		report->separator = argument;
+		if (*argument && strcmp(argument, ".") != 0)
+			return true;
+		pp_error("--field-separator needs something that no number holds, such as ','");
+		return false;
+	case 'q':
+		report->quiet = true;
+		return true;
+	default:
+		report->header_only = true;
+		return true;
+	}
+}
 
 static bool take_table_option(struct request *request, int key, const char *argument)
 {
@@ -69,13 +111,15 @@ static bool take_table_option(struct request *request, int key, const char *argu
 	case OPT_LOCKS:
 		report->sections |= PP_SECTION_LOCKS;
 		break;
-	case OPT_THREADS:
+	case 'T':
 		report->sections |= PP_SECTION_THREADS;
 		break;
 	case OPT_PARALLELISM_OF:
 		report->sections |= PP_SECTION_GROUPS;
 		report->grouping = chosen = pp_choose("grouping", argument, pp_grouping_names);
 		break;
+	default:
+		return take_layout_option(report, key, argument);
 	}
 	return chosen >= 0;
 }
@@ -110,9 +154,18 @@ static bool take_option(const struct pp_command *command, struct request *reques
 	case OPT_NO_CHILDREN:
 		request->report.query.children = false;
 		return true;
+	case 'f':
+	case 'v':
+	case OPT_HEADER:
+	case OPT_INLINE:
+		return true;
+	case PP_OPT_COMMS:
+	case PP_OPT_DSOS:
+	case PP_OPT_SYMBOLS:
+	case PP_OPT_TIME ... PP_OPT_WHERE:
+		return pp_select_option(&request->selection, key, optarg);
 	default:
-		return key >= PP_OPT_TIME ? pp_select_option(&request->selection, key, optarg) :
-					    take_table_option(request, key, optarg);
+		return take_table_option(request, key, optarg);
 	}
 }
 
@@ -139,8 +192,12 @@ static bool resolve_keys(struct pp_query *query, const struct pp_profile *profil
 	for (size_t i = 0; i < profile->nr_value_names; i++)
 		names[PP_KEY_VALUE + i] = profile->value_names[i];
 	for (char **word = typed; *word; word++) {
-		int chosen = pp_choose("sort key", key_meant(g_strstrip(*word), names), names);
+		int chosen;
 
+		/* perf's name for the order that the rows always have. */
+		if (!strcmp(g_strstrip(*word), "overhead") && (word[1] || query->nr_keys))
+			continue;
+		chosen = pp_choose("sort key", key_meant(*word, names), names);
 		if (chosen < 0)
 			return false;
 		if (query->nr_keys == PP_MAX_KEYS) {
@@ -183,6 +240,8 @@ static int show(struct request *request, const struct pp_profile *profile)
 		pp_error("--tui needs a terminal that can move its cursor; use --stdio");
 		return PP_FAILED;
 	}
+	if (report->quiet && request->output != OPT_JSON)
+		pp_print_warnings(profile, filter, metric);
 	(request->output == OPT_JSON ? pp_write_report_json : pp_write_report)(stdout, report);
 	return pp_finish_output(stdout);
 }
@@ -192,12 +251,14 @@ static int serve(const struct pp_command *command, struct request *request, int 
 	struct pp_profile *profile;
 	int key, status;
 
+	pp_complete_graph_options(argc, argv);
 	while ((key = pp_next_option(command, argc, argv)) != -1)
 		if (!take_option(command, request, key))
 			return PP_BAD_USAGE;
-	if (optind < argc)
-		return pp_usage_error(command, "unexpected '%s'; name a recording with -i",
-				      argv[optind]);
+	if (!pp_choose_input(command, argc, argv, &request->path))
+		return PP_BAD_USAGE;
+	if (request->report.graph.layout && request->output == OPT_JSON)
+		return pp_usage_error(command, "-g is for text; --tree gives the calls in JSON");
 	if (request->report.query.children && request->report.query.hierarchy)
 		return pp_usage_error(command, "--children and --hierarchy exclude each other");
 	profile = pp_load(request->path, request->argv);
@@ -210,8 +271,11 @@ static int serve(const struct pp_command *command, struct request *request, int 
 
 static int run(const struct pp_command *command, int argc, char **argv)
 {
-	struct request request = { PP_DEFAULT_FILE, DEFAULT_KEYS, PP_ARGV_OWN,
-				   .report.percent_limit = -1 };
+	struct request request = {
+		.keys = DEFAULT_KEYS,
+		.argv = PP_ARGV_OWN,
+		.report = { .percent_limit = -1, .graph = PP_DEFAULT_GRAPH_STYLE },
+	};
 	int status = serve(command, &request, argc, argv);
 
 	pp_filter_clear(&request.selection.filter);
@@ -236,23 +300,37 @@ static const struct pp_option options[] = {
 	{ OPT_TREE, "tree", "DIRECTION", "show the call tree, top-down or bottom-up" },
 	{ OPT_WAKERS, "wakers", NULL, "list waits by what ended them" },
 	{ OPT_LOCKS, "locks", NULL, "list waits by lock, with the code that released it" },
-	{ OPT_THREADS, "threads", NULL, "list each thread's running, runnable and blocked time" },
+	{ 'T', "threads", NULL, "list each thread's running, runnable and blocked time" },
 	{ OPT_PARALLELISM_OF, "parallelism-of", "WHAT",
 	  "give each process's or cgroup's own parallelism" },
 	{ OPT_ARGV, "argv", "MODE", "safe, full or none; the command line as export shows it" },
 	PP_SELECT_OPTIONS,
+	{ 'n', "show-nr-samples", NULL, "give each row's on-CPU samples" },
+	{ OPT_PERIOD, "show-total-period", NULL, "give each row's nanoseconds" },
+	{ 'g', "call-graph", "STYLE",
+	  "graph (default), fractal, flat, folded or none; see the examples" },
+	{ 'G', "inverted", NULL, "the same as -g caller" },
+	{ OPT_MAX_STACK, "max-stack", "N", "the frames of each chain under -g; default 127" },
+	{ 't', "field-separator", "TEXT", "put TEXT between a row's fields in place of spaces" },
+	{ 'q', "quiet", NULL, "print only the rows; warnings go to standard error" },
+	{ OPT_HEADER_ONLY, "header-only", NULL, "print only the verdict and what was recorded" },
+	{ OPT_HEADER, "header", NULL, "as in perf; always on" },
+	{ OPT_INLINE, "inline", NULL, "as in perf; always on" },
+	{ 'v', "verbose", NULL, "as in perf; there is nothing more to say" },
+	{ 'f', "force", NULL, "as in perf; a file's owner is never a reason to refuse it" },
 	{},
 };
 
 static const struct pp_command report = {
 	.name = "report",
 	.summary = "show where the time went, and what to fix first",
-	.usage = "[OPTION]...",
+	.usage = "[OPTION]... [RECORDING]",
 	.examples = "  parprof report\n"
 		    "  parprof report --parallelism 1 --sort comm,sym\n"
 		    "  parprof report --critical-path\n"
 		    "  parprof report --tree top-down --time 2s,3.5s\n"
-		    "  parprof report -i perf.data --json\n",
+		    "  parprof report -n -g graph,0.5,caller\n"
+		    "  parprof report --json perf.data\n",
 	.options = options,
 	.run = run,
 };

@@ -16,7 +16,7 @@ static int show(const char *path, struct pp_selection *selection, bool json)
 	if (!profile)
 		return PP_FAILED;
 	if (pp_select_resolve(selection, profile)) {
-		pp_print_warnings(profile);
+		pp_print_warnings(profile, &selection->filter, PP_METRIC_WALL);
 		if (!pp_write_script(stdout, profile, &selection->filter, json) &&
 		    profile->nr_samples)
 			pp_warn_unmatched(profile);
@@ -29,7 +29,7 @@ static int show(const char *path, struct pp_selection *selection, bool json)
 static int run(const struct pp_command *command, int argc, char **argv)
 {
 	struct pp_selection selection = {};
-	const char *path = PP_DEFAULT_FILE;
+	const char *path = NULL;
 	bool json = false, valid = true;
 	int key, status = PP_BAD_USAGE;
 
@@ -38,12 +38,10 @@ static int run(const struct pp_command *command, int argc, char **argv)
 			path = optarg;
 		else if (key == OPT_JSON)
 			json = true;
-		else
+		else if (key != 'f')
 			valid = pp_select_option(&selection, key, optarg);
 	}
-	if (valid && optind < argc)
-		pp_usage_error(command, "unexpected '%s'; name a recording with -i", argv[optind]);
-	else if (valid)
+	if (valid && pp_choose_input(command, argc, argv, &path))
 		status = show(path, &selection, json);
 	pp_filter_clear(&selection.filter);
 	return status;
@@ -53,13 +51,14 @@ static const struct pp_option options[] = {
 	{ 'i', "input", "FILE", "the recording or perf.data to read; default " PP_DEFAULT_FILE },
 	{ OPT_JSON, "json", NULL, "one JSON object a line, with each wait's class and waker" },
 	PP_SELECT_OPTIONS,
+	{ 'f', "force", NULL, "as in perf; a file's owner is never a reason to refuse it" },
 	{},
 };
 
 static const struct pp_command script = {
 	.name = "script",
 	.summary = "list every sample and wait in time order",
-	.usage = "[OPTION]...",
+	.usage = "[OPTION]... [RECORDING]",
 	.examples = "  parprof script | less\n"
 		    "  parprof script --class lock,io --time 2s,3s\n"
 		    "  parprof script --json | jq 'select(.class == \"lock\") | .waker.name'\n",

@@ -6,13 +6,13 @@
 #include "model/filter.h"
 
 enum {
+	PP_OPT_COMMS = 'c',
+	PP_OPT_DSOS = 'd',
+	PP_OPT_SYMBOLS = 'S',
 	PP_OPT_TIME = 512,
 	PP_OPT_PARALLELISM,
-	PP_OPT_COMMS,
 	PP_OPT_PID,
 	PP_OPT_TID,
-	PP_OPT_DSOS,
-	PP_OPT_SYMBOLS,
 	PP_OPT_CLASS,
 	PP_OPT_WHERE,
 };

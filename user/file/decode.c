@@ -6,9 +6,16 @@
 #include "file/decode.h"
 #include "file/format.h"
 
+/* What stays of the new frames of a stack that is shortened. */
+#define OUTER_FRAMES 4
+#define INNER_FRAMES 16
+/* What GHashTable spends on an id, at its usual load. */
+#define ID_BYTES 24
+
 struct pp_decoder {
 	struct pp_stacks *table;
 	size_t budget;
+	size_t unused; /* how many stacks were defined since the last record */
 	GHashTable *strings, *frames, *stacks; /* by id, within the epoch */
 	GHashTable *clocks; /* by thread, within the chunk */
 	uint64_t time, stall;
@@ -131,19 +138,38 @@ static void define_frame(struct pp_decoder *decoder)
 	define(decoder->frames, id, pp_stacks_frame(decoder->table, &frame));
 }
 
+/* How many of a stack's @count new frames there is no room for. */
+static uint32_t count_omitted(const struct pp_decoder *decoder, uint32_t count)
+{
+	size_t allowance = pp_stacks_allowance(decoder->table);
+
+	if (!allowance || pp_stacks_bytes(decoder->table) <= allowance ||
+	    count <= OUTER_FRAMES + INNER_FRAMES + 1)
+		return 0;
+	return count - OUTER_FRAMES - INNER_FRAMES;
+}
+
 static void define_stacks(struct pp_decoder *decoder)
 {
+	static const struct pp_frame gap = { "[omitted]", "[omitted]", .flags = PP_FRAME_OMITTED };
 	uint32_t id = get_u32(decoder);
 	const struct pp_stack *stack = get_stack(decoder);
 	uint32_t count = get_bounded(decoder, PP_MAX_DEPTH - (stack ? stack->depth : 0),
 				     "a stack is over 4096 frames deep");
+	uint32_t omitted = count_omitted(decoder, count);
 
 	if (count > decoder->end - decoder->at)
 		count = fail(decoder, "a stack runs past its record");
-	while (count--) {
+	decoder->unused += count;
+	for (uint32_t i = 0; i < count; i++) {
 		const struct pp_frame *frame = find(decoder->frames, get_u32(decoder));
 
-		stack = pp_stacks_push(decoder->table, stack, frame ?: lost(decoder)->frame);
+		if (i < OUTER_FRAMES || i >= OUTER_FRAMES + omitted)
+			stack = pp_stacks_push(decoder->table, stack,
+					       frame ?: lost(decoder)->frame);
+		else if (i == OUTER_FRAMES)
+			stack = pp_stacks_push(decoder->table, stack,
+					       pp_stacks_frame(decoder->table, &gap));
 		define(decoder->stacks, id++, stack);
 	}
 }
@@ -242,10 +268,21 @@ static int decode_one(struct pp_decoder *decoder, uint64_t type, struct pp_sink 
 		define_stacks(decoder);
 	} else if (pp_schema(type)) {
 		get_record(decoder, &record);
+		decoder->unused = 0;
 		if (!decoder->fault)
 			return pp_sink_put(sink, &record);
 	}
 	return 0;
+}
+
+/* The allowance is for stacks that records use. A record has two at most. */
+static bool over_budget(const struct pp_decoder *decoder)
+{
+	size_t ids = g_hash_table_size(decoder->stacks), budget = decoder->budget;
+
+	if (decoder->unused <= 2 * PP_MAX_DEPTH)
+		budget += 2 * pp_stacks_allowance(decoder->table);
+	return pp_stacks_bytes(decoder->table) + ids * ID_BYTES > budget;
 }
 
 int pp_decode(struct pp_decoder *decoder, const void *payload, size_t size, struct pp_sink *sink,
@@ -267,7 +304,7 @@ int pp_decode(struct pp_decoder *decoder, const void *payload, size_t size, stru
 		length = get_number(decoder);
 		if (length > (size_t)(end - decoder->at))
 			fail(decoder, "a record runs past its chunk");
-		if (pp_stacks_bytes(decoder->table) > decoder->budget)
+		if (over_budget(decoder))
 			fail(decoder, "its stacks need over 256 times the file's size in memory");
 		if (decoder->fault)
 			break;

@@ -7,7 +7,7 @@
 
 struct pp_decoder;
 
-/* Interns into @stacks, up to @budget bytes. */
+/* Interns into @stacks, up to @budget bytes beyond what its allowance gives. */
 struct pp_decoder *pp_decoder_new(struct pp_stacks *stacks, size_t budget);
 void pp_decoder_free(struct pp_decoder *decoder);
 

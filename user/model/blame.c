@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Charges each step of the critical path, and the stalls within it, to slices. */
+#include "base/clock.h"
 #include "model/model.h"
+#include "model/timeline.h"
 
 /* How far a short wait is traced through wakers, and through how many slices of each. */
 #define MAX_CHAIN 16
 #define MAX_SLICES 256
+/* The levels and the threads' clocks are read at different moments, and may differ by this. */
+#define SKEW_NS (5 * PP_MSEC)
+#define SKEW_PARTS 100
 
 struct part {
 	struct pp_slice *slice;
@@ -155,24 +160,77 @@ uint64_t pp_blame_span(struct pp_blame *blame, struct pp_slice *slices, size_t n
 	return estimated;
 }
 
-static void add_unexplained(struct pp_model *model, uint64_t t0, uint64_t t1, uint64_t wall,
-			    uint64_t critical)
+/* What no thread has, and is not placed yet. */
+struct missing {
+	uint64_t wall;
+	uint64_t running_wall; /* the part of @wall in which something ran */
+	uint64_t cpu;
+};
+
+static struct missing find_missing(const struct pp_model *model)
 {
 	const struct pp_profile *profile = &model->profile;
-	struct pp_slice slice = {
+	g_autoptr(GArray) histogram = pp_timeline_histogram(profile, profile->t0, profile->t1);
+	struct missing missing = { .wall = profile->t1 - profile->t0 };
+	unsigned __int128 busy = 0;
+
+	for (size_t level = 1; level < histogram->len; level++) {
+		missing.running_wall += g_array_index(histogram, uint64_t, level);
+		busy += (unsigned __int128)level * g_array_index(histogram, uint64_t, level);
+	}
+	missing.cpu = MIN(busy, PP_MAX_TOTAL);
+	for (size_t i = 0; i < profile->nr_slices; i++) {
+		const struct pp_slice *slice = &profile->slices[i];
+
+		missing.wall = pp_less(missing.wall, slice->wall);
+		if (slice->state == PP_STATE_RUNNING) {
+			missing.running_wall = pp_less(missing.running_wall, slice->wall);
+			missing.cpu = pp_less(missing.cpu, slice->ns);
+		}
+	}
+	if (!profile->totals.lost && !model->damage->len &&
+	    missing.cpu <= SKEW_NS + busy / SKEW_PARTS)
+		missing.cpu = 0;
+	missing.running_wall = MIN(missing.running_wall, MIN(missing.wall, missing.cpu));
+	return missing;
+}
+
+/* Adds a span of the stand-in. Its part of the running time is in proportion to its @wall. */
+static void add_unexplained(struct pp_model *model, struct missing *missing, uint64_t t0,
+			    uint64_t t1, uint64_t wall, uint64_t critical)
+{
+	const struct pp_profile *profile = &model->profile;
+	bool lost = model->damage->len || profile->totals.lost || !model->ended;
+	struct pp_slice ran = {
 		.t0 = t0,
 		.t1 = t1,
-		.wall = wall,
-		.critical = critical,
+		.ns = wall ? pp_scale(missing->cpu, wall, missing->wall) : 0,
+		.wall = wall ? pp_scale(missing->running_wall, wall, missing->wall) : 0,
 		.who = profile->threads[profile->nr_threads - 1]->who,
-		.stack = model->damage->len || profile->totals.lost || !model->ended ?
-				 model->lost :
-				 model->unknown,
+		.stack = model->lost,
+		.state = PP_STATE_RUNNING,
+		.doubts = 1 << PP_DOUBT_LOST,
+	};
+	struct pp_slice rest = {
+		.t0 = t0,
+		.t1 = t1,
+		.wall = wall - ran.wall,
+		.critical = critical,
+		.who = ran.who,
+		.stack = lost || ran.ns ? model->lost : model->unknown,
 		.state = PP_STATE_BLOCKED,
+		.doubts = lost || ran.ns ? ran.doubts : 0,
 	};
 
-	if (wall || critical)
-		g_array_append_val(model->slices, slice);
+	missing->wall -= wall;
+	missing->running_wall -= ran.wall;
+	missing->cpu -= ran.ns;
+	model->unaccounted += ran.ns;
+	ran.level = ran.wall ? CLAMP((ran.ns + ran.wall / 2) / ran.wall, 1, PP_MAX_LEVEL) : 1;
+	if (ran.ns || ran.wall)
+		g_array_append_val(model->slices, ran);
+	if (rest.wall || rest.critical)
+		g_array_append_val(model->slices, rest);
 }
 
 /*
@@ -183,30 +241,29 @@ void pp_blame_nobody(struct pp_model *model)
 {
 	const struct pp_profile *profile = &model->profile;
 	const struct pp_gap *gaps = (const struct pp_gap *)model->gaps->data;
-	uint64_t missing = profile->t1 - profile->t0, in_gaps = 0, between, wall, rest;
-	uint64_t time = profile->t0;
+	uint64_t in_gaps = 0, between, wall, rest, time = profile->t0;
+	struct missing missing;
 
 	if (!(profile->start.features & PP_HAS_SWITCHES))
 		return;
-	for (size_t i = 0; i < profile->nr_slices; i++)
-		missing = pp_less(missing, profile->slices[i].wall);
+	missing = find_missing(model);
 	for (size_t i = 0; i < model->gaps->len; i++)
 		in_gaps += gaps[i].t1 - gaps[i].t0;
 	between = profile->t1 - profile->t0 - in_gaps;
-	wall = MIN(missing, in_gaps);
-	rest = missing - wall;
+	wall = MIN(missing.wall, in_gaps);
+	rest = missing.wall - wall;
 	for (size_t i = model->gaps->len; i--; time = gaps[i].t1) {
 		uint64_t length = gaps[i].t1 - gaps[i].t0;
 		uint64_t before = pp_scale(rest, gaps[i].t0 - time, between);
 		uint64_t within = pp_scale(wall, length, in_gaps);
 
-		add_unexplained(model, time, gaps[i].t0, before, 0);
-		add_unexplained(model, gaps[i].t0, gaps[i].t1, within, length);
+		add_unexplained(model, &missing, time, gaps[i].t0, before, 0);
+		add_unexplained(model, &missing, gaps[i].t0, gaps[i].t1, within, length);
 		rest -= before;
 		between -= gaps[i].t0 - time;
 		wall -= within;
 		in_gaps -= length;
 	}
-	add_unexplained(model, time, profile->t1, rest, 0);
+	add_unexplained(model, &missing, time, profile->t1, rest, 0);
 	pp_place_slices(model);
 }

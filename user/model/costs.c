@@ -5,7 +5,7 @@
 #include "model/table.h"
 
 #define OWN_SHARE 0.2 /* of the code that larger functions leave, for one to stand alone */
-#define MINOR_SHARE 0.25 /* of the main thing that a call does, to count as part of that */
+#define MINOR_SHARE 0.25 /* of a wait, for the CPU time of its call to count as part of it */
 
 static bool is_own_work(const struct pp_slice *slice)
 {
@@ -26,15 +26,19 @@ static void add_slice(struct pp_costs *costs, struct pp_table *items, const stru
 		      uint64_t ns, uint64_t final)
 {
 	struct pp_cost key = { slice->who->comm, pp_stack_site(slice->stack),
-			       .class = PP_COST_CODE },
-		       *item;
+			       .class = PP_COST_CODE };
+	struct pp_cost *item;
 
+	for (const struct pp_stack *at = slice->stack; at != key.site; at = at->caller)
+		if (!(at->frame->flags & (PP_FRAME_WAIT | PP_FRAME_INLINED)))
+			key.call = at;
 	if (slice->state == PP_STATE_BLOCKED)
 		key.class = slice->class;
 	else if (slice->state == PP_STATE_RUNNABLE && slice->event && slice->event->pause->blocked)
 		key.class = slice->event->pause->class;
 	item = pp_table_get(items, &key);
 	item->weight.ns += ns;
+	item->weight.estimated += pp_slice_is_estimate(slice) ? ns : 0;
 	item->weight.final += final;
 	costs->final_work += final;
 	if (slice->state == PP_STATE_RUNNING) {
@@ -77,19 +81,23 @@ static int by_weight(const void *left, const void *right)
 	return (a->weight.ns < b->weight.ns) - (a->weight.ns > b->weight.ns);
 }
 
-/* A wait costs some CPU time, and code waits for its pages. They go when the call goes. */
-static void absorb_minor(struct pp_costs *costs)
+/*
+ * The call that waits also runs for a moment, and that time goes when the call goes. Nothing else
+ * changes its class: neither the function's own code nor another wait.
+ */
+static void absorb_overhead(struct pp_costs *costs)
 {
 	g_autoptr(GHashTable) majors = g_hash_table_new(NULL, NULL);
 
 	g_array_sort(costs->items, by_weight);
 	for (size_t i = 0; i < costs->items->len; i++) {
 		struct pp_cost *item = &g_array_index(costs->items, struct pp_cost, i);
-		const struct pp_cost *major = g_hash_table_lookup(majors, item->site);
+		const struct pp_cost *major = g_hash_table_lookup(majors, item->call);
 
 		if (!major)
-			g_hash_table_insert(majors, (void *)item->site, item);
-		else if (item->site->caller && item->weight.ns < MINOR_SHARE * major->weight.ns)
+			g_hash_table_insert(majors, (void *)item->call, item);
+		else if (item->call && item->class == PP_COST_CODE &&
+			 item->weight.ns < MINOR_SHARE * major->weight.ns)
 			item->class = major->class;
 	}
 }
@@ -155,7 +163,7 @@ struct pp_costs pp_find_costs(const struct pp_profile *profile, uint64_t t0, uin
 	struct pp_costs costs = {};
 
 	collect(&costs, profile, t0, t1);
-	absorb_minor(&costs);
+	absorb_overhead(&costs);
 	mark_spread(&costs);
 	return costs;
 }

@@ -12,13 +12,15 @@
 
 struct pp_weight {
 	uint64_t ns; /* on the critical path, or on a CPU if there is no path */
-	uint64_t running, serial; /* parts of @ns */
+	uint64_t running, serial, estimated; /* parts of @ns */
 	uint64_t final; /* of the run's last thread, on the path or not */
 };
 
 struct pp_cost {
 	const char *comm;
 	const struct pp_stack *site;
+	const struct pp_stack
+		*call; /* the library function or the like that @site is in, or NULL */
 	uint64_t class;
 	struct pp_weight weight;
 	bool spread; /* its function is one of many small ones in its program */

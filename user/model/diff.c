@@ -100,6 +100,10 @@ static void count_thread(struct counter *counter, const struct pp_thread *thread
 		}
 		for (int metric = 0; metric < PP_METRICS; metric++)
 			amount.ns[metric] = pp_slice_ns(slice, metric);
+		/* The few samples of other threads decide, and each stands for a whole period. */
+		if (pp_slice_is_estimate(slice))
+			amount.variance = (double)amount.ns[diff->metric] *
+					  diff->profiles[counter->side]->start.period;
 		stack = pp_stack_interrupted(slice->stack);
 		new.function = pp_namer_function(counter->namer, stack);
 		new.path = pp_namer_path(counter->namer, stack);

@@ -134,11 +134,13 @@ static struct pp_fix describe(const struct pp_profile *profile, const struct pp_
 		sum.ns += item->weight.ns;
 		sum.running += item->weight.running;
 		sum.serial += item->weight.serial;
+		sum.estimated += item->weight.estimated;
 		sum.final += item->weight.final;
 		if (item->weight.ns > largest->weight.ns)
 			largest = item;
 	}
 	fix = (struct pp_fix){ .comm = largest->comm, .spread = largest->spread, .saving = sum.ns };
+	fix.estimated = (double)sum.estimated / sum.ns;
 	fix.site = shorten(profile->stacks,
 			   fix.spread ? common_caller(members, sum.ns) : largest->site, callers);
 	if (!profile->path) {

@@ -4,8 +4,9 @@
 #include "model/frames.h"
 #include "model/model.h"
 
-#define RECORDED_FLAGS (PP_FRAME_KERNEL | PP_FRAME_INLINED | PP_FRAME_TRUNCATED | PP_FRAME_LOST)
-#define MARKER_FLAGS (PP_FRAME_TRUNCATED | PP_FRAME_LOST | PP_FRAME_WAIT)
+#define RECORDED_FLAGS \
+	(PP_FRAME_KERNEL | PP_FRAME_INLINED | PP_FRAME_TRUNCATED | PP_FRAME_LOST | PP_FRAME_OMITTED)
+#define MARKER_FLAGS (PP_FRAME_TRUNCATED | PP_FRAME_LOST | PP_FRAME_OMITTED | PP_FRAME_WAIT)
 
 static bool has_prefix(const char *text, const char *const *prefixes)
 {
@@ -71,40 +72,45 @@ static const struct pp_frame *function_of(struct pp_model *model, const struct p
 	return function;
 }
 
-/* Valid until the next call. */
-static struct pp_memo *memo_of(struct pp_model *model, const struct pp_stack *stack)
+static struct pp_memo memo_of(struct pp_model *model, const struct pp_stack *recorded)
 {
-	if (stack->id >= model->memos->len)
-		g_array_set_size(model->memos, pp_stacks_count(model->profile.stacks) + 1);
-	return &g_array_index(model->memos, struct pp_memo, stack->id);
+	struct pp_stacks *stacks = model->profile.stacks;
+	const struct pp_frame *frame = recorded->frame;
+	const struct pp_stack *caller;
+	struct pp_memo memo;
+
+	if (recorded->id >= model->memos->len)
+		g_array_set_size(model->memos, recorded->id + 1);
+	memo = g_array_index(model->memos, struct pp_memo, recorded->id);
+	if (memo.functions)
+		return memo;
+	if (recorded->caller)
+		memo = memo_of(model, recorded->caller);
+	caller = pp_stacks_by_id(stacks, memo.functions);
+	memo.functions = pp_stacks_push(stacks, caller, function_of(model, frame))->id;
+	memo.truncated |= !!(frame->flags & PP_FRAME_TRUNCATED);
+	memo.shortened |= !!(frame->flags & PP_FRAME_OMITTED);
+	g_array_index(model->memos, struct pp_memo, recorded->id) = memo;
+	return memo;
 }
 
 const struct pp_stack *pp_profile_functions(const struct pp_profile *profile,
 					    const struct pp_stack *recorded)
 {
-	struct pp_model *model = profile->model;
-	const struct pp_stack *caller = NULL, *functions;
-	bool truncated;
-
 	if (!recorded)
-		return model->unknown;
-	if (memo_of(model, recorded)->functions)
-		return memo_of(model, recorded)->functions;
-	truncated = recorded->frame->flags & PP_FRAME_TRUNCATED;
-	if (recorded->caller) {
-		caller = pp_profile_functions(profile, recorded->caller);
-		truncated |= memo_of(model, recorded->caller)->truncated;
-	}
-	functions = pp_stacks_push(profile->stacks, caller, function_of(model, recorded->frame));
-	memo_of(model, recorded)->functions = functions;
-	memo_of(model, recorded)->truncated = truncated;
-	return functions;
+		return profile->model->unknown;
+	return pp_stacks_by_id(profile->stacks, memo_of(profile->model, recorded).functions);
 }
 
-bool pp_is_truncated(struct pp_model *model, const struct pp_stack *recorded)
+unsigned int pp_stack_doubts(struct pp_model *model, const struct pp_stack *recorded)
 {
-	return recorded && pp_profile_functions(&model->profile, recorded) &&
-	       memo_of(model, recorded)->truncated;
+	struct pp_memo memo;
+
+	if (!recorded)
+		return 0;
+	memo = memo_of(model, recorded);
+	return memo.truncated << PP_DOUBT_TRUNCATED | memo.shortened << PP_DOUBT_SHORTENED |
+	       !!(recorded->frame->flags & PP_FRAME_LOST) << PP_DOUBT_LOST;
 }
 
 void pp_frames_init(struct pp_model *model)
@@ -113,6 +119,7 @@ void pp_frames_init(struct pp_model *model)
 
 	model->memos = g_array_new(FALSE, TRUE, sizeof(struct pp_memo));
 	model->functions = g_hash_table_new(NULL, NULL);
+	model->activities = g_hash_table_new(NULL, NULL);
 	model->unknown = pp_stacks_marker(stacks, "[unknown]", PP_FRAME_NAMELESS);
 	model->lost = pp_stacks_marker(stacks, "[lost]", PP_FRAME_LOST | PP_FRAME_NAMELESS);
 	for (int class = 0; class < PP_WAIT_CLASSES; class ++) {
@@ -165,7 +172,12 @@ const struct pp_stack *pp_stack_site(const struct pp_stack *stack)
 
 const struct pp_stack *pp_site_caller(const struct pp_stack *site)
 {
-	return innermost_without(site->caller, PP_FRAME_FOREIGN);
+	/* What lies beyond a gap did not make this call. */
+	for (site = site->caller; site && !(site->frame->flags & PP_FRAME_OMITTED);
+	     site = site->caller)
+		if (!(site->frame->flags & (PP_FRAME_FOREIGN | MARKER_FLAGS)))
+			return site;
+	return NULL;
 }
 
 const struct pp_stack *pp_stack_interrupted(const struct pp_stack *stack)
@@ -184,13 +196,13 @@ const struct pp_stack *pp_stack_interrupted(const struct pp_stack *stack)
 const struct pp_stack *pp_stack_activity(const struct pp_profile *profile,
 					 const struct pp_stack *stack)
 {
-	const struct pp_stack *activity = memo_of(profile->model, stack)->activity;
+	const struct pp_stack *activity = g_hash_table_lookup(profile->model->activities, stack);
 
 	if (activity)
 		return activity;
 	activity = pp_stacks_push(profile->stacks, NULL, pp_stack_site(stack)->frame);
 	if (stack->frame->flags & PP_FRAME_WAIT)
 		activity = pp_stacks_push(profile->stacks, activity, stack->frame);
-	memo_of(profile->model, stack)->activity = activity;
+	g_hash_table_insert(profile->model->activities, (void *)stack, (void *)activity);
 	return activity;
 }

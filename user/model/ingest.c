@@ -286,6 +286,7 @@ static void put_checkpoint(struct pp_model *model, const struct pp_record *recor
 static void put_end(struct pp_model *model, const struct pp_record *record)
 {
 	model->ended = true;
+	model->profile.command_ran_on = record->end.flags & PP_END_COMMAND_RAN_ON;
 	model->profile.t1 = MAX(record->time, model->profile.t0);
 }
 
@@ -332,7 +333,9 @@ int pp_ingest(struct pp_sink *sink, const struct pp_record *record)
 	}
 	profile->t1 = MAX(profile->t1, record->time);
 	types[record->type].put(model, record);
-	if (model->bytes + pp_stacks_bytes(profile->stacks) > model->max_bytes) {
+	if (model->bytes + pp_less(pp_stacks_bytes(profile->stacks),
+				   pp_stacks_allowance(profile->stacks)) >
+	    model->max_bytes) {
 		pp_error(
 			"the recording needs more than the limit of %zu MiB of memory; record for a shorter time or with a lower -F",
 			model->max_bytes >> 20);

@@ -29,11 +29,11 @@ struct pp_reading {
 	uint64_t time, stall;
 };
 
-/* What frames.c has worked out about a stack. */
+/* What frames.c has worked out about a recorded stack. There may be many millions. */
 struct pp_memo {
-	const struct pp_stack *functions; /* of a recorded stack */
-	const struct pp_stack *activity; /* of a slice's stack */
-	bool truncated;
+	uint32_t functions : 30; /* a stack's id */
+	uint32_t truncated : 1;
+	uint32_t shortened : 1;
 };
 
 struct pp_model {
@@ -42,6 +42,7 @@ struct pp_model {
 	size_t bytes, max_bytes;
 	const char *empty; /* "", interned */
 	bool started, ended;
+	uint64_t unaccounted; /* running time that the levels show and no thread has */
 	uint64_t inconsistent; /* how many records contradict others */
 	uint64_t max_threshold;
 
@@ -58,6 +59,7 @@ struct pp_model {
 
 	GArray *memos; /* struct pp_memo, by stack id */
 	GHashTable *functions; /* from a recorded frame to its function's */
+	GHashTable *activities; /* by a slice's stack */
 	const struct pp_frame *wait_frames[PP_WAIT_CLASSES];
 	const struct pp_stack *unknown, *lost;
 };
@@ -157,11 +159,15 @@ uint64_t pp_blame_span(struct pp_blame *blame, struct pp_slice *slices, size_t n
 /* Gives the stand-in the time that no thread has. */
 void pp_blame_nobody(struct pp_model *model);
 
-/* warnings.c */
+/* estimate.c: gives the time of threads that were too brief for a sample to like threads' stacks. */
+void pp_estimate_unsampled(struct pp_model *model);
+
+/* warnings.c: finds those that hold in every metric. */
 void pp_find_warnings(struct pp_model *model);
 
 /* frames.c */
 void pp_frames_init(struct pp_model *model);
-bool pp_is_truncated(struct pp_model *model, const struct pp_stack *recorded);
+/* The enum pp_doubt bits that hold for all the time at a recorded stack. */
+unsigned int pp_stack_doubts(struct pp_model *model, const struct pp_stack *recorded);
 
 #endif

@@ -44,6 +44,7 @@ void pp_profile_free(struct pp_profile *profile)
 	if (!profile)
 		return;
 	model = profile->model;
+	g_hash_table_unref(model->activities);
 	g_hash_table_unref(model->functions);
 	g_array_unref(model->memos);
 	g_hash_table_unref(model->late_names);
@@ -90,8 +91,8 @@ static void name_segments(struct pp_profile *profile)
 void pp_profile_finish(struct pp_profile *profile)
 {
 	static void (*const passes[])(struct pp_model *) = {
-		pp_tidy,       pp_tidy_stalls, pp_link_wakers,
-		pp_cut_slices, pp_walk_path,   pp_blame_nobody,
+		pp_tidy,      pp_tidy_stalls,	     pp_link_wakers,  pp_cut_slices,
+		pp_walk_path, pp_estimate_unsampled, pp_blame_nobody,
 	};
 	struct pp_model *model = profile->model;
 
@@ -105,6 +106,8 @@ void pp_profile_finish(struct pp_profile *profile)
 		const struct pp_slice *slice = &profile->slices[i];
 
 		pp_track_of(slice->who->thread)->thread.wall += slice->wall;
+		if (slice->doubts & 1 << PP_DOUBT_TRUNCATED)
+			profile->truncated += slice->ns;
 		for (int metric = 0; metric < PP_METRICS; metric++)
 			profile->total[metric] += pp_slice_ns(slice, metric);
 	}
@@ -112,8 +115,6 @@ void pp_profile_finish(struct pp_profile *profile)
 	profile->value_names = (const char **)model->value_names->pdata;
 	profile->nr_value_names = model->value_names->len;
 	pp_find_warnings(model);
-	profile->warnings = (const char **)model->warnings->pdata;
-	profile->nr_warnings = model->warnings->len;
 	pp_progress_clear();
 }
 

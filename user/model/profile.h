@@ -90,6 +90,16 @@ struct pp_event {
 	uint8_t nr_values;
 };
 
+/* Why a slice's stack is less than a sample of its own, with every frame, would give. */
+enum pp_doubt {
+	PP_DOUBT_LOST, /* the record did not arrive */
+	PP_DOUBT_UNSAMPLED, /* running time that no sample stands for */
+	PP_DOUBT_ESTIMATED, /* the stack is from a sample of another thread */
+	PP_DOUBT_TRUNCATED, /* it does not reach its root */
+	PP_DOUBT_SHORTENED, /* the reader left frames out */
+	PP_DOUBTS
+};
+
 /*
  * Time that one thread spent in one state at one stack. Every view is a sum of slices.
  *
@@ -112,6 +122,7 @@ struct pp_slice {
 	uint8_t state; /* enum pp_run_state */
 	uint8_t class; /* of a wait; PP_WAIT_CPU if it was runnable */
 	bool summed; /* many short waits, of which @event is a sample */
+	uint8_t doubts; /* a bit for each enum pp_doubt */
 };
 
 /* Added to enum pp_frame_flag in the stacks of slices. */
@@ -141,6 +152,7 @@ struct pp_profile {
 	struct pp_checkpoint totals;
 	uint64_t t0, t1;
 	bool complete;
+	bool command_ran_on; /* after the recording ended */
 	uint64_t nr_samples; /* on-CPU, of all events */
 	uint64_t total[PP_METRICS];
 	uint64_t truncated; /* the thread time whose stack does not reach its root */
@@ -158,8 +170,6 @@ struct pp_profile {
 
 	const char **value_names; /* of all samples */
 	size_t nr_value_names;
-	const char **warnings; /* whole sentences */
-	size_t nr_warnings;
 
 	struct pp_model *model; /* private to model/ */
 };
@@ -178,7 +188,12 @@ static inline uint64_t pp_slice_ns(const struct pp_slice *slice, enum pp_metric 
 	}
 }
 
-/* The stand-in's slices neither run nor wait. */
+static inline bool pp_slice_is_estimate(const struct pp_slice *slice)
+{
+	return slice->doubts & 1 << PP_DOUBT_ESTIMATED;
+}
+
+/* The stand-in's slices never wait. */
 static inline bool pp_slice_is_wait(const struct pp_slice *slice)
 {
 	return slice->stack->frame->flags & PP_FRAME_WAIT;

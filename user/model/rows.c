@@ -15,6 +15,7 @@ struct bundle {
 	const struct pp_stack *stack;
 	struct pp_cell cells[PP_MAX_KEYS];
 	uint64_t ns[PP_METRICS];
+	uint64_t estimated, samples;
 };
 
 static struct pp_cell text(const char *value)
@@ -59,12 +60,21 @@ static struct pp_cell cell_of(const struct pp_key *key, const struct pp_slice *s
 	}
 }
 
+/* A sample's time may be cut into several slices, of which one ends at the sample. */
+static bool ends_at_its_sample(const struct pp_slice *slice)
+{
+	return slice->state == PP_STATE_RUNNING && slice->event && !pp_slice_is_estimate(slice) &&
+	       slice->event->time == slice->t1;
+}
+
 static GArray *make_bundles(const struct pp_profile *profile, const struct pp_query *query)
 {
 	struct pp_table *bundles = pp_table_new(sizeof(struct bundle),
 						offsetof(struct bundle, cells) +
 							query->nr_keys * sizeof(struct pp_cell));
+	uint64_t t0, t1;
 
+	pp_filter_window(profile, query->filter, &t0, &t1);
 	for (size_t i = 0; i < profile->nr_slices; i++) {
 		const struct pp_slice *slice = &profile->slices[i];
 		struct bundle new, *bundle;
@@ -76,6 +86,8 @@ static GArray *make_bundles(const struct pp_profile *profile, const struct pp_qu
 			new.cells[key] = cell_of(&query->keys[key], slice);
 		bundle = pp_table_get(bundles, &new);
 		pp_add_metrics(bundle->ns, new.ns);
+		bundle->estimated += pp_slice_is_estimate(slice) ? new.ns[query->metric] : 0;
+		bundle->samples += ends_at_its_sample(slice) && slice->t1 <= t1;
 	}
 	return pp_table_finish(bundles);
 }
@@ -113,6 +125,26 @@ static int by_time(const void *left, const void *right, void *data)
 	return order;
 }
 
+static void add_to_total(const struct pp_query *query, struct pp_row *row,
+			 const struct bundle *bundle, const struct pp_stack *function)
+{
+	struct pp_chain chain = { bundle->stack, function, bundle->ns[query->metric],
+				  bundle->samples };
+
+	pp_add_metrics(row->total, bundle->ns);
+	row->estimated += bundle->estimated;
+	if (!query->chains || !chain.ns)
+		return;
+	if (!row->chains)
+		row->chains = g_array_new(FALSE, FALSE, sizeof(chain));
+	g_array_append_val(row->chains, chain);
+}
+
+static void clear_row(void *row)
+{
+	g_clear_pointer(&((struct pp_row *)row)->chains, g_array_unref);
+}
+
 static GArray *flat_rows(const struct pp_profile *profile, const struct pp_query *query)
 {
 	struct pp_table *rows =
@@ -121,12 +153,12 @@ static GArray *flat_rows(const struct pp_profile *profile, const struct pp_query
 
 	for (size_t i = 0; i < bundles->len; i++) {
 		struct bundle *bundle = &g_array_index(bundles, struct bundle, i);
-		const struct pp_stack *stack = bundle->stack;
-		struct pp_row *row =
-			row_of(profile, query, rows, bundle, pp_stack_symbol(stack)->frame);
+		const struct pp_stack *stack = bundle->stack, *symbol = pp_stack_symbol(stack);
+		struct pp_row *row = row_of(profile, query, rows, bundle, symbol->frame);
 
 		pp_add_metrics(row->self, bundle->ns);
-		pp_add_metrics(row->total, bundle->ns);
+		row->samples += bundle->samples;
+		add_to_total(query, row, bundle, symbol);
 		row->mark = i + 1;
 		if (stack->frame->flags & PP_FRAME_WAIT) {
 			row->waits[stack->frame->offset] += bundle->ns[query->metric];
@@ -136,7 +168,7 @@ static GArray *flat_rows(const struct pp_profile *profile, const struct pp_query
 			row = row_of(profile, query, rows, bundle, stack->frame);
 			/* A recursive function counts once. */
 			if (row->mark != i + 1)
-				pp_add_metrics(row->total, bundle->ns);
+				add_to_total(query, row, bundle, stack);
 			row->mark = i + 1;
 		}
 	}
@@ -163,6 +195,10 @@ static void nest(const struct pp_query *query, const GPtrArray *leaves, uint32_t
 		g_ptr_array_add(parts->pdata[row->mark - 1], leaf);
 		pp_add_metrics(row->self, leaf->self);
 		pp_add_metrics(row->total, leaf->total);
+		row->estimated += leaf->estimated;
+		row->samples += leaf->samples;
+		if (depth + 1 == query->nr_keys)
+			row->chains = g_steal_pointer(&leaf->chains);
 		for (int wait = 0; wait < PP_WAIT_CLASSES; wait++)
 			row->waits[wait] += leaf->waits[wait];
 	}
@@ -183,6 +219,7 @@ GArray *pp_rows(const struct pp_profile *profile, const struct pp_query *query)
 	g_autoptr(GPtrArray) leaves = g_ptr_array_new();
 	GArray *nested;
 
+	g_array_set_clear_func(rows, clear_row);
 	if (!query->hierarchy) {
 		g_array_sort_with_data(rows, by_time, (void *)query);
 		return g_steal_pointer(&rows);
@@ -190,6 +227,7 @@ GArray *pp_rows(const struct pp_profile *profile, const struct pp_query *query)
 	for (size_t i = 0; i < rows->len; i++)
 		g_ptr_array_add(leaves, &g_array_index(rows, struct pp_row, i));
 	nested = g_array_new(FALSE, FALSE, sizeof(struct pp_row));
+	g_array_set_clear_func(nested, clear_row);
 	nest(query, leaves, 0, nested);
 	return nested;
 }

@@ -36,6 +36,7 @@ struct pp_query {
 	enum pp_metric metric; /* to order by */
 	bool children; /* also count what each function calls */
 	bool hierarchy; /* one level for each key; not with @children */
+	bool chains; /* keep each row's stacks */
 };
 
 /* A key's value in a row. A number has no @text; where the key does not apply, @text is "". */
@@ -44,12 +45,23 @@ struct pp_cell {
 	uint64_t number;
 };
 
+/* A stack that gave time to a row. */
+struct pp_chain {
+	const struct pp_stack *leaf;
+	const struct pp_stack *function; /* where in it the row's function is */
+	uint64_t ns; /* in the query's metric */
+	uint64_t samples;
+};
+
 struct pp_row {
 	struct pp_cell cells[PP_MAX_KEYS]; /* in a hierarchy, valid up to @depth */
 	uint64_t self[PP_METRICS];
 	uint64_t total[PP_METRICS]; /* with callees if the query asks for them, else @self */
 	uint64_t
 		waits[PP_WAIT_CLASSES]; /* how much of @self, in the query's metric, is each wait */
+	uint64_t estimated; /* how much of @total, likewise, is from the samples of other threads */
+	uint64_t samples; /* on-CPU, within @self */
+	GArray *chains; /* struct pp_chain, or NULL; in a hierarchy only the last level has them */
 	uint32_t depth;
 	uint32_t mark; /* private */
 };

@@ -151,8 +151,12 @@ static void add_slice(struct cutter *cutter, struct pp_slice slice, bool lost)
 		slice.stack = pp_stacks_push(model->profile.stacks, slice.stack,
 					     model->wait_frames[slice.class]);
 	}
-	if (event && pp_is_truncated(model, event->stack))
-		model->profile.truncated += slice.ns;
+	if (lost)
+		slice.doubts = 1 << PP_DOUBT_LOST;
+	else if (event)
+		slice.doubts = pp_stack_doubts(model, event->stack);
+	else if (slice.state == PP_STATE_RUNNING)
+		slice.doubts = 1 << PP_DOUBT_UNSAMPLED;
 	g_array_append_val(model->slices, slice);
 }
 

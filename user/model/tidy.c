@@ -165,6 +165,15 @@ static void fit_clocks(struct pp_model *model, struct pp_track *track, uint64_t 
 		model->inconsistent++;
 }
 
+/* For a thread whose THREAD record was lost. Its clocks add up to its age at any @event. */
+static uint64_t birth_by_clocks(const struct pp_profile *profile, const struct pp_event *event)
+{
+	const struct pp_clocks *clocks = &event->clocks;
+	uint64_t born = pp_less(pp_less(event->time, clocks->running), clocks->runnable);
+
+	return MAX(pp_less(born, clocks->blocked), profile->t0);
+}
+
 /* Returns how much of @budget, the room left in a sum over all threads, it has used. */
 static uint64_t tidy_track(struct pp_model *model, struct pp_track *track, uint64_t budget)
 {
@@ -183,6 +192,8 @@ static uint64_t tidy_track(struct pp_model *model, struct pp_track *track, uint6
 	}
 	if (!sorted)
 		g_array_sort(track->events, by_time);
+	if (!track->named && track->events->len)
+		thread->t0 = thread->t1 = birth_by_clocks(profile, events);
 	close_waits(model, track);
 	thread->events = events;
 	thread->nr_events = track->events->len;

@@ -13,7 +13,7 @@
 
 struct link {
 	struct pp_node *parent;
-	const struct pp_frame *frame;
+	const struct pp_frame *frame, *wait;
 	struct pp_node *node;
 };
 
@@ -46,12 +46,15 @@ static struct pp_node *add_node(struct pp_tree *tree, struct pp_node *parent,
 }
 
 static struct pp_node *child_of(struct builder *builder, struct pp_node *parent,
-				const struct pp_frame *frame)
+				const struct pp_frame *frame, const struct pp_frame *wait)
 {
-	struct link *link = pp_table_get(builder->links, &(struct link){ parent, frame, NULL });
+	struct link *link =
+		pp_table_get(builder->links, &(struct link){ parent, frame, wait, NULL });
 
-	if (!link->node)
+	if (!link->node) {
 		link->node = add_node(builder->tree, parent, frame);
+		link->node->wait = wait;
+	}
 	return link->node;
 }
 
@@ -64,22 +67,23 @@ static struct pp_node *top_down(struct builder *builder, struct pp_node *thread,
 		return thread;
 	shortcut = pp_table_get(builder->shortcuts, &(struct shortcut){ thread, stack, NULL });
 	if (!shortcut->node)
-		shortcut->node =
-			child_of(builder, top_down(builder, thread, stack->caller), stack->frame);
+		shortcut->node = child_of(builder, top_down(builder, thread, stack->caller),
+					  stack->frame, NULL);
 	return shortcut->node;
 }
 
 static struct pp_node *bottom_up(struct builder *builder, const struct pp_frame *thread,
 				 const struct pp_stack *stack)
 {
+	const struct pp_frame *wait = stack->frame->flags & PP_FRAME_WAIT ? stack->frame : NULL;
 	struct pp_node *node = builder->tree->root;
 
 	for (stack = pp_stack_symbol(stack); stack; stack = stack->caller) {
-		node = child_of(builder, node, stack->frame);
+		node = child_of(builder, node, stack->frame, node->depth ? NULL : wait);
 		if (builder->tree->nr_nodes > MAX_BOTTOM_UP_NODES && !node->child)
 			return node;
 	}
-	return child_of(builder, node, thread);
+	return child_of(builder, node, thread, NULL);
 }
 
 struct pp_tree *pp_tree_new(const struct pp_profile *profile, const struct pp_filter *filter,
@@ -102,7 +106,7 @@ struct pp_tree *pp_tree_new(const struct pp_profile *profile, const struct pp_fi
 		struct pp_node *node;
 
 		if (kind == PP_TREE_TOP_DOWN)
-			node = top_down(&builder, child_of(&builder, tree->root, thread),
+			node = top_down(&builder, child_of(&builder, tree->root, thread, NULL),
 					sum->stack);
 		else
 			node = bottom_up(&builder, thread, sum->stack);

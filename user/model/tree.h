@@ -13,6 +13,7 @@ enum pp_tree_kind {
 /* A tree can be PP_MAX_FRAMES + 2 nodes deep. */
 struct pp_node {
 	const struct pp_frame *frame; /* NULL at the root */
+	const struct pp_frame *wait; /* at the top of a bottom-up tree: "[wait:CLASS]", or NULL */
 	struct pp_node *parent, *child, *sibling;
 	uint64_t total[PP_METRICS];
 	uint64_t self[PP_METRICS]; /* what no child has */

@@ -20,6 +20,7 @@ struct pp_fix {
 	const struct pp_stack *site; /* the function and its usual callers, or NULL */
 	bool spread; /* over many functions, mostly under @site */
 	uint64_t saving; /* the most that removing it could save */
+	double estimated; /* the share of its time that is from the samples of other threads */
 };
 
 #define PP_MAX_FIXES 3

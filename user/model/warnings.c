@@ -8,10 +8,9 @@
 #include "base/diag.h"
 #include "base/text.h"
 #include "model/model.h"
+#include "model/warnings.h"
 
 #define MISSING_SHARE 0.05
-#define UNSAMPLED_SHARE 0.1
-#define TRUNCATED_SHARE 0.01
 #define QUEUED_SHARE 0.1
 #define QUEUED_NS (20 * PP_MSEC)
 #define THROTTLED_SHARE 0.01
@@ -43,8 +42,15 @@ static void check_file(struct pp_model *model)
 	if (profile->totals.lost)
 		warn(model,
 		     "%" PRIu64
-		     " records were lost because a buffer overran. Their time is shown as [lost]; a lower -F helps.",
+		     " records were lost because a buffer overran, so totals may lack a thread's waits or a level's time; a lower -F helps.",
 		     profile->totals.lost);
+	if (model->unaccounted)
+		warn(model, "%s of CPU time belongs to no recorded thread. It is shown as [lost].",
+		     pp_format_time(model->unaccounted).s);
+	if (profile->command_ran_on)
+		warn(model,
+		     "The command ran on after the recording ended; this is only its first %s.",
+		     pp_format_time(profile->t1 - profile->t0).s);
 	if (model->inconsistent)
 		warn(model,
 		     "The clocks of %" PRIu64
@@ -60,11 +66,14 @@ static void check_target(struct pp_model *model)
 		warn(model, "Nothing matched: the target had no thread while it was recorded.");
 	else if (!profile->total[PP_METRIC_CPU] && !profile->nr_samples)
 		warn(model, "No thread of the target ran while it was recorded.");
-	else if (!profile->nr_samples &&
-		 profile->total[PP_METRIC_CPU] > UNSAMPLED_SHARE * (profile->t1 - profile->t0))
-		warn(model,
-		     "There are no on-CPU samples for %s of CPU time, so running code is [unknown]; a higher -F helps.",
-		     pp_format_time(profile->total[PP_METRIC_CPU]).s);
+}
+
+/* Whether the name ends in modifiers that ask for user code alone, as "cycles:upp" does. */
+static bool leaves_out_the_kernel(const char *event)
+{
+	const char *modifiers = strrchr(event, ':');
+
+	return modifiers && !modifiers[strspn(modifiers, ":upP")] && strchr(modifiers, 'u');
 }
 
 static void check_source(struct pp_model *model)
@@ -80,14 +89,21 @@ static void check_source(struct pp_model *model)
 	};
 	const struct pp_start *start = &model->profile.start;
 	g_autoptr(GString) unseen = g_string_new(NULL);
+	uint32_t seen = start->features;
 
 	if (!(start->features & PP_HAS_SWITCHES)) {
 		warn(model,
 		     "This is only a CPU profile: without context switches there are no waits and no parallelism, and wall time equals CPU time.");
 		return;
 	}
+	if (leaves_out_the_kernel(start->event) && !(seen & PP_HAS_KERNEL_SAMPLES)) {
+		warn(model,
+		     "The event %s leaves out kernel code, whose time goes to the user code around it.",
+		     start->event);
+		seen |= PP_HAS_KERNEL_SAMPLES;
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(features); i++)
-		if (!(start->features & features[i].feature))
+		if (!(seen & features[i].feature))
 			g_string_append_printf(unseen, "%s%s", unseen->len ? "; " : "",
 					       features[i].text);
 	if (unseen->len)
@@ -104,6 +120,12 @@ static const char *cause_of_missing_samples(const struct pp_checkpoint *totals, 
 	if (totals->throttles)
 		return "the kernel throttled sampling; see kernel.perf_event_max_sample_rate";
 	return totals->lost ? "records were lost" : NULL;
+}
+
+static bool has_every_clock(const struct pp_model *model)
+{
+	return model->profile.complete && !model->profile.totals.lost && !model->inconsistent &&
+	       !model->unaccounted;
 }
 
 /* Compares the samples taken with the CPU time that the scheduler measured. */
@@ -135,21 +157,10 @@ static void audit_samples(struct pp_model *model)
 	if (missing > MISSING_SHARE * expected && missing > 3 * sqrt(expected))
 		warn(model,
 		     "%.0f%% of the samples are missing (%" PRIu64 " of %" PRIu64
-		     " expected were taken), probably because %s. Time totals are still right.",
+		     " expected were taken), probably because %s.%s",
 		     100.0 * missing / expected, taken, expected,
-		     cause ?: "the kernel or a hypervisor held back the sampling interrupt");
-}
-
-static void check_stacks(struct pp_model *model)
-{
-	const struct pp_profile *profile = &model->profile;
-	uint64_t total = profile->total[PP_METRIC_THREAD];
-
-	if (profile->truncated > TRUNCATED_SHARE * total)
-		warn(model,
-		     "%.0f%% of the threads' time has a truncated stack, shown under [truncated]%s.",
-		     100.0 * profile->truncated / total,
-		     strcmp(profile->start.call_graph, "fp") ? "" : "; --call-graph dwarf helps");
+		     cause ?: "the kernel or a hypervisor held back the sampling interrupt",
+		     has_every_clock(model) ? " Time totals are still right." : "");
 }
 
 static void check_scheduling(struct pp_model *model)
@@ -186,6 +197,68 @@ void pp_find_warnings(struct pp_model *model)
 	check_target(model);
 	check_source(model);
 	audit_samples(model);
-	check_stacks(model);
 	check_scheduling(model);
+}
+
+struct pp_doubts pp_sum_doubts(const struct pp_profile *profile, const struct pp_filter *filter)
+{
+	struct pp_doubts doubts = {};
+
+	for (size_t i = 0; i < profile->nr_slices; i++) {
+		const struct pp_slice *slice = &profile->slices[i];
+		uint64_t ns[PP_METRICS];
+
+		if (!pp_filter_weigh(profile, filter, slice, ns))
+			continue;
+		pp_add_metrics(doubts.total, ns);
+		for (int doubt = 0; slice->doubts >> doubt; doubt++)
+			if (slice->doubts & 1 << doubt)
+				pp_add_metrics(doubts.ns[doubt], ns);
+	}
+	return doubts;
+}
+
+static const char *remedy(const struct pp_profile *profile, enum pp_doubt doubt)
+{
+	if (doubt == PP_DOUBT_TRUNCATED && !strcmp(profile->start.call_graph, "fp"))
+		return "; --call-graph dwarf helps";
+	if (doubt == PP_DOUBT_UNSAMPLED && profile->start.period)
+		return "; a higher -F helps";
+	return "";
+}
+
+char **pp_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
+		   enum pp_metric metric)
+{
+	static const struct {
+		double least;
+		const char *text;
+	} kinds[PP_DOUBTS] = {
+		[PP_DOUBT_LOST] = { 0.01,
+				    "is in records that are missing, and is shown as [lost]" },
+		[PP_DOUBT_UNSAMPLED] = { 0.1,
+					 "is running code with no on-CPU samples, shown as [unknown]" },
+		[PP_DOUBT_ESTIMATED] = { 0.05,
+					 "is in threads too brief for a sample, and is estimated from the samples of like threads" },
+		[PP_DOUBT_TRUNCATED] = { 0.01, "has a truncated stack, shown under [truncated]" },
+		[PP_DOUBT_SHORTENED] = { 0,
+					 "has stacks too deep for the memory here; their middle is shown as [omitted]" },
+	};
+	static const char *const times[PP_METRICS] = { "wall", "CPU", "threads'", "critical path's" };
+	const GPtrArray *general = profile->model->warnings;
+	GPtrArray *all = g_ptr_array_new();
+
+	for (size_t i = 0; i < general->len; i++)
+		g_ptr_array_add(all, g_strdup(general->pdata[i]));
+	for (int doubt = 0; doubt < PP_DOUBTS; doubt++) {
+		double share = (double)doubts->ns[doubt][metric] / MAX(doubts->total[metric], 1);
+
+		if (share > kinds[doubt].least)
+			g_ptr_array_add(
+				all, g_strdup_printf("%.0f%% of the %s time %s%s.",
+						     MAX(100 * share, 1), times[metric],
+						     kinds[doubt].text, remedy(profile, doubt)));
+	}
+	g_ptr_array_add(all, NULL);
+	return (char **)g_ptr_array_free(all, FALSE);
 }

@@ -98,6 +98,16 @@ static void print_changes(FILE *out, const struct pp_diff *diff, const GArray *c
 		fprintf(out, "  None changed by %g%% of the total.\n", percent_limit);
 }
 
+static void print_warnings(FILE *out, const struct pp_diff *diff, enum pp_side side)
+{
+	struct pp_doubts doubts = pp_sum_doubts(diff->profiles[side], NULL);
+	g_auto(GStrv) warnings = pp_warnings(diff->profiles[side], &doubts, diff->metric);
+
+	for (char **warning = warnings; *warning; warning++)
+		pp_print(out, "Warning, %s: %s\n", side == PP_BEFORE ? "before" : "after",
+			 *warning);
+}
+
 void pp_write_diff(FILE *out, const struct pp_diff *diff, double percent_limit)
 {
 	struct run before = run_of(diff, PP_BEFORE), after = run_of(diff, PP_AFTER);
@@ -109,10 +119,8 @@ void pp_write_diff(FILE *out, const struct pp_diff *diff, double percent_limit)
 	print_total(out, "CPU time", before.cpu, after.cpu);
 	fprintf(out, "%-18s %8.2f %8.2f %+9.2f\n", "Parallelism", before.parallelism,
 		after.parallelism, after.parallelism - before.parallelism);
-	for (int side = 0; side < PP_SIDES; side++)
-		for (size_t i = 0; i < diff->profiles[side]->nr_warnings; i++)
-			pp_print(out, "Warning, %s: %s\n", side == PP_BEFORE ? "before" : "after",
-				 diff->profiles[side]->warnings[i]);
+	print_warnings(out, diff, PP_BEFORE);
+	print_warnings(out, diff, PP_AFTER);
 	pp_print_heading(out, "Functions, by their own %s time", metric);
 	print_changes(out, diff, diff->functions, percent_limit);
 	pp_print_heading(out, "Call paths, by their %s time with callees", metric);
@@ -124,12 +132,13 @@ void pp_write_diff(FILE *out, const struct pp_diff *diff, double percent_limit)
 static json_t *run_json(const struct pp_diff *diff, enum pp_side side)
 {
 	const struct pp_profile *profile = diff->profiles[side];
+	struct pp_doubts doubts = pp_sum_doubts(profile, NULL);
 	struct run run = run_of(diff, side);
-	json_t *object =
-		json_pack("{so sb so sI sI sf}", "target", pp_json_text(profile->start.target),
-			  "complete", profile->complete, "warnings", pp_json_warnings(profile),
-			  "elapsed_ns", PP_INT(run.elapsed), "queued_ns", PP_INT(run.queued),
-			  "parallelism", run.parallelism);
+	json_t *object = json_pack(
+		"{so sb so sI sI sf}", "target", pp_json_text(profile->start.target), "complete",
+		profile->complete, "warnings", pp_json_warnings(profile, &doubts, diff->metric),
+		"elapsed_ns", PP_INT(run.elapsed), "queued_ns", PP_INT(run.queued), "parallelism",
+		run.parallelism);
 
 	pp_json_set_metrics(object, "", diff->total.sides[side].ns);
 	return object;

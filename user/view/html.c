@@ -6,6 +6,7 @@
 #include "model/frames.h"
 #include "model/table.h"
 #include "model/timeline.h"
+#include "model/warnings.h"
 #include "view/column.h"
 #include "view/export.h"
 #include "view/palette.h"
@@ -276,7 +277,6 @@ static void fill_verdict(const struct page *page, json_t *object)
 {
 	json_t *parts = set(object, "parts", json_array());
 	json_t *fixes = set(object, "fixes", json_array());
-	json_t *warnings = set(object, "warnings", json_array());
 	struct pp_verdict verdict;
 
 	pp_verdict_make(page->profile, page->t0, page->t1, &verdict);
@@ -296,12 +296,22 @@ static void fill_verdict(const struct page *page, json_t *object)
 		set_number(entry, "saving", fix->saving);
 		set_text(entry, "function", fix->site ? fix->site->frame->sym : "");
 	}
-	for (size_t i = 0; i < page->profile->nr_warnings; i++)
-		json_array_append_new(warnings, pp_json_printable(page->profile->warnings[i]));
 }
 
-static void fill_metrics(const struct pp_profile *profile, json_t *list)
+static void fill_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
+			  enum pp_metric metric, json_t *list)
 {
+	g_auto(GStrv) warnings = pp_warnings(profile, doubts, metric);
+
+	for (char **warning = warnings; *warning; warning++)
+		json_array_append_new(list, pp_json_printable(*warning));
+}
+
+static void fill_metrics(const struct page *page, json_t *list)
+{
+	const struct pp_profile *profile = page->profile;
+	struct pp_doubts doubts = pp_sum_doubts(profile, page->filter);
+
 	for (int metric = 0; metric < PP_METRICS; metric++) {
 		json_t *object;
 
@@ -310,6 +320,7 @@ static void fill_metrics(const struct pp_profile *profile, json_t *list)
 		object = append_object(list);
 		set_text(object, "name", pp_metric_names[metric]);
 		set_text(object, "meaning", pp_metric_meaning(profile, metric));
+		fill_warnings(profile, &doubts, metric, set(object, "warnings", json_array()));
 	}
 }
 
@@ -343,7 +354,7 @@ static void fill_data(struct page *page, json_t *data)
 	set_span(page, set(data, "whole", json_object()), page->t0, page->t1);
 	set_color(colors, "kernel", PP_COLOR_KERNEL);
 	set_color(colors, "blocked", PP_COLOR_BLOCKED);
-	fill_metrics(profile, set(data, "metrics", json_array()));
+	fill_metrics(page, set(data, "metrics", json_array()));
 	fill_states(set(data, "states", json_array()));
 	fill_verdict(page, set(data, "verdict", json_object()));
 	fill_phases(page, set(data, "phases", json_array()));

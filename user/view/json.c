@@ -36,13 +36,15 @@ json_t *pp_json_names(const struct pp_stack *stack)
 	return names;
 }
 
-json_t *pp_json_warnings(const struct pp_profile *profile)
+json_t *pp_json_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
+			 enum pp_metric metric)
 {
-	json_t *warnings = json_array();
+	g_auto(GStrv) warnings = pp_warnings(profile, doubts, metric);
+	json_t *list = json_array();
 
-	for (size_t i = 0; i < profile->nr_warnings; i++)
-		json_array_append_new(warnings, pp_json_text(profile->warnings[i]));
-	return warnings;
+	for (char **warning = warnings; *warning; warning++)
+		json_array_append_new(list, pp_json_text(*warning));
+	return list;
 }
 
 static void set_ns(json_t *object, const char *prefix, const char *name, uint64_t ns)

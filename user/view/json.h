@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "model/profile.h"
+#include "model/warnings.h"
 
 #define PP_JSON_VERSION 1
 
@@ -28,7 +28,8 @@ json_t *pp_json_address(uint64_t address);
 /* The names of the stack's innermost functions, callers first. */
 json_t *pp_json_names(const struct pp_stack *stack);
 
-json_t *pp_json_warnings(const struct pp_profile *profile);
+json_t *pp_json_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
+			 enum pp_metric metric);
 
 /* Sets PREFIXwall_ns, PREFIXcpu_ns, PREFIXwait_ns, PREFIXthread_ns and PREFIXcritical_ns. */
 void pp_json_set_metrics(json_t *object, const char *prefix, const uint64_t ns[PP_METRICS]);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "model/frames.h"
 #include "pprof.pb-c.h"
+#include "model/warnings.h"
 #include "view/export.h"
 
 #define OWN_LABELS 7
@@ -254,7 +255,9 @@ static void put_main_mapping(struct writer *writer, const GArray *groups)
 static void put_header(struct writer *writer, const struct pp_filter *filter, enum pp_metric metric)
 {
 	const struct pp_profile *profile = writer->profile;
-	g_autofree int64_t *comments = g_new(int64_t, 1 + profile->nr_warnings);
+	struct pp_doubts doubts = pp_sum_doubts(profile, filter);
+	g_auto(GStrv) warnings = pp_warnings(profile, &doubts, metric);
+	g_autofree int64_t *comments = g_new(int64_t, 1 + g_strv_length(warnings));
 	Pprof__ValueType types[PP_METRICS], *pointers[PP_METRICS];
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	uint64_t t0, t1;
@@ -278,8 +281,9 @@ static void put_header(struct writer *writer, const struct pp_filter *filter, en
 	part.duration_nanos = t1 - t0;
 
 	comments[part.n_comment++] = string_index(writer, profile->start.target);
-	for (size_t i = 0; i < profile->nr_warnings; i++)
-		comments[part.n_comment++] = string_index(writer, profile->warnings[i]);
+	for (char **warning = warnings; *warning; warning++)
+		comments[part.n_comment++] =
+			string_index(writer, pp_stacks_string(profile->stacks, *warning));
 	part.comment = comments;
 	put(writer, &part);
 }

@@ -54,10 +54,3 @@ unsigned int pp_print_width(const char *text)
 	}
 	return width;
 }
-
-void pp_print_padded(FILE *out, const char *text, unsigned int width)
-{
-	unsigned int used = pp_print_width(text);
-
-	pp_print(out, "%s%*s", text, width > used ? (int)(width - used) : 0, "");
-}

@@ -14,10 +14,7 @@ void pp_print(FILE *out, const char *fmt, ...) PP_PRINTF(2, 3);
 /* A line of its own, after an empty one. It is bold on a terminal, unless NO_COLOR is set. */
 void pp_print_heading(FILE *out, const char *fmt, ...) PP_PRINTF(2, 3);
 
-/* Prints @text, made safe, and then spaces until it fills @width columns. */
-void pp_print_padded(FILE *out, const char *text, unsigned int width);
-
-/* The columns that @text takes when printed so. */
+/* The columns that @text takes once it is made safe. */
 unsigned int pp_print_width(const char *text);
 
 static inline double pp_percent(double part, double whole)

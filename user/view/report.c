@@ -21,15 +21,19 @@ static void print_verdict(FILE *out, const struct pp_report *report)
 	g_auto(GStrv) lines = NULL;
 
 	pp_verdict_make(profile, report->t0, report->t1, &verdict);
-	lines = pp_verdict_lines(profile, &verdict);
+	lines = pp_verdict_lines(profile, &verdict, report->query.filter, report->query.metric);
 	for (char **line = lines; *line; line++)
 		fprintf(out, "%s\n", *line);
 	fputc('\n', out);
 	pp_print(out, "Recorded %.200s\n", profile->start.target);
-	pp_print(out, "Source %s, %" PRIu64 " samples of %s, %zu thread%s, %s of CPU time\n",
+	pp_print(out, "Source %s, %" PRIu64 " samples of %s, %zu thread%s, %s of CPU time",
 		 profile->start.source, profile->nr_samples, profile->start.event,
 		 profile->nr_threads - 1, profile->nr_threads == 2 ? "" : "s",
 		 pp_format_time(profile->total[PP_METRIC_CPU]).s);
+	if (profile->totals.recorder_cpu)
+		fprintf(out, "; the recorder took %s more",
+			pp_format_time(profile->totals.recorder_cpu).s);
+	fputc('\n', out);
 }
 
 /* One character for each part of the run: its level, or '_' for none and '+' for over 9. */
@@ -103,9 +107,14 @@ void pp_write_report(FILE *out, const struct pp_report *report)
 		{ PP_SECTION_LOCKS, pp_print_locks },	{ PP_SECTION_TREE, pp_print_tree },
 	};
 
-	print_verdict(out, report);
-	print_phases(out, report);
-	print_histogram(out, report);
+	if (!report->quiet)
+		print_verdict(out, report);
+	if (report->header_only)
+		return;
+	if (!report->quiet) {
+		print_phases(out, report);
+		print_histogram(out, report);
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		if (report->sections & tables[i].section)
 			tables[i].print(out, report);

@@ -8,6 +8,7 @@
 #include "model/groups.h"
 #include "model/rows.h"
 #include "model/tree.h"
+#include "view/callgraph.h"
 
 /* In text, all but the groups take the place of the table of rows. In JSON they are added. */
 enum pp_section {
@@ -26,6 +27,11 @@ struct pp_report {
 	enum pp_tree_kind tree;
 	enum pp_grouping grouping;
 	double percent_limit;
+	struct pp_graph_style graph;
+	const char *separator; /* between the rows' fields, or NULL to align them */
+	bool show_samples, show_period;
+	bool quiet; /* only the tables */
+	bool header_only;
 	/* What the query's filter selects. */
 	uint64_t t0, t1;
 	uint64_t total[PP_METRICS];

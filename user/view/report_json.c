@@ -24,12 +24,13 @@ static json_t *sym_json(const struct pp_frame *frame)
 
 static json_t *fix_json(const struct pp_fix *fix)
 {
-	return json_pack("{ss ss? so so so sb sI so}", "kind", pp_fix_kind_name(fix->kind), "class",
-			 fix->kind == PP_FIX_WAIT ? pp_wait_class_name(fix->class) : NULL, "comm",
-			 pp_json_text(fix->comm), "sym",
+	return json_pack("{ss ss? so so so sb sI sI so}", "kind", pp_fix_kind_name(fix->kind),
+			 "class", fix->kind == PP_FIX_WAIT ? pp_wait_class_name(fix->class) : NULL,
+			 "comm", pp_json_text(fix->comm), "sym",
 			 sym_json(fix->site ? fix->site->frame : NULL), "path",
 			 pp_json_names(fix->site), "spread", fix->spread, "saving_ns",
-			 PP_INT(fix->saving), "text", take_text(pp_fix_text(fix)));
+			 PP_INT(fix->saving), "estimated_ns", PP_INT(fix->estimated * fix->saving),
+			 "text", take_text(pp_fix_text(fix)));
 }
 
 static json_t *verdict_json(const struct pp_report *report)
@@ -122,6 +123,20 @@ static json_t *cell_json(const struct pp_key *key, const struct pp_cell *cell)
 	return *cell->text || key->kind < PP_KEY_CLASS ? pp_json_text(cell->text) : json_null();
 }
 
+static void add_details(json_t *object, const struct pp_report *report, const struct pp_row *row)
+{
+	json_t *waiting = json_object();
+
+	for (int i = 0; i < PP_WAIT_CLASSES; i++)
+		if (row->waits[i])
+			json_object_set_new(waiting, pp_wait_class_name(i),
+					    json_integer(row->waits[i]));
+	json_object_set_new(object, "waiting_ns", waiting);
+	json_object_set_new(object, "estimated_ns", json_integer(row->estimated));
+	if (report->show_samples)
+		json_object_set_new(object, "samples", json_integer(row->samples));
+}
+
 static json_t *rows_json(const struct pp_report *report)
 {
 	const struct pp_query *query = &report->query;
@@ -143,6 +158,7 @@ static json_t *rows_json(const struct pp_report *report)
 					    cell_json(&query->keys[key], &row->cells[key]));
 		}
 		pp_json_set_metrics(object, "", row->self);
+		add_details(object, report, row);
 		if (query->children)
 			pp_json_set_metrics(object, "children_", row->total);
 		json_array_append_new(row->depth ? parents[row->depth - 1] : list, object);
@@ -195,6 +211,10 @@ static json_t *tree_json(const struct pp_report *report)
 			pp_json_text(pp_frame_dso(node->frame)), "share",
 			(double)node->total[metric] / MAX(report->total[metric], 1), "parent_share",
 			(double)node->total[metric] / MAX(node->parent->total[metric], 1));
+		json_object_set_new(object, "class",
+				    node->wait ?
+					    json_string(pp_wait_class_name(node->wait->offset)) :
+					    json_null());
 		pp_json_set_metrics(object, "", node->total);
 		pp_json_set_metrics(object, "self_", node->self);
 		json_array_append_new(nodes, object);
@@ -257,15 +277,35 @@ static json_t *groups_json(const struct pp_report *report)
 	return list;
 }
 
+static json_t *doubts_json(const struct pp_doubts *doubts)
+{
+	static const char *const names[PP_DOUBTS] = {
+		[PP_DOUBT_LOST] = "lost",	    [PP_DOUBT_UNSAMPLED] = "unsampled",
+		[PP_DOUBT_ESTIMATED] = "estimated", [PP_DOUBT_TRUNCATED] = "truncated",
+		[PP_DOUBT_SHORTENED] = "shortened",
+	};
+	json_t *object = json_object();
+
+	for (int doubt = 0; doubt < PP_DOUBTS; doubt++) {
+		json_t *times = json_object();
+
+		pp_json_set_metrics(times, "", doubts->ns[doubt]);
+		json_object_set_new(object, names[doubt], times);
+	}
+	return object;
+}
+
 static json_t *recording_json(const struct pp_report *report)
 {
 	const struct pp_profile *profile = report->profile;
 	const struct pp_start *start = &profile->start;
-	json_t *root = json_pack(
-		"{si so sb sI so so so}", "version", PP_JSON_VERSION, "source",
-		pp_json_text(start->source), "complete", profile->complete, "elapsed_ns",
-		PP_INT(report->t1 - report->t0), "samples", pp_json_count(profile->nr_samples),
-		"lost", pp_json_count(profile->totals.lost), "warnings", pp_json_warnings(profile));
+	struct pp_doubts doubts = pp_sum_doubts(profile, report->query.filter);
+	json_t *root = json_pack("{si so sb sI so so so}", "version", PP_JSON_VERSION, "source",
+				 pp_json_text(start->source), "complete", profile->complete,
+				 "elapsed_ns", PP_INT(report->t1 - report->t0), "samples",
+				 pp_json_count(profile->nr_samples), "lost",
+				 pp_json_count(profile->totals.lost), "warnings",
+				 pp_json_warnings(profile, &doubts, report->query.metric));
 
 	json_object_update_new(
 		root,
@@ -277,6 +317,10 @@ static json_t *recording_json(const struct pp_report *report)
 			  "expected_samples", PP_INT(profile->expected_samples), "truncated_ns",
 			  PP_INT(profile->truncated), "critical_estimated_ns",
 			  PP_INT(profile->path_estimated)));
+	json_object_update_new(root, json_pack("{sb so so}", "command_ran_on",
+					       profile->command_ran_on, "recorder_cpu_ns",
+					       pp_json_count(profile->totals.recorder_cpu),
+					       "doubts", doubts_json(&doubts)));
 	pp_json_set_metrics(root, "", report->total);
 	return root;
 }

@@ -195,14 +195,14 @@ static attr_t frame_style(const struct pp_frame *frame)
 }
 
 /* The wait that most of a folded row's time ends in, or NULL. */
-static const struct pp_frame *hidden_wait(const struct pp_outline *outline,
-					  const struct pp_node *node)
+static const struct pp_node *hidden_wait(const struct pp_outline *outline,
+					 const struct pp_node *node)
 {
 	uint64_t half = node->total[outline->metric] / 2;
 
 	while ((node = pp_outline_heaviest(outline, node)) && node->total[outline->metric] > half)
 		if (node->frame->flags & PP_FRAME_WAIT)
-			return node->frame;
+			return node;
 	return NULL;
 }
 
@@ -248,7 +248,11 @@ static void draw_row(const struct pp_screen *screen, int y, const struct pp_node
 	bool current = node == pp_outline_current(outline), open = outline->open[node->id];
 	attr_t base = current ? A_REVERSE : A_NORMAL;
 	attr_t style = current ? base : frame_style(node->frame);
-	const struct pp_frame *wait = open ? NULL : hidden_wait(outline, node);
+	const struct pp_node *hidden = open ? NULL : hidden_wait(outline, node);
+	const struct pp_frame *wait = hidden ? hidden->frame : node->wait;
+	double share =
+		hidden ? pp_percent(hidden->total[outline->metric], node->total[outline->metric]) :
+			 100;
 	int x, level = (int)node->depth - 1 - screen->indent, end = names_end();
 	char sign = !pp_outline_heaviest(outline, node) ? ' ' : "+-"[open];
 
@@ -261,7 +265,9 @@ static void draw_row(const struct pp_screen *screen, int y, const struct pp_node
 	x = put(y, MIN(x + MAX(level, 0), end - 3), end, base, "%c ", sign);
 	x = put(y, x, end, style, "%s", node->frame->sym);
 	if (wait)
-		put(y, x, end, current ? base : frame_style(wait), "  %s", wait->sym);
+		x = put(y, x, end, current ? base : frame_style(wait), "  %s", wait->sym);
+	if (share < 99.5)
+		put(y, x, end, current ? base : A_DIM, " %.0f%%", share);
 	put(y, end + 1, COLS, current ? base : A_DIM, "%s", pp_frame_dso(node->frame));
 }
 

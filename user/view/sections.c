@@ -94,8 +94,9 @@ void pp_print_tree(FILE *out, const struct pp_report *report)
 			"");
 		if (node->depth > MAX_INDENT)
 			fprintf(out, "%u: ", node->depth);
-		pp_print(out, "%s%s\n", node->frame->sym,
-			 node->frame->flags & PP_FRAME_KERNEL ? " [k]" : "");
+		pp_print(out, "%s%s%s%s\n", node->frame->sym,
+			 node->frame->flags & PP_FRAME_KERNEL ? " [k]" : "", node->wait ? " " : "",
+			 node->wait ? node->wait->sym : "");
 	}
 	pp_print_hidden(out, report, hidden, "branches");
 	pp_tree_free(tree);

@@ -20,7 +20,18 @@
 struct tui {
 	struct pp_screen screen;
 	struct pp_filter filter; /* borrows the caller's lists */
+	struct pp_verdict verdict;
 };
+
+/* The warnings depend on the metric. */
+static void word_verdict(struct tui *tui)
+{
+	struct pp_screen *screen = &tui->screen;
+
+	g_strfreev(screen->verdict);
+	screen->verdict = pp_verdict_lines(screen->profile, &tui->verdict, &tui->filter,
+					   screen->outline.metric);
+}
 
 /* Follows a change of the phase or of the tree's direction. */
 static void load(struct tui *tui)
@@ -54,14 +65,17 @@ static void step_phase(struct tui *tui, int step)
 	load(tui);
 }
 
-static void set_metric(struct pp_screen *screen, enum pp_metric metric)
+static void set_metric(struct tui *tui, enum pp_metric metric)
 {
+	struct pp_screen *screen = &tui->screen;
+
 	if (!pp_profile_has_metric(screen->profile, metric)) {
 		screen->message = g_strdup_printf("There is no %s metric without context switches.",
 						  pp_metric_names[metric]);
 		return;
 	}
 	screen->outline.metric = metric;
+	word_verdict(tui);
 	pp_outline_sort(&screen->outline);
 	screen->message =
 		g_strdup_printf("%s: %s %s", pp_metric_names[metric],
@@ -69,14 +83,15 @@ static void set_metric(struct pp_screen *screen, enum pp_metric metric)
 				pp_metric_meaning(screen->profile, metric));
 }
 
-static void next_metric(struct pp_screen *screen)
+static void next_metric(struct tui *tui)
 {
+	const struct pp_screen *screen = &tui->screen;
 	enum pp_metric metric = screen->outline.metric;
 
 	do
 		metric = (metric + 1) % PP_METRICS;
 	while (!pp_profile_has_metric(screen->profile, metric));
-	set_metric(screen, metric);
+	set_metric(tui, metric);
 }
 
 static void find(struct pp_screen *screen, bool backwards)
@@ -156,10 +171,10 @@ static void press(struct tui *tui, int key)
 
 	switch (key) {
 	case 'm':
-		next_metric(screen);
+		next_metric(tui);
 		break;
 	case '1' ... '0' + PP_METRICS:
-		set_metric(screen, key - '1');
+		set_metric(tui, key - '1');
 		break;
 	case 's':
 		screen->outline.order = (screen->outline.order + 1) % PP_ORDERS;
@@ -238,11 +253,10 @@ static void show(const struct pp_profile *profile, const struct pp_filter *filte
 		.filter = filter ? *filter : (struct pp_filter){},
 	};
 	struct pp_screen *screen = &tui.screen;
-	struct pp_verdict verdict;
 
 	pp_filter_window(profile, filter, &screen->t0, &screen->t1);
-	pp_verdict_make(profile, screen->t0, screen->t1, &verdict);
-	screen->verdict = pp_verdict_lines(profile, &verdict);
+	pp_verdict_make(profile, screen->t0, screen->t1, &tui.verdict);
+	word_verdict(&tui);
 	screen->nr_phases = pp_timeline_phases(profile, screen->t0, screen->t1, screen->phases);
 	screen->search = g_string_new(NULL);
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/frames.h"
+#include "model/warnings.h"
 #include "view/print.h"
 #include "view/verdict.h"
 
@@ -56,6 +57,8 @@ char *pp_fix_text(const struct pp_fix *fix)
 							   "in",
 				       site->frame->sym);
 	g_string_append_printf(text, " (%s)", fix->comm);
+	if (fix->estimated >= PP_NOTABLE_ESTIMATE)
+		g_string_append_printf(text, ", %.0f%% estimated", 100 * fix->estimated);
 	return finish(text);
 }
 
@@ -105,8 +108,11 @@ static GString *split_text(const struct pp_profile *profile, const struct pp_ver
 	return text;
 }
 
-char **pp_verdict_lines(const struct pp_profile *profile, const struct pp_verdict *verdict)
+char **pp_verdict_lines(const struct pp_profile *profile, const struct pp_verdict *verdict,
+			const struct pp_filter *filter, enum pp_metric metric)
 {
+	struct pp_doubts doubts = pp_sum_doubts(profile, filter);
+	g_auto(GStrv) warnings = pp_warnings(profile, &doubts, metric);
 	bool timed = profile->start.features & PP_HAS_SWITCHES;
 	GString *split = g_string_append_c(split_text(profile, verdict), '.');
 	GPtrArray *lines = g_ptr_array_new();
@@ -126,9 +132,9 @@ char **pp_verdict_lines(const struct pp_profile *profile, const struct pp_verdic
 							   timed ? verdict->elapsed : verdict->cpu),
 						text));
 	}
-	for (size_t i = 0; i < profile->nr_warnings; i++)
-		g_ptr_array_add(lines, finish(g_string_append(g_string_new("Warning: "),
-							      profile->warnings[i])));
+	for (char **warning = warnings; *warning; warning++)
+		g_ptr_array_add(lines,
+				finish(g_string_append(g_string_new("Warning: "), *warning)));
 	g_ptr_array_add(lines, NULL);
 	return (char **)g_ptr_array_free(lines, FALSE);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Owns the selection, and keeps every part of the page in step with it.
 
-import { button, byId } from "./dom.js";
+import { button, byId, element } from "./dom.js";
 import { Flame } from "./flame.js";
 import { duration, instant } from "./format.js";
 import { Lanes } from "./lanes.js";
@@ -29,8 +29,9 @@ function showSelection(profile, { span, thread, metric }, total) {
 	byId("whole-run").hidden = whole;
 	byId("all-threads").hidden = !thread;
 	byId("all-threads").textContent = `only ${thread?.name} ${thread?.tid} ×`;
-	byId("total").textContent = `${duration(total)} ` +
-		profile.metrics.find(({ name }) => name === metric)?.meaning;
+	const shown = profile.metrics.find(({ name }) => name === metric);
+	byId("total").textContent = `${duration(total)} ${shown?.meaning}`;
+	byId("warnings").replaceChildren(...(shown?.warnings ?? []).map((text) => element("li", text)));
 	byId("total").title = `${Math.round(total)} ns`;
 	for (const choice of byId("metrics").children)
 		choice.ariaPressed = `${choice.textContent === metric}`;

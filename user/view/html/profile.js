@@ -18,7 +18,6 @@ import { duration, percent } from "./format.js";
  * @property {number} cpu
  * @property {{name: string, color: string, ns: number}[]} parts They add up to the elapsed time.
  * @property {{text: string, saving: number, function: string}[]} fixes
- * @property {string[]} warnings
  *
  * @typedef {object} Profile
  * @property {string} target
@@ -28,7 +27,7 @@ import { duration, percent } from "./format.js";
  * @property {number} cpus
  * @property {Verdict} verdict
  * @property {(Span & {kind: string, text: string})[]} phases
- * @property {{name: string, meaning: string}[]} metrics
+ * @property {{name: string, meaning: string, warnings: string[]}[]} metrics
  * @property {string} metric The one to show first.
  * @property {State[]} states
  * @property {{kernel: string, blocked: string}} colors

@@ -58,7 +58,6 @@ export function showSummary(profile, flame) {
 	].join(" · ");
 	showParts(profile);
 	showFixes(profile, flame);
-	byId("warnings").append(...profile.verdict.warnings.map((text) => element("li", text)));
 
 	const seen = new Set(profile.pieces.state);
 	byId("legend").append(...profile.states.filter((_, i) => seen.has(i)).map(key));
