@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <glib.h>
 
+#include "perf/skid.h"
 #include "perf/stack.h"
 
 #define MAX_CHAIN (PP_MAX_DEPTH / 2) /* for each of the two parts */
@@ -62,7 +63,9 @@ static bool use_regs(struct pp_raw_stack *raw, uint64_t *regs, enum pp_arch arch
 	/* The kernel's own workers for io_uring have user registers that are all zero. */
 	if (!raw->ip)
 		return false;
-	raw->user = sample->regs_64_bit ? PP_USER_REGS : PP_USER_IP;
+	raw->user = PP_USER_REGS;
+	if (!sample->regs_64_bit)
+		raw->flags |= PP_RAW_32_BIT;
 	raw->regs = regs;
 	raw->stack = sample->stack.at;
 	raw->stack_size = sample->stack.left;
@@ -100,11 +103,20 @@ static void use_branches(struct chains *chains, const struct pp_perf_sample *sam
 		append(chains, PERF_CONTEXT_USER, pp_word_at(sample->branches, 3 * i) + 1);
 }
 
+static uint64_t leaf_address(const struct pp_raw_stack *raw)
+{
+	if (raw->nr_kernel)
+		return raw->kernel[0];
+	return raw->user == PP_USER_CHAIN ? raw->chain[0] : raw->ip;
+}
+
 const struct pp_stack *pp_perf_stack(struct pp_sym *sym, enum pp_arch arch,
 				     const struct pp_perf_event *event)
 {
 	const struct pp_perf_sample *sample = &event->sample;
 	const struct perf_event_attr *attr = event->attr;
+	bool skids = pp_skid_is_possible(event);
+	const struct pp_stack *stack;
 	struct pp_raw_stack raw = {};
 	uint64_t regs[PP_NR_REGS], context;
 	struct chains chains;
@@ -128,12 +140,13 @@ const struct pp_stack *pp_perf_stack(struct pp_sym *sym, enum pp_arch arch,
 		raw.flags |= PP_RAW_TRIM_TRACING;
 
 	raw.kernel = chains.kernel;
-	raw.nr_kernel = chains.nr_kernel;
+	raw.nr_kernel = skids && context == PERF_CONTEXT_USER ? 0 : chains.nr_kernel;
 	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) ||
 	    !use_regs(&raw, regs, arch == PP_ARCH_HOST ? PP_ARCH_NATIVE : arch, event)) {
 		raw.user = chains.nr_user ? PP_USER_CHAIN : PP_USER_NONE;
 		raw.chain = chains.user;
 		raw.nr_chain = chains.nr_user;
 	}
-	return pp_sym_stack(sym, event->pid, &raw);
+	stack = pp_sym_stack(sym, event->pid, &raw);
+	return skids && leaf_address(&raw) != sample->ip ? pp_skid_undo(sym, event, stack) : stack;
 }
