@@ -125,6 +125,12 @@ class File:
     def mmap(self, time, pid, start, path, size=0x1000):
         self.side(1, ints(pid, pid) + words(start, size, 0) + string(path), time, pid, misc=USER)
 
+    def mmap_file(self, time, pid, start, path):
+        """The whole of a file that exists, with the inode that lets its names be trusted."""
+        status = path.stat()
+        body = ints(pid, pid) + words(start, status.st_size, 0, 0, status.st_ino, 0) + ints(5, 2)
+        self.side(10, body + string(str(path)), time, pid, misc=USER)
+
     def _task(self, kind, time, tid, parent, cpu):
         body = ints(self.pid(tid), self.pid(parent), tid, parent) + words(self.ns(time))
         self.side(kind, body, time, parent, cpu)

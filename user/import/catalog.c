@@ -31,7 +31,6 @@ static void free_counter(void *data)
 {
 	struct pp_counter *counter = data;
 
-	g_array_unref(counter->paces);
 	g_free(counter->name);
 	g_free(counter);
 }
@@ -72,7 +71,6 @@ struct pp_counter *pp_catalog_add(struct pp_catalog *catalog, struct pp_bytes at
 
 	memcpy(&counter->attr, attr.at, MIN(attr.left, sizeof(counter->attr)));
 	counter->name = default_name(&counter->attr);
-	counter->paces = g_array_new(false, false, sizeof(double));
 	g_ptr_array_add(catalog->counters, counter);
 	while (ids.left >= sizeof(uint64_t))
 		g_hash_table_insert(catalog->by_id, GSIZE_TO_POINTER(pp_take_u64(&ids)), counter);

@@ -30,9 +30,6 @@ struct pp_counter {
 	/* From the first pass. */
 	uint64_t nr_samples;
 	double periods, squared_periods;
-	GArray *paces; /* double: nanoseconds per unit, between two samples of one thread */
-	uint64_t last_time;
-	uint32_t last_tid;
 
 	bool primary; /* its samples carry the profile's time */
 	double ns_per_unit;

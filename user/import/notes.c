@@ -62,6 +62,15 @@ static void note_other_events(const struct notes *notes, const struct pp_catalog
 		note(notes, "Samples of %s carry no time; parprof script shows them.", names->str);
 }
 
+static const char *basis_of_times(const struct pp_survey *survey)
+{
+	if (survey->paceless)
+		return "on an arbitrary scale, since the file does not show its rate";
+	if (survey->primary->attr.freq || pp_counter_is_cycles(survey->primary))
+		return "from its sampling rate";
+	return "of how long that many would take at the fastest rate seen, not of CPU time";
+}
+
 static void note_timing(const struct notes *notes, const struct pp_survey *survey)
 {
 	const struct pp_counter *primary = survey->primary;
@@ -72,8 +81,9 @@ static void note_timing(const struct notes *notes, const struct pp_survey *surve
 		note(notes,
 		     "No event of the file samples running code; add -e cpu-clock to perf record.");
 	if (survey->timing == PP_TIMING_PERIODS && primary && !pp_counter_is_clock(primary))
-		note(notes, "Shares are those of %s. Times are estimates from its sampling rate.",
-		     primary->name);
+		note(notes,
+		     "Shares are those of %s. Times are estimates %s; perf record --switch-events measures them.",
+		     primary->name, basis_of_times(survey));
 	if (survey->timing == PP_TIMING_SIBLINGS)
 		note(notes,
 		     "Wall time comes from the module's counters, which do not show what a stall waited for.");

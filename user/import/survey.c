@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "import/survey.h"
+#include "import/pace.h"
 #include "import/weight.h"
 
 #define MAX_TIME (1ULL << 62)
@@ -124,7 +125,7 @@ static uint64_t note_sample(struct pp_survey *survey, struct pp_perf_event *even
 	}
 	survey->nr_idle += !event->tid && counter->role == PP_ROLE_PLAIN;
 	pp_census_note(survey->census, event);
-	pp_weight_observe(counter, event);
+	pp_pace_observe(survey, event);
 	note_siblings(survey, event);
 	return RECORD_COST + event->sample.nr_counts * 64ULL +
 	       (counter->tracepoint ? counter->tracepoint->nr_fields * sizeof(struct pp_value) : 0);
@@ -159,6 +160,7 @@ static uint64_t note_event(struct pass *pass, struct pp_perf_event *event)
 	case PERF_RECORD_EXIT:
 		survey->nr_forks += event->time && event->header.type == PERF_RECORD_FORK;
 		pp_census_note(survey->census, event);
+		pp_pace_observe(survey, event);
 		return THREAD_COST;
 	case PERF_RECORD_COMM:
 		survey->first_named = survey->first_named ?: event->tid;
@@ -240,6 +242,7 @@ static void conclude(struct pp_survey *survey)
 		survey->timing = PP_TIMING_SIBLINGS;
 	survey->primary =
 		pp_weight_choose(&survey->file->catalog, survey->timing >= PP_TIMING_SWITCHES);
+	pp_pace_set(survey);
 	pp_offcpu_seal(survey->offcpu);
 }
 
@@ -251,6 +254,7 @@ int pp_survey_take(struct pp_survey *survey, struct pp_perf_file *file)
 	*survey = (struct pp_survey){
 		.file = file,
 		.horizons = g_array_new(false, false, sizeof(uint64_t)),
+		.marks = g_array_new(false, false, sizeof(struct pp_pace_mark)),
 		.census = pp_census_new(),
 		.offcpu = pp_offcpu_new(),
 		.sched = pp_sched_new(),
@@ -275,6 +279,7 @@ int pp_survey_take(struct pp_survey *survey, struct pp_perf_file *file)
 void pp_survey_clear(struct pp_survey *survey)
 {
 	g_array_unref(survey->horizons);
+	g_array_unref(survey->marks);
 	pp_census_free(survey->census);
 	pp_offcpu_free(survey->offcpu);
 	pp_sched_free(survey->sched);

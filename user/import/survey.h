@@ -27,6 +27,7 @@ struct pp_survey {
 	uint64_t first, last; /* the times of the records; 0 if they have none */
 	/* uint64_t: for each block of ordered records, the earliest time in or after it. */
 	GArray *horizons;
+	GArray *marks; /* struct pp_pace_mark */
 
 	struct pp_census *census;
 	struct pp_offcpu *offcpu;
@@ -39,6 +40,7 @@ struct pp_survey {
 	uint64_t lost, throttles;
 	uint32_t unknown_type; /* of the first such record */
 	bool cpu_wide_switches, has_siblings;
+	bool paceless; /* nothing tells how long a period of the primary event took */
 };
 
 /* Returns 0, or a negative errno after telling the user. Clear @survey either way. */

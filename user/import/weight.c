@@ -2,51 +2,7 @@
 #include "import/weight.h"
 #include "base/clock.h"
 
-#define MAX_PACES 1024
 #define MAX_WEIGHT (3600.0 * PP_SEC)
-
-void pp_weight_observe(struct pp_counter *counter, const struct pp_perf_event *event)
-{
-	double period = event->sample.period;
-
-	if (!event->tid || !event->sample.period)
-		return;
-	counter->periods += period;
-	counter->squared_periods += period * period;
-	if (event->tid == counter->last_tid && event->time > counter->last_time &&
-	    counter->paces->len < MAX_PACES) {
-		double pace = (event->time - counter->last_time) / period;
-
-		g_array_append_val(counter->paces, pace);
-	}
-	counter->last_tid = event->tid;
-	counter->last_time = event->time;
-}
-
-static int compare_doubles(const void *a, const void *b)
-{
-	double x = *(const double *)a, y = *(const double *)b;
-
-	return (x > y) - (x < y);
-}
-
-/* One factor for the whole file keeps every share what perf report shows. */
-static double ns_per_unit(const struct pp_counter *counter)
-{
-	/* Weighted by itself, since the kernel starts each event at a period of 1 and ramps up. */
-	double typical = counter->periods > 0 ? counter->squared_periods / counter->periods : 1;
-	GArray *paces = counter->paces;
-
-	if (pp_counter_is_clock(counter) &&
-	    (!counter->attr.freq || (counter->attr.sample_type & PERF_SAMPLE_PERIOD)))
-		return 1;
-	if (counter->attr.freq && counter->attr.sample_freq)
-		return PP_SEC / (typical * counter->attr.sample_freq);
-	if (!paces->len)
-		return PP_MSEC / typical;
-	g_array_sort(paces, compare_doubles);
-	return g_array_index(paces, double, paces->len / 2);
-}
 
 static int rank(const struct pp_counter *counter, bool timed)
 {
@@ -98,12 +54,14 @@ const struct pp_counter *pp_weight_choose(struct pp_catalog *catalog, bool timed
 		struct pp_counter *counter = catalog->counters->pdata[i];
 
 		counter->primary = counter == best || complements(counter, best);
-		counter->ns_per_unit = ns_per_unit(counter);
 	}
 	return best;
 }
 
 uint64_t pp_weight_of(const struct pp_perf_event *event)
 {
-	return MIN(event->sample.period * pp_counter_of(event)->ns_per_unit + 0.5, MAX_WEIGHT);
+	double ns = event->sample.period * pp_counter_of(event)->ns_per_unit;
+
+	/* Rounded down, so that the sum stays within its limit, but never to nothing. */
+	return ns > 0 ? CLAMP(ns, 1, MAX_WEIGHT) : 0;
 }

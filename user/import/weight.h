@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Which events make the profile, and how much CPU time a unit of each is worth. */
+/* Which events make the profile, and how much CPU time a sample of each is worth. */
 #ifndef PP_IMPORT_WEIGHT_H
 #define PP_IMPORT_WEIGHT_H
 
 #include "import/catalog.h"
-
-/* Takes each sample, in the order of the file. */
-void pp_weight_observe(struct pp_counter *counter, const struct pp_perf_event *event);
 
 /*
  * Marks the primary counters and returns the first, or NULL. With @timed, time is known from
@@ -14,7 +11,7 @@ void pp_weight_observe(struct pp_counter *counter, const struct pp_perf_event *e
  */
 const struct pp_counter *pp_weight_choose(struct pp_catalog *catalog, bool timed);
 
-/* The CPU time that a sample of a primary counter stands for. */
+/* The CPU time that a sample of a primary counter stands for, once pp_pace_set() has run. */
 uint64_t pp_weight_of(const struct pp_perf_event *event);
 
 #endif
