@@ -147,6 +147,11 @@ def test_module_from_dkms_loads_and_records(shared, kernel):
         check_sleep(json.loads(result.stdout))
 
 
+def distribution(name, like):
+    return f"printf 'ID={name}\\nID_LIKE=\"{like}\"\\n' >/etc/os-release\n"
+
+
+SHIMS_KEY = "/var/lib/shim-signed/mok/MOK.der"
 # In the order that they run: a guest cannot stop requiring signatures.
 SITUATIONS = {
     "not-installed": (restore("unmake"), ["not installed", "make install-dkms"]),
@@ -159,7 +164,19 @@ SITUATIONS = {
     "older": ("insmod older.ko; trap 'rmmod parprof' EXIT\n", ["version 0.", "rmmod parprof"]),
     "unsigned": (restore("packages") + "echo 1 >/sys/module/module/parameters/sig_enforce\n"
                  "if modprobe parprof 2>/dev/null; then exit 1; fi\n",
-                 ["requires a signature", "mokutil --import"]),
+                 ["requires a signature", "mokutil --import /var/lib/dkms/mok.pub"]),
+    "ubuntu": (distribution("ubuntu", "debian"), [f"mokutil --import {SHIMS_KEY}"]),
+    "mint": (distribution("linuxmint", "ubuntu debian"), [f"mokutil --import {SHIMS_KEY}"]),
+    "own-key": ("mkdir -p /etc/dkms/framework.conf.d; cd /etc/dkms\n"
+                "echo mok_certificate=/old.der >framework.conf\n"
+                "printf '%s\\n' 'mok_certificate=\"/keys/$kernelver.der\" # ours' "
+                "'# mok_certificate=/no.der' >framework.conf.d/key.conf; cd /work\n",
+                ["mokutil --import /keys/6.12"]),
+    "lockdown": ("mount -t tmpfs none /sys/kernel/security\n"
+                 "echo 'none [integrity] confidentiality' >/sys/kernel/security/lockdown\n",
+                 ["kernel lockdown requires a signature"]),
+    "red-hat": (restore("hook-without-headers") + distribution("rocky", "rhel centos fedora"),
+                ["install kernel-devel-6.12"]),
 }
 RECORDED = {"not-compiled": "bpf", "older": "module"}
 

@@ -47,7 +47,7 @@ def recordings(kernel):
 
 
 @pytest.mark.parametrize("kernel", guest.KERNELS)
-def test_bpf_of_every_clang_loads(kernel, tmp_path):
+def test_bpf_of_every_clang_loads(kernel):
     results = recordings(kernel)
     assert len({tool for tool, _ in results}) > 1
     for (tool, mode), result in results.items():
@@ -63,7 +63,9 @@ def test_the_modes_leave_no_program_untried():
             names = {program.get("name") for program in json.loads(result.stdout)}
             loaded.setdefault(tool, set()).update(names)
     assert "on_switch" in programs
-    assert {tool: programs - names for tool, names in loaded.items()} == dict.fromkeys(loaded, set())
+    assert loaded
+    for tool, names in loaded.items():
+        assert programs <= names, tool
 
 
 def test_a_newer_debian_builds_a_tool_that_records():

@@ -5,10 +5,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "record/distribution.h"
 #include "record/module_advice.h"
 
 #define DKMS_NAME "parprof/" PP_VERSION
-#define DKMS_TREE "/var/lib/dkms/" DKMS_NAME
 #define HOW_TO_INSTALL "install parprof-dkms, or run 'make install-dkms' in the source"
 
 static bool exists(const char *path)
@@ -23,42 +23,46 @@ static bool file_has(const char *path, const char *text)
 	return g_file_get_contents(path, &contents, NULL, NULL) && strstr(contents, text);
 }
 
-static bool needs_signature(void)
+/* Who requires modules to be signed, or NULL. */
+static const char *signature_rule(void)
 {
 	const char *lockdown = "/sys/kernel/security/lockdown";
 
-	return file_has("/sys/module/module/parameters/sig_enforce", "Y") ||
-	       file_has(lockdown, "[integrity]") || file_has(lockdown, "[confidentiality]");
+	if (file_has(lockdown, "[integrity]") || file_has(lockdown, "[confidentiality]"))
+		return "kernel lockdown";
+	return file_has("/sys/module/module/parameters/sig_enforce", "Y") ? "this kernel" : NULL;
 }
 
 /* DKMS keeps the log of its last build only, so scripts/dkms-hook saves one for each kernel. */
-static char *failed_build_log(const char *release)
+static char *failed_build_log(const char *tree, const char *release)
 {
 	g_autofree char *saved = g_strdup_printf("/var/log/parprof/%s.log", release);
 	g_autofree char *heading = g_strdup_printf(" for kernel %s ", release);
+	g_autofree char *last = g_build_filename(tree, "build/make.log", NULL);
 
 	if (exists(saved))
 		return g_steal_pointer(&saved);
-	if (file_has(DKMS_TREE "/build/make.log", heading))
-		return g_strdup(DKMS_TREE "/build/make.log");
-	return NULL;
+	return file_has(last, heading) ? g_steal_pointer(&last) : NULL;
 }
 
 static char *why_not_installed(const char *release)
 {
 	g_autofree char *headers = g_strdup_printf("/lib/modules/%s/build/include", release);
-	g_autofree char *log = failed_build_log(release);
+	g_autofree char *package = pp_headers_package(release);
+	g_autofree char *dkms = pp_dkms_tree(release);
+	g_autofree char *tree = g_build_filename(dkms, DKMS_NAME, NULL);
+	g_autofree char *log = failed_build_log(tree, release);
 
-	if (!exists(DKMS_TREE) && exists(headers))
+	if (!exists(tree) && exists(headers))
 		return g_strdup("the module is not installed; " HOW_TO_INSTALL);
-	if (!exists(DKMS_TREE))
+	if (!exists(tree))
 		return g_strdup_printf("the module is not installed, nor are the kernel's headers; "
-				       "install linux-headers-%s, then " HOW_TO_INSTALL,
-				       release);
+				       "install %s, then " HOW_TO_INSTALL,
+				       package);
 	if (!exists(headers))
 		return g_strdup_printf("the module cannot be built without the kernel's headers; "
-				       "install linux-headers-%s",
-				       release);
+				       "install %s",
+				       package);
 	if (log)
 		return g_strdup_printf("the module did not compile for Linux %s; "
 				       "see %s, and try a newer parprof",
@@ -70,7 +74,8 @@ static char *why_not_installed(const char *release)
 
 static char *why_not_loaded(void)
 {
-	g_autofree char *index = NULL;
+	g_autofree char *index = NULL, *certificate = NULL;
+	const char *rule = signature_rule();
 	struct utsname kernel;
 
 	if (!exists("/proc/modules"))
@@ -78,17 +83,20 @@ static char *why_not_loaded(void)
 				"the module needs one built with CONFIG_MODULES");
 	if (file_has("/proc/sys/kernel/modules_disabled", "1"))
 		return g_strdup("kernel.modules_disabled forbids loading the module; "
-				"list parprof in /etc/modules and reboot");
+				"list parprof in /etc/modules-load.d/parprof.conf and reboot");
 
 	uname(&kernel);
 	index = g_strdup_printf("/lib/modules/%s/modules.dep", kernel.release);
 	if (!file_has(index, "/parprof.ko"))
 		return why_not_installed(kernel.release);
-	if (needs_signature())
-		return g_strdup("the module is not loaded, and this kernel requires a signature "
-				"that it trusts; if 'modprobe parprof' is refused, run "
-				"'mokutil --import /var/lib/dkms/mok.pub' as root and reboot");
-	return g_strdup("the module is installed but not loaded; run 'modprobe parprof' as root");
+	if (!rule)
+		return g_strdup(
+			"the module is installed but not loaded; run 'modprobe parprof' as root");
+	certificate = pp_dkms_certificate(kernel.release);
+	return g_strdup_printf("the module is not loaded, and %s requires a signature "
+			       "that it trusts; if 'modprobe parprof' is refused, run "
+			       "'mokutil --import %s' as root and reboot",
+			       rule, certificate);
 }
 
 char *pp_module_advice(int error, const struct ppnl_info *info)
