@@ -149,9 +149,9 @@ def stack_of(file, directory):
     Event("cycles:pp", pd.HARDWARE, fields=pd.USUAL | pd.CALLCHAIN, flags=PRECISE),
     Event("ibs_op//", 11, fields=pd.USUAL | pd.CALLCHAIN)], ids=["pebs", "ibs"])
 @pytest.mark.parametrize("mode, ip, chain, expected", [
-    (pd.USER, A, [CONTEXT_USER, B, C + 1], ["a", "c"]),
-    (pd.USER, A, [CONTEXT_KERNEL, K1, K2, CONTEXT_USER, A + 8, C + 1], ["a", "c"]),
-    (pd.USER, A, [CONTEXT_KERNEL, K1, K2], ["a"]),
+    (pd.USER, A + 4, [CONTEXT_USER, B, C + 1], ["a", "c"]),
+    (pd.USER, A + 4, [CONTEXT_KERNEL, K1, K2, CONTEXT_USER, A + 8, C + 1], ["a", "c"]),
+    (pd.USER, A + 4, [CONTEXT_KERNEL, K1, K2], ["a"]),
     (pd.KERNEL, K1, [CONTEXT_USER, B, C + 1], [KERNEL, "b", "c"]),
     (pd.KERNEL, K1, [CONTEXT_KERNEL, K2, K3, CONTEXT_USER, B], [KERNEL, KERNEL, "b"]),
 ], ids=["to another library", "into the kernel", "no user chain", "out of the kernel",
