@@ -148,7 +148,10 @@ def test_classes_never_merge(path, major, minor):
     main = plan.thread("main", root=True)
     expected = [(major, 85 * MS), (minor, 15 * MS)]
     for kind, ns in expected:
-        main.wait(ns, "main;mixed;call@/lib/libc.so.6", kind) if kind else main.run(ns, "main;mixed")
+        if kind:
+            main.wait(ns, "main;mixed;call@/lib/libc.so.6", kind)
+        else:
+            main.run(ns, "main;mixed")
     main.exit()
     report = tool.report(plan.write(path), "--tree", "bottom-up")
     assert [(fix["class"], fix["saving_ns"]) for fix in report["verdict"]["fixes"]] == expected

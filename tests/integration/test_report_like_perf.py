@@ -54,7 +54,8 @@ GRAPH = """\
 
 
 @pytest.mark.parametrize("options", ["-g", "-g graph", "-ggraph,0.5,callee", "--call-graph -n",
-                                     "-ng", "--call-graph=g,function,percent", "-g fractal", "-g -H"])
+                                     "-ng", "--call-graph=g,function,percent", "-g fractal",
+                                     "-g -H"])
 def test_a_graph(path, options):
     assert chains(path, *options.split()) == GRAPH
 

@@ -12,7 +12,7 @@ struct count {
 
 struct pp_tally {
 	const struct pp_profile *profile;
-	GArray *counts; /* by the activity's id */
+	GHashTable *counts; /* by activity */
 	uint64_t round;
 	struct count leader;
 };
@@ -22,24 +22,25 @@ struct pp_tally *pp_tally_new(const struct pp_profile *profile)
 	struct pp_tally *tally = g_new0(struct pp_tally, 1);
 
 	tally->profile = profile;
-	tally->counts = g_array_new(FALSE, TRUE, sizeof(struct count));
+	tally->counts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	return tally;
 }
 
 void pp_tally_free(struct pp_tally *tally)
 {
-	g_array_unref(tally->counts);
+	g_hash_table_unref(tally->counts);
 	g_free(tally);
 }
 
 static void add(struct pp_tally *tally, const struct pp_slice *slice, uint64_t ns)
 {
-	uint32_t id = pp_stack_activity(tally->profile, slice->stack)->id;
-	struct count *count;
+	const struct pp_stack *activity = pp_stack_activity(tally->profile, slice->stack);
+	struct count *count = g_hash_table_lookup(tally->counts, activity);
 
-	if (id >= tally->counts->len)
-		g_array_set_size(tally->counts, id + 1);
-	count = &g_array_index(tally->counts, struct count, id);
+	if (!count) {
+		count = g_new0(struct count, 1);
+		g_hash_table_insert(tally->counts, (void *)activity, count);
+	}
 	if (count->round != tally->round)
 		*count = (struct count){ .round = tally->round };
 	count->ns += ns;

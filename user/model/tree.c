@@ -66,9 +66,10 @@ static struct pp_node *top_down(struct builder *builder, struct pp_node *thread,
 	if (!stack)
 		return thread;
 	shortcut = pp_table_get(builder->shortcuts, &(struct shortcut){ thread, stack, NULL });
+	/* Equal stacks are one, so no other stack leads to this node. */
 	if (!shortcut->node)
-		shortcut->node = child_of(builder, top_down(builder, thread, stack->caller),
-					  stack->frame, NULL);
+		shortcut->node = add_node(builder->tree, top_down(builder, thread, stack->caller),
+					  stack->frame);
 	return shortcut->node;
 }
 

@@ -151,6 +151,8 @@ static void audit_samples(struct pp_model *model)
 		profile->expected_samples = expected;
 	else if (!cause)
 		return;
+	if (!cause && profile->nr_threads > missing)
+		cause = "each new thread starts a sampling period afresh, and most ended within it";
 	if (model->damage->len)
 		cause = "the file is damaged";
 	/* Threads that run in short bursts meet the sampling clock by chance. */
@@ -244,7 +246,8 @@ char **pp_warnings(const struct pp_profile *profile, const struct pp_doubts *dou
 		[PP_DOUBT_SHORTENED] = { 0,
 					 "has stacks too deep for the memory here; their middle is shown as [omitted]" },
 	};
-	static const char *const times[PP_METRICS] = { "wall", "CPU", "threads'", "critical path's" };
+	static const char *const times[PP_METRICS] = { "wall", "CPU", "threads'",
+						       "critical path's" };
 	const GPtrArray *general = profile->model->warnings;
 	GPtrArray *all = g_ptr_array_new();
 
@@ -254,10 +257,10 @@ char **pp_warnings(const struct pp_profile *profile, const struct pp_doubts *dou
 		double share = (double)doubts->ns[doubt][metric] / MAX(doubts->total[metric], 1);
 
 		if (share > kinds[doubt].least)
-			g_ptr_array_add(
-				all, g_strdup_printf("%.0f%% of the %s time %s%s.",
-						     MAX(100 * share, 1), times[metric],
-						     kinds[doubt].text, remedy(profile, doubt)));
+			g_ptr_array_add(all,
+					g_strdup_printf("%.0f%% of the %s time %s%s.",
+							MAX(100 * share, 1), times[metric],
+							kinds[doubt].text, remedy(profile, doubt)));
 	}
 	g_ptr_array_add(all, NULL);
 	return (char **)g_ptr_array_free(all, FALSE);
