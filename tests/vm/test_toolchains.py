@@ -37,21 +37,23 @@ def tools_for(kernel):
 
 @functools.cache
 def recordings(kernel):
-    """{(tool, mode): Result}. The recorded command lists the programs that are loaded."""
+    """{(tool, mode): Result}. On VERIFIERS, the recorded command lists the loaded programs."""
     tools = tools_for(kernel)
     example = build.example(kernels.get(kernel).arch, "address_space")
+    job, helpers = ("bpftool --json prog", [BPFTOOL]) if kernel in VERIFIERS else ("true", [])
     scripts = {(tool.name, mode): f"PARPROF_DEBUG=1 {command.format(tool.name)} --source {source} "
-               f"-qo out/{tool.name}-{mode} -- bpftool --json prog"
+               f"-F 20 -qo /tmp/data -- {job}"
                for tool in tools for mode, (source, command) in MODES.items()}
-    return guest.run_each(scripts, kernel=kernel, add=[*tools[1:], BPFTOOL], data=[example])
+    return guest.run_each(scripts, kernel=kernel, add=[*tools[1:], *helpers], data=[example])
 
 
 @pytest.mark.parametrize("kernel", guest.KERNELS)
 def test_bpf_of_every_clang_loads(kernel):
     results = recordings(kernel)
     assert len({tool for tool, _ in results}) > 1
-    for (tool, mode), result in results.items():
-        assert result.status == 0, f"{tool}, {mode}: {result.stderr[-4000:]}"
+    refused = [f"{tool}, {mode}: {result.stderr[-2000:]}"
+               for (tool, mode), result in results.items() if result.status]
+    assert not refused, "\n".join(refused)
 
 
 def test_the_modes_leave_no_program_untried():
