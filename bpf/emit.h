@@ -38,6 +38,11 @@ static __always_inline void count_loss(struct thread *thread)
 		__sync_fetch_and_add(&thread->clocks.lost, 1);
 }
 
+static __always_inline __u64 *mapping_lost(struct task_struct *task)
+{
+	return &shared.mapping_lost[(__u32)BPF_CORE_READ(task, tgid) % PPK_LOSS_SLOTS];
+}
+
 static __always_inline void emit(struct thread *thread, void *record, __u64 size)
 {
 	if (config.recording && bpf_ringbuf_output(&ring, record, size, wake_flag()))
@@ -152,6 +157,7 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 
 	if (user != PPK_USER_NONE) {
 		record->stack.exec_pages = BPF_CORE_READ(task, mm, exec_vm);
+		record->stack.mapping_lost = *mapping_lost(task);
 		bpf_probe_read_kernel(record->stack.regs, sizeof(record->stack.regs), regs);
 	}
 	if (event->head.type != PPK_SAMPLE && event->head.type != PPK_WAKE)

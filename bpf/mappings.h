@@ -80,20 +80,22 @@ int on_mmap(__u64 *ctx)
 	struct vm_area_struct *vma = (void *)ctx[0];
 	struct ppk_mapping *mapping;
 	struct file *file;
-	__u64 owner;
+	__u64 owner, now;
 
 	if (!(vma->vm_flags & VM_EXEC) || !(find_thread(task) || is_starting_command(task)))
 		return 0;
+	now = bpf_ktime_get_ns();
 	mapping = bpf_ringbuf_reserve(&ring, sizeof(*mapping), 0);
 	if (!mapping) {
 		count_loss(NULL);
+		*mapping_lost(task) = now;
 		return 0;
 	}
 	file = BPF_CORE_READ(vma, vm_file);
 	owner = bpf_get_current_uid_gid();
 	__builtin_memset(mapping, 0, offsetof(struct ppk_mapping, names));
 	mapping->head.type = PPK_MAPPING;
-	mapping->head.time = bpf_ktime_get_ns();
+	mapping->head.time = now;
 	mapping->start = vma->vm_start;
 	mapping->len = vma->vm_end - vma->vm_start;
 	mapping->page_offset = vma->vm_pgoff;

@@ -15,6 +15,7 @@
 #define PPK_BUILD_ID_SIZE 20
 #define PPK_PATH_SIZE 4096
 #define PPK_NAME_SIZE 256
+#define PPK_LOSS_SLOTS 256
 #define PPK_SYMBOL_SIZE 128
 /* Marks the pid of a task outside our pid namespace; the rest is its pid in the initial one. */
 #define PPK_FOREIGN_PID (1U << 30)
@@ -91,6 +92,7 @@ struct ppk_shared {
 	__u32 pid_level;
 	__u32 seeding; /* threads that were there at @start may still be unknown */
 	__u32 return_hook;
+	__u64 mapping_lost[PPK_LOSS_SLOTS]; /* by tgid: when a mapping last found the ring full */
 
 	__u64 sweep_time PPK_CACHE_LINE, sweep_stall; /* the instant that a sweep describes */
 	__u32 last_id;
@@ -147,6 +149,8 @@ enum ppk_flag {
 	PPK_FROM_PERF = 1 << 7, /* a mapping with a whole path, and no owner or exec id */
 	PPK_NEW_PROGRAM = 1 << 8, /* from perf: no mapping, but the end of all earlier ones */
 	PPK_SAME_CALL = 1 << 9, /* the waker's stack is that of the last wake-up that it sent */
+	/* From perf: no mapping, but a gap in them for @len nanoseconds, or UINT64_MAX for good. */
+	PPK_MAPPINGS_LOST = 1 << 10,
 };
 
 struct ppk_head {
@@ -226,6 +230,7 @@ struct ppk_call {
 struct ppk_stack {
 	struct ppk_call call; /* in records of waits */
 	__u64 exec_pages; /* changes when code is mapped or unmapped */
+	__u64 mapping_lost; /* as in struct ppk_shared */
 	__u16 user;
 	__u16 nr_kernel;
 	__u32 user_size;

@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from support import stacks, tool
+from support import live, stacks, tool
 from support.stacks import CALL_PATHS, sh
 
 WITH_INLINES = ";main;outer;middle;inner;"
@@ -135,9 +135,23 @@ def test_debuginfod_only_when_configured(tmp_path, program, server):
 
 
 def test_a_stalled_debuginfod_is_given_up(tmp_path, program, server):
-    done, folded = stacks.record(tmp_path, program, env=server.env)
-    assert "debuginfod-find debuginfo" in done.stderr
+    _, folded = stacks.record(tmp_path, program, env=server.env)
     assert any(path.startswith("program+0x") for path in stacks.sleeps(folded))
+    assert any("debuginfod-find debuginfo" in text and str(program) in text
+               for text in tool.report(tmp_path / "stacks.data")["warnings"])
+
+
+def test_recording_goes_on_until_debuginfod_answers(tmp_path, program, server):
+    """The server holds its answer until a later program's frames are in the file."""
+    data, script = tmp_path / "data", f"{program}; {CALL_PATHS} threaded >&2; read _"
+    with live.record(data, "sh", "-c", script, env=server.env) as recording:
+        recording.wait_for("thread_main")
+        recording.wait_for("program+0x")
+        server.answer.set()
+        recording.wait_for(WITH_INLINES)
+        recording.resume()
+    assert not [path for path in stacks.sleeps(tool.folded(data, "thread")) if "program+" in path]
+    assert not any("debuginfod" in text for text in tool.report(data)["warnings"])
 
 
 def test_vdso_and_kernel(tmp_path):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support import stacks
-from support.stacks import CALL_PATHS, sh
+from support import live, stacks, tool
+from support.stacks import sh
 
 USER = 60001
 AS_USER = f"setpriv --reuid {USER} --regid {USER} --clear-groups"
@@ -22,20 +22,22 @@ def home():
     """A directory that USER can enter, unlike pytest's."""
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         os.chmod(name, 0o755)
-        shutil.copy(CALL_PATHS, name)
+        shutil.copy(tool.workload("compiler"), name)
         yield Path(name)
 
 
-def jit_caller(home, prepare, prefix=(), seconds=0.05):
-    """Lets `prepare` make $map as root, runs the JIT as USER, and names the generated frame."""
-    script = (f"echo $$; map=/tmp/perf-$$.map; {prepare};"
-              f"exec {AS_USER} ./call_paths jit {seconds * 1000:.0f}")
-    done, folded = stacks.record(home, *prefix, "sh", "-ec", script, cwd=home)
-    if not prefix:
-        Path(f"/tmp/perf-{done.stdout.split()[0]}.map").unlink(missing_ok=True)
-    path = next(path.split(";") for path in stacks.sleeps(folded) if "called_from_jit" in path)
-    at = path.index("called_from_jit")
-    assert path[0] == "_start" and path[at - 3:at - 1] == ["main", "jit"]
+def jit_caller(home, prepare, prefix=()):
+    """Runs a JIT as USER, lets `prepare` make its $map as root, and names the generated frame."""
+    script = f"""mkfifo go; exec 3<&0
+        {AS_USER} ./compiler put:a pause run:a pause <go | {{
+            exec 4>go; read pid; map=/tmp/perf-$pid.map; {prepare}
+            echo >&4; read pid; read _ <&3; rm $map; echo >&4; }}"""
+    with live.record(home / "data", *prefix, "sh", "-ec", script, cwd=home) as recording:
+        recording.wait_for("in_a")
+        recording.resume()
+    (path,) = (path.split(";") for path in stacks.sleeps(tool.folded(home / "data", "thread")))
+    at = path.index("in_a")
+    assert path[0] == "_start" and path[at - 3:at - 1] == ["main", "run"]
     return path[at - 1]
 
 
@@ -46,9 +48,8 @@ def test_jit_map(home, line):
 
 def test_jit_map_in_a_container(home):
     """It is named for the inner pid, in a /tmp that we do not share."""
-    prepare = f"mount -t tmpfs none /tmp; printf '{LINE}' >$map"
-    assert stacks.given_time(
-        lambda seconds: jit_caller(home, prepare, ["unshare", "-mpf"], seconds) == "generated code")
+    private = ["unshare", "-mpf", "sh", "-ec", 'mount -t tmpfs none /tmp; exec "$@"', "sh"]
+    assert jit_caller(home, f"printf '{LINE}' >$map", private) == "generated code"
 
 
 @pytest.mark.parametrize("prepare", [

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "sym/demangle.h"
-#include "sym/jitmap.h"
 #include "sym/kallsyms.h"
+#include "sym/ranges.h"
 #include "unit.h"
 
 static int references;
@@ -95,76 +95,6 @@ static void append(int fd, const char *text)
 	ck_assert_int_eq(write(fd, text, strlen(text)), strlen(text));
 }
 
-static const char *jit_name(struct pp_jitmap *map, uint64_t addr)
-{
-	const struct pp_range *range;
-
-	ck_assert(pp_jitmap_update(map));
-	range = pp_jitmap_find(map, addr);
-	return range ? range->value : NULL;
-}
-
-START_TEST(jit_lines_as_runtimes_and_editors_write_them)
-{
-	static const char *const spellings[] = {
-		"1a00 10 a b\n",
-		"0x1a00 0x10 a b\n",
-		"0X1A00 0X10 a b\r\n",
-		"0x0000000000001a00 0x0000000000000010 a b\r",
-		"  1a00\t10\t a b \n",
-		"\357\273\2771a00 10 a b",
-		"# comment\n\n1a00 10 a b\n1a00 10\n1a00 0 empty\n1a00 10x y\n0x 10 z\n",
-		"1a00 10 a b\n1a00 ffffffffffffffff wraps\n10000000000001a00 10 overflows\n",
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
-		int fd = memfd_create("map", 0);
-		struct pp_jitmap *map = pp_jitmap_new(fd);
-
-		append(fd, spellings[i]);
-		ck_assert_pstr_eq(jit_name(map, 0x19ff), NULL);
-		ck_assert_pstr_eq(jit_name(map, 0x1a00), "a b");
-		ck_assert_pstr_eq(jit_name(map, 0x1a0f), "a b");
-		ck_assert_pstr_eq(jit_name(map, 0x1a10), NULL);
-		pp_jitmap_free(map);
-	}
-}
-END_TEST
-
-START_TEST(jit_map_grows_and_is_rewritten)
-{
-	int fd = memfd_create("map", 0);
-	struct pp_jitmap *map = pp_jitmap_new(fd);
-
-	append(fd, "1000 100 old\n1040 10 ne");
-	ck_assert_pstr_eq(jit_name(map, 0x1000), "old");
-	append(fd, "wer\n");
-	ck_assert_pstr_eq(jit_name(map, 0x1040), "newer");
-	ck_assert_pstr_eq(jit_name(map, 0x1050), "old");
-	ck_assert_int_eq(pp_jitmap_find(map, 0x1050)->origin, 0x1000);
-	ck_assert(!ftruncate(fd, 0) && !lseek(fd, 0, SEEK_SET));
-	append(fd, "1000 8 anew\n");
-	ck_assert_pstr_eq(jit_name(map, 0x1000), "anew");
-	ck_assert(!lseek(fd, 0, SEEK_SET));
-	append(fd, "1000 8 anew, and longer\n");
-	ck_assert_pstr_eq(jit_name(map, 0x1000), "anew, and longer");
-	pp_jitmap_free(map);
-}
-END_TEST
-
-START_TEST(endless_jit_map_is_cut)
-{
-	int fd = memfd_create("map", 0);
-	struct pp_jitmap *map = pp_jitmap_new(fd);
-
-	append(fd, "1000 100 early\n");
-	ck_assert(!ftruncate(fd, 1ULL << 44));
-	ck_assert(!pp_jitmap_update(map));
-	ck_assert_pstr_eq(jit_name(map, 0x1000), "early");
-	pp_jitmap_free(map);
-}
-END_TEST
-
 static struct pp_kallsyms *kallsyms_of(const char *text)
 {
 	int fd = memfd_create("kallsyms", 0);
@@ -206,6 +136,4 @@ START_TEST(kernel_symbols_end_where_code_does)
 END_TEST
 
 UNIT_MAIN("names", ranges_agree_with_an_array, demangles,
-	  demangles_long_names_and_cuts_explosive_ones,
-	  jit_lines_as_runtimes_and_editors_write_them, jit_map_grows_and_is_rewritten,
-	  endless_jit_map_is_cut, kernel_symbols_end_where_code_does)
+	  demangles_long_names_and_cuts_explosive_ones, kernel_symbols_end_where_code_does)

@@ -115,7 +115,7 @@ static void feed_checkpoint(struct bpf_source *source, uint64_t time)
 		item.totals.lost += probes->cpus[cpu].lost;
 		cool = MAX(cool, probes->cpus[cpu].cool);
 	}
-	item.totals.lost += source->counter->counts.missed;
+	item.totals.lost += source->counter->counts.missed + pp_mmaps_lost(source->mmaps);
 	item.totals.threshold = ppk_threshold(probes->config.threshold,
 					      ppk_quantum(MIN(cool, time + PPK_HEAT_MAX), time));
 	pp_sampler_totals(source->sampler, &item.totals);

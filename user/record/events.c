@@ -102,6 +102,17 @@ static void feed_record(const struct perf_event_header *record, void *context)
 	       record->size);
 }
 
+static void drain_ring(struct pp_ring *ring, struct reading *reading)
+{
+	bool full = pp_perf_ring_drain(&ring->buffer, feed_record, reading);
+	uint64_t *until;
+
+	if (!full || reading->lane != PP_LANE_SWITCHES)
+		return;
+	until = add_item(reading->feed, PP_ITEM_OVERFLOW, reading->cpu, sizeof(*until));
+	*until = pp_now();
+}
+
 static void feed_roster(const struct pp_target *target, struct pp_feed *feed)
 {
 	uint64_t time = pp_now();
@@ -137,8 +148,7 @@ static void drain(struct pp_source *source, enum pp_drain reason, struct pp_feed
 		reading.cpu = rings->sets[i].cpu;
 		for (reading.lane = 0; reading.lane < PP_LANES; reading.lane++) {
 			if (rings->size[reading.lane])
-				pp_perf_ring_drain(&rings->sets[i].rings[reading.lane].buffer,
-						   feed_record, &reading);
+				drain_ring(&rings->sets[i].rings[reading.lane], &reading);
 		}
 	}
 	if (reason == PP_DRAIN_CHECKPOINT && watch->target->kind == PP_TARGET_CGROUP)

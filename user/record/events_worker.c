@@ -19,6 +19,7 @@ struct pp_events_worker {
 	uint64_t threshold, realtime_offset;
 	const struct pp_stream *stream; /* during a call */
 	struct pp_order order;
+	uint64_t last_fed; /* the time of the last record that went into it */
 	struct pp_converter *converter;
 
 	struct pp_residents *residents; /* until the replay begins */
@@ -108,6 +109,9 @@ static void start(struct pp_events_worker *worker, uint64_t time)
 	worker->converter =
 		pp_converter_new(&options, worker->stream->sym, worker->stream->sink, time);
 	pp_tasks_put(&worker->converter->tasks, &record);
+	/* Nothing reports what the other threads of the process map. */
+	if (worker->target->kind == PP_TARGET_THREADS)
+		pp_sym_poll_mappings(worker->stream->sym, false);
 }
 
 static void begin(struct pp_events_worker *worker)
@@ -187,6 +191,7 @@ static void take_event(struct pp_events_worker *worker, struct pp_perf_event *ev
 	struct pp_converter *converter = worker->converter;
 
 	worker->event = event;
+	pp_sym_set_time(worker->stream->sym, event->time);
 	switch (event->header.type) {
 	case PERF_RECORD_SAMPLE:
 		if (lane == PP_LANE_WAITS)
@@ -225,6 +230,8 @@ static void replay_up_to(struct pp_events_worker *worker, uint64_t limit)
 			continue;
 		if (item->kind == PP_ITEM_ROSTER)
 			take_roster(worker, item);
+		else if (item->kind == PP_ITEM_OVERFLOW)
+			pp_sym_lose_mappings(worker->stream->sym, 0, item->data[0]);
 		else if (parse(worker, item, &event))
 			take_event(worker, &event, item->kind);
 	}
@@ -273,20 +280,6 @@ static void finish(struct pp_events_worker *worker, const struct pp_checkpoint *
 	pp_tasks_put(&converter->tasks, &end);
 }
 
-/* With -t, nothing reports what the other threads of the process map. */
-static void rescan(const struct pp_tasks *tasks)
-{
-	g_autoptr(GPtrArray) list = pp_tasks_list(tasks);
-	uint32_t last = 0;
-
-	for (size_t i = 0; i < list->len; i++) {
-		const struct pp_task *task = list->pdata[i];
-
-		if (task->info.change == PP_THREAD_ATTACHED && task->info.pid != last)
-			pp_sym_scan(tasks->sym, last = task->info.pid);
-	}
-}
-
 static void take_tick(struct pp_events_worker *worker, const struct pp_events_tick *tick)
 {
 	uint64_t limit = tick->time - (tick->reason == PP_DRAIN_FINAL ? 0 : LATENESS);
@@ -309,8 +302,6 @@ static void take_tick(struct pp_events_worker *worker, const struct pp_events_ti
 			return;
 		begin(worker);
 	}
-	if (tick->reason == PP_DRAIN_CHECKPOINT && worker->target->kind == PP_TARGET_THREADS)
-		rescan(&worker->converter->tasks);
 	replay_up_to(worker, limit);
 	if (worker->converter->options.wait_stacks && !worker->over &&
 	    tick->reason != PP_DRAIN_FINAL && limit - worker->surveyed > LOOKAHEAD) {
@@ -335,7 +326,9 @@ int pp_events_worker_take(struct pp_events_worker *worker, const struct pp_event
 	else if (item->kind ==
 		 PP_ITEM_ROSTER) /* late, so that exits during its making come first */
 		pp_order_add(&worker->order, item->data[0] + LOOKAHEAD, item, size);
+	else if (item->kind == PP_ITEM_OVERFLOW)
+		pp_order_add(&worker->order, worker->last_fed, item, size);
 	else if (parse(worker, item, &event))
-		pp_order_add(&worker->order, event.time, item, size);
+		pp_order_add(&worker->order, worker->last_fed = event.time, item, size);
 	return worker->converter ? worker->converter->tasks.err : 0;
 }

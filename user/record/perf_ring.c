@@ -8,6 +8,8 @@
 
 #include "record/perf_ring.h"
 
+#define MAX_MAPPING_RECORD (PATH_MAX + 256)
+
 int pp_perf_ring_map(struct pp_perf_ring *ring, int fd, size_t size)
 {
 	void *page = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -25,13 +27,13 @@ void pp_perf_ring_unmap(struct pp_perf_ring *ring)
 	ring->page = NULL;
 }
 
-void pp_perf_ring_drain(struct pp_perf_ring *ring,
+bool pp_perf_ring_drain(struct pp_perf_ring *ring,
 			void (*take)(const struct perf_event_header *record, void *data),
 			void *data)
 {
 	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 	const char *bytes = (char *)ring->page + ring->page->data_offset;
-	uint64_t tail = ring->page->data_tail;
+	uint64_t tail = ring->page->data_tail, used;
 
 	while (tail != head) {
 		size_t at = tail % ring->size, to_end = ring->size - at;
@@ -47,5 +49,7 @@ void pp_perf_ring_drain(struct pp_perf_ring *ring,
 		take(record, data);
 		tail += size;
 	}
+	used = __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED) - ring->page->data_tail;
 	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
+	return ring->size - used < MIN(MAX_MAPPING_RECORD, ring->size / 4);
 }

@@ -30,6 +30,7 @@ struct pp_recorder {
 
 	/* The worker's. */
 	struct pp_writer *writer;
+	struct pp_sym *sym;
 	struct pp_start start;
 	struct utsname system;
 	char *cgroup;
@@ -61,6 +62,7 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 	struct pp_recorder *recorder = (struct pp_recorder *)sink;
 	struct pp_record record = *given;
 	uint64_t throttled;
+	int err;
 
 	if (record.type == PP_REC_START) {
 		complete_start(recorder, &record);
@@ -70,6 +72,13 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 		throttled = pp_cgroup_throttled(recorder->cgroup);
 		record.checkpoint.cgroup_throttled =
 			throttled - MIN(throttled, recorder->throttled_before);
+		record.checkpoint.lost += pp_sym_unheard(recorder->sym);
+	}
+	if (record.type == PP_REC_CHECKPOINT || record.type == PP_REC_END) {
+		err = pp_sym_put_names(recorder->sym, pp_writer_sink(recorder->writer), record.time,
+				       record.type == PP_REC_END);
+		if (err)
+			return err;
 	}
 	recorder->result.records++;
 	return pp_sink_put(pp_writer_sink(recorder->writer), &record);
@@ -99,6 +108,7 @@ static void *work(void *data)
 	int err = 0;
 
 	stream.sym = pp_sym_new(stream.stacks, &(struct pp_sym_options){ .live = true });
+	recorder->sym = stream.sym;
 	pp_sym_preload_kernel(stream.sym);
 	g_async_queue_push(recorder->ready, recorder);
 	while ((item = pp_feed_next(recorder->feed, &size))) {

@@ -20,6 +20,9 @@ struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_sym *s
 	spaces->processes = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
 	spaces->for_command = probes->config.scope == PPK_COMMAND;
 	spaces->no_call_graph = probes->config.call_graph == PPK_NO_CALL_GRAPH;
+	/* Nothing reports what the other threads of the process map. */
+	if (probes->config.scope == PPK_THREADS)
+		pp_sym_poll_mappings(sym, false);
 	return spaces;
 }
 
@@ -100,7 +103,7 @@ static char *path_of(const struct ppk_mapping *mapping)
 	return g_string_free(path, false);
 }
 
-void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
+static void map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
 {
 	struct pp_process *process = find(spaces, mapping->pid);
 	bool from_perf = mapping->head.flags & PPK_FROM_PERF;
@@ -122,7 +125,10 @@ void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
 	/* A command maps its program before it joins. Other strangers never will. */
 	if (!process && !(spaces->for_command && !spaces->last_id))
 		return;
-	process = process ?: add(spaces, mapping->pid, mapping->exec_id);
+	if (!process) {
+		process = add(spaces, mapping->pid, mapping->exec_id);
+		pp_sym_exec(spaces->sym, mapping->pid);
+	}
 	if (mapping->head.flags & PPK_NEW_PROGRAM ||
 	    (!from_perf && mapping->exec_id != process->exec_id)) {
 		pp_spaces_exec(spaces, process,
@@ -133,6 +139,16 @@ void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
 	if (known.len)
 		pp_sym_map(spaces->sym, mapping->pid, &known);
 	process->heard = true;
+}
+
+void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
+{
+	if (!(mapping->head.flags & PPK_MAPPINGS_LOST))
+		map(spaces, mapping);
+	else if (mapping->len == UINT64_MAX)
+		pp_sym_poll_mappings(spaces->sym, true);
+	else
+		pp_sym_lose_mappings(spaces->sym, 0, mapping->head.time + mapping->len);
 }
 
 /* From struct pt_regs to DWARF's order. Returns those that are valid. */
@@ -163,7 +179,7 @@ static bool is_32_bit(const __u64 *regs)
 #endif
 }
 
-/* Mappings go unheard when a buffer overflows, or when a thread outside the target makes them. */
+/* A thread outside the target maps unheard, as does one that perf's events do not follow. */
 static void catch_up(struct pp_spaces *spaces, struct pp_process *process, uint64_t exec_pages)
 {
 	if (process->stale || (process->exec_pages != exec_pages && !process->heard))
@@ -190,6 +206,8 @@ const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_proce
 	if (stack->user == PPK_USER_NONE || (spaces->no_call_graph && !from_hook && raw.nr_kernel))
 		return pp_sym_stack(spaces->sym, process->pid, &raw);
 
+	if (stack->mapping_lost)
+		pp_sym_lose_mappings(spaces->sym, process->pid, stack->mapping_lost);
 	catch_up(spaces, process, stack->exec_pages);
 
 	raw.user = PP_USER_IP;

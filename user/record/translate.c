@@ -376,6 +376,7 @@ int pp_translate(struct pp_translator *translator, const struct ppk_head *head,
 	const void *record = head;
 
 	translator->stream = stream;
+	pp_sym_set_time(stream->sym, head->time);
 	if (!translator->spaces)
 		translator->spaces = pp_spaces_new(translator->probes, stream->sym);
 	if (head->type < PPK_MAPPING)

@@ -9,6 +9,7 @@
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "sym/access.h"
@@ -60,7 +61,7 @@ static bool read_identity(uint32_t pid, struct identity *identity)
 	return true;
 }
 
-void pp_access_identify(struct pp_access *access, uint32_t *inner_pid)
+void pp_access_identify(struct pp_access *access)
 {
 	struct identity identity;
 
@@ -69,8 +70,7 @@ void pp_access_identify(struct pp_access *access, uint32_t *inner_pid)
 	access->has_owner = true;
 	access->uid = identity.uid;
 	access->gid = identity.gid;
-	if (inner_pid)
-		*inner_pid = identity.inner_pid;
+	access->inner_pid = identity.inner_pid;
 }
 
 static void close_root(gpointer root)
@@ -122,11 +122,14 @@ void pp_access_copy(struct pp_access *to, const struct pp_access *from)
 		g_rc_box_acquire(to->root);
 }
 
+void pp_root_put(struct pp_root *root)
+{
+	g_rc_box_release_full(root, close_root);
+}
+
 void pp_access_release(struct pp_access *access)
 {
-	if (access->root)
-		g_rc_box_release_full(access->root, close_root);
-	access->root = NULL;
+	g_clear_pointer(&access->root, pp_root_put);
 }
 
 /* Unlike setgroups(), the bare system call changes the calling thread only, as setfsuid() does. */
@@ -211,4 +214,27 @@ int pp_access_open(const struct pp_access *access, const char *path, unsigned in
 	if (ours.nr_groups >= 0)
 		assume(&ours);
 	return fd;
+}
+
+struct pp_root *pp_access_hold(const struct pp_access *access, const char *path)
+{
+	struct pp_root root = { .fd = look_up(access, path, PP_OPEN_NOFOLLOW) };
+	struct stat st;
+
+	if (root.fd < 0)
+		return NULL;
+	/* A link could lead to where the process's user may not go. */
+	if (!fstat(root.fd, &st) && S_ISDIR(st.st_mode))
+		return g_rc_box_dup(sizeof(root), &root);
+	close(root.fd);
+	return NULL;
+}
+
+/* Unlike /proc/PID/mem, this needs no descriptor, and never touches a device's memory. */
+bool pp_access_read_memory(const struct pp_access *access, uint64_t addr, void *bytes, size_t size)
+{
+	struct iovec ours = { bytes, size }, theirs = { GSIZE_TO_POINTER(addr), size };
+
+	return access->pid &&
+	       process_vm_readv(access->pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
 }

@@ -8,6 +8,7 @@
 #define PP_SYM_ACCESS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* A root directory other than ours. */
@@ -18,6 +19,7 @@ struct pp_root {
 
 struct pp_access {
 	uint32_t pid; /* 0 unless it is a process of this machine */
+	uint32_t inner_pid; /* what it calls itself, in its own namespace */
 	bool has_owner;
 	uint32_t uid, gid;
 	struct pp_root *root; /* NULL for our own */
@@ -32,11 +34,14 @@ enum pp_open_flag {
 /* Returns a descriptor for reading, or -1. Never waits for another process. */
 int pp_access_open(const struct pp_access *access, const char *path, unsigned int flags);
 
-/*
- * Updates the owner from /proc, and gives the process's number in its own namespace if @inner_pid
- * is not NULL. Changes nothing if the process has gone.
- */
-void pp_access_identify(struct pp_access *access, uint32_t *inner_pid);
+/* The directory @path as a root, which outlives the namespace that it was in; or NULL. */
+struct pp_root *pp_access_hold(const struct pp_access *access, const char *path);
+void pp_root_put(struct pp_root *root);
+/* Reads all of @size bytes from the process's memory, or returns false. */
+bool pp_access_read_memory(const struct pp_access *access, uint64_t addr, void *bytes, size_t size);
+
+/* Updates the owner and the inner pid from /proc. Changes nothing if the process has gone. */
+void pp_access_identify(struct pp_access *access);
 /* Likewise for the root directory. */
 void pp_access_find_root(struct pp_access *access);
 

@@ -135,7 +135,9 @@ static struct pp_image *by_link(const struct pp_debug_search *search, const stru
 
 static struct pp_image *from_server(const struct pp_debug_search *search, const struct proof *proof)
 {
-	return verified(pp_debuginfod_fetch(search->servers, &proof->id, search->path), proof);
+	return verified(
+		pp_debuginfod_fetch(search->servers, &proof->id, search->path, search->download),
+		proof);
 }
 
 struct pp_image *pp_debugfile_find(const struct pp_debug_search *search,

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/diag.h"
 #include "sym/locate.h"
 #include "sym/object.h"
@@ -10,9 +11,6 @@
 #define MAX_IDLE_OBJECTS 256
 #define MAX_IDLE_BYTES (32UL << 20)
 #define MAX_PINNED 1024
-/* While recording, samples queue up behind a download. */
-#define LIVE_PATIENCE (3 * PP_SEC)
-#define IMPORT_PATIENCE (600 * PP_SEC)
 
 struct pp_objects {
 	bool live;
@@ -51,7 +49,7 @@ struct pp_objects *pp_objects_new(bool live)
 	cache->max_pinned = live ? MIN(files.rlim_cur / 4, MAX_PINNED) : 0;
 	cache->newest = g_hash_table_new(mapping_hash, same_file);
 	cache->loaded = g_hash_table_new(NULL, NULL);
-	cache->servers = pp_debuginfod_new(live ? LIVE_PATIENCE : IMPORT_PATIENCE);
+	cache->servers = pp_debuginfod_new(!live);
 	return cache;
 }
 
@@ -72,6 +70,7 @@ static void destroy(struct pp_object *object)
 	pp_sites_free(object->sites);
 	pp_binary_free(object->binary);
 	pp_image_free(unpin(object));
+	pp_access_release(&object->access);
 	g_free((char *)object->mapping.path);
 	g_free(object);
 }
@@ -110,6 +109,11 @@ void pp_objects_free(struct pp_objects *cache)
 size_t pp_objects_references(const struct pp_objects *cache)
 {
 	return cache->references;
+}
+
+struct pp_debuginfod *pp_objects_servers(const struct pp_objects *cache)
+{
+	return cache->servers;
 }
 
 void pp_objects_forget_sites(struct pp_objects *cache)
@@ -246,26 +250,69 @@ static struct pp_image *take_image(struct pp_object *object, const struct pp_ran
 	return image;
 }
 
+static void read_binary(struct pp_object *object, struct pp_image *image,
+			const struct pp_access *access)
+{
+	struct pp_objects *cache = object->cache;
+	struct pp_debug_search search = { object->mapping.path, access, cache->servers,
+					  &object->download };
+	size_t in_use = cache->bytes - cache->idle_bytes;
+	int fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
+
+	object->binary =
+		pp_binary_load(image, &search, PP_IMAGE_LIMIT - MIN(in_use, PP_IMAGE_LIMIT));
+	cache->bytes += object->binary->bytes;
+	if (object->download) {
+		object->pinned = pp_image_open(fd);
+		cache->nr_pinned += object->pinned != NULL;
+	} else if (fd >= 0) {
+		close(fd);
+	}
+}
+
 struct pp_binary *pp_object_load(struct pp_object *object, const struct pp_range *range,
 				 const struct pp_access *access)
 {
-	struct pp_objects *cache = object->cache;
-	struct pp_debug_search search = { object->mapping.path, access, cache->servers };
 	struct pp_image *image;
-	size_t in_use = cache->bytes - cache->idle_bytes;
 
 	if (object->loaded)
 		return object->binary;
 	object->loaded = true;
 	image = take_image(object, range, access);
 	if (!image) {
-		pp_debug("no symbols: '%s' is gone, changed, unreadable or not ELF", search.path);
+		pp_debug("no symbols: '%s' is gone, changed, unreadable or not ELF",
+			 object->mapping.path);
 		return NULL;
 	}
 	object->build_id = pp_build_id_hex(&image->build_id);
-	object->binary =
-		pp_binary_load(image, &search, PP_IMAGE_LIMIT - MIN(in_use, PP_IMAGE_LIMIT));
-	cache->bytes += object->binary->bytes;
-	g_hash_table_add(cache->loaded, object);
+	read_binary(object, image, access);
+	if (object->download)
+		pp_access_copy(&object->access, access);
+	g_hash_table_add(object->cache->loaded, object);
 	return object->binary;
+}
+
+bool pp_object_reload(struct pp_object *object)
+{
+	struct pp_image *image = unpin(object);
+	struct stat st;
+	bool possible = pp_download_succeeded(g_steal_pointer(&object->download)) && image &&
+			!fstat(image->fd, &st) && same_contents(&st, &object->stat);
+
+	if (possible) {
+		g_clear_pointer(&object->sites, pp_sites_free);
+		object->cache->bytes -= object->binary->bytes;
+		pp_binary_free(object->binary);
+		read_binary(object, image, &object->access);
+	} else {
+		pp_image_free(image);
+	}
+	if (!object->download)
+		pp_access_release(&object->access);
+	return possible;
+}
+
+bool pp_object_is_elf(const struct pp_object *object)
+{
+	return object->stat.st_mode;
 }

@@ -22,12 +22,14 @@ struct pp_object {
 	struct pp_binary *binary; /* see pp_object_load() */
 	struct pp_build_id_text build_id;
 	struct pp_sites *sites; /* or NULL */
+	struct pp_download *download; /* of a debug file that @binary lacks, or NULL */
 
 	/* Private to object.c. */
 	struct pp_objects *cache;
 	unsigned int refs;
 	bool loaded;
-	struct pp_image *pinned; /* held open until the first use, in case it is deleted */
+	struct pp_image *pinned; /* held open until it is read for good, in case it is deleted */
+	struct pp_access access; /* while there is a @download */
 	struct stat stat; /* of the file that was found */
 	GList link; /* in the idle queue */
 };
@@ -39,6 +41,7 @@ struct pp_objects *pp_objects_new(bool live);
 /* Every reference must have been put. */
 void pp_objects_free(struct pp_objects *cache);
 size_t pp_objects_references(const struct pp_objects *cache);
+struct pp_debuginfod *pp_objects_servers(const struct pp_objects *cache);
 /* Drops the sites and rules of every object, to bound their memory. */
 void pp_objects_forget_sites(struct pp_objects *cache);
 
@@ -48,5 +51,9 @@ struct pp_object *pp_object_get(struct pp_objects *cache, const struct pp_mappin
 /* Reads the file on first use. NULL if it cannot be had. @range is where @access has it mapped. */
 struct pp_binary *pp_object_load(struct pp_object *object, const struct pp_range *range,
 				 const struct pp_access *access);
+/* Once its download is over: drops its sites and reads it again. Returns false if that failed. */
+bool pp_object_reload(struct pp_object *object);
+/* Whether its file was found, and is ELF. */
+bool pp_object_is_elf(const struct pp_object *object);
 
 #endif

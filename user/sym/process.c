@@ -1,47 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/clock.h"
-#include "base/diag.h"
-#include "sym/process.h"
+#include "sym/moved.h"
+#include "sym/resolver.h"
+#include "sym/scan.h"
 
 #define DELETED " (deleted)"
 #define ANONYMOUS "//anon"
 /* Of all processes together. Only a forged profile comes near. */
 #define MAX_MAPPINGS (1 << 20)
-#define JIT_RETRY (20 * PP_MSEC)
 
-struct pp_process *pp_process_new(uint32_t pid, bool live, const struct pp_process *parent)
+struct pp_process *pp_process_new(struct pp_sym *sym, uint32_t pid, uint64_t started,
+				  const struct pp_process *parent)
 {
 	struct pp_process *process = g_new0(struct pp_process, 1);
 
-	if (parent)
+	process->sym = sym;
+	process->followed = started;
+	process->synced = pp_sym_time(sym);
+	if (parent) {
 		pp_access_copy(&process->access, &parent->access);
-	process->access.pid = live ? pid : 0;
-	process->inner_pid = pid;
+		process->moved = parent->moved ? pp_ranges_copy(parent->moved) : NULL;
+		process->program = parent->program;
+		process->generated = parent->generated;
+		pp_scan_inherit(process, parent);
+	}
+	process->access.pid = sym->live ? pid : 0;
+	process->access.inner_pid = pid;
 	process->maps = parent ? pp_ranges_share(parent->maps) : pp_ranges_new(&pp_object_ops);
+	process->jit = pp_jit_new(sym->watcher, &process->access, started,
+				  process->generated ? parent->jit : NULL);
 	return process;
+}
+
+static void end_program(struct pp_process *process)
+{
+	pp_jit_end(process->jit, process->sym->time);
+	pp_scan_forget(process);
+	g_clear_pointer(&process->moved, pp_ranges_free);
+	pp_ranges_free(process->maps);
 }
 
 void pp_process_free(struct pp_process *process)
 {
-	pp_jitmap_free(process->jit);
-	pp_ranges_free(process->maps);
+	end_program(process);
 	pp_access_release(&process->access);
 	g_free(process);
 }
 
 void pp_process_exec(struct pp_process *process)
 {
-	pp_ranges_free(process->maps);
+	struct pp_sym *sym = process->sym;
+
+	end_program(process);
 	process->maps = pp_ranges_new(&pp_object_ops);
-	g_clear_pointer(&process->jit, pp_jitmap_free);
-	process->jit_retry = 0;
+	process->jit = pp_jit_new(sym->watcher, &process->access, sym->time, NULL);
+	process->program = process->generated = 0;
+	process->synced = pp_sym_time(sym);
+	process->followed = true;
 	process->identified = false;
 	/* This is where root usually hands over to a user. */
 	process->access.has_owner &= process->owner_reported;
@@ -63,151 +79,151 @@ static void identify(struct pp_process *process, const struct pp_mapping *mappin
 	if (!process->identified) {
 		pp_access_find_root(access);
 		if (!mapping->has_owner || access->root)
-			pp_access_identify(access, &process->inner_pid);
+			pp_access_identify(access);
 		process->identified = true;
 	}
 	if (mapping->has_owner)
 		pp_process_set_owner(process, mapping->uid, mapping->gid);
 }
 
-/* Anybody can create a file in /tmp, or link one there that is somebody else's. */
-static bool is_trusted(const struct pp_access *access, int fd)
-{
-	struct stat st;
-
-	if (fstat(fd, &st) || st.st_nlink > 1)
-		return false;
-	if (access->has_owner)
-		return !st.st_uid || st.st_uid == access->uid;
-	return st.st_uid ? st.st_uid == geteuid() : st.st_mode & S_IROTH;
-}
-
-static void open_jit(struct pp_process *process)
-{
-	int fd;
-
-	if (pp_now() < process->jit_retry)
-		return;
-	process->jit_retry = pp_now() + JIT_RETRY;
-	pp_access_find_root(&process->access);
-	pp_access_identify(&process->access, &process->inner_pid);
-	snprintf(process->jit_path, sizeof(process->jit_path), "/tmp/perf-%u.map",
-		 process->inner_pid);
-	fd = pp_access_open(&process->access, process->jit_path, PP_OPEN_NOFOLLOW);
-	if (fd < 0)
-		return;
-	if (is_trusted(&process->access, fd)) {
-		process->jit = pp_jitmap_new(fd);
-		return;
-	}
-	pp_warn("ignoring %s: it has other links, or belongs to neither root nor the process's user",
-		process->jit_path);
-	process->jit_retry = UINT64_MAX;
-	close(fd);
-}
-
 /* Most children never map anything before they exec, so fork leaves the copying to this. */
-static void unshare_maps(struct pp_process *process, const struct pp_objects *objects)
+static void unshare_maps(struct pp_process *process)
 {
 	struct pp_ranges *shared = process->maps;
 
 	if (!pp_ranges_is_shared(shared))
 		return;
-	process->maps = pp_objects_references(objects) < MAX_MAPPINGS ?
+	process->maps = pp_objects_references(process->sym->objects) < MAX_MAPPINGS ?
 				pp_ranges_copy(shared) :
 				pp_ranges_new(&pp_object_ops);
 	pp_ranges_free(shared);
 }
 
-void pp_process_map(struct pp_process *process, struct pp_objects *objects,
-		    const struct pp_mapping *mapping)
+static char *path_of(const struct pp_mapping *mapping)
 {
-	struct pp_range range = { .start = mapping->start };
-	g_autofree char *path =
-		g_strdup(mapping->path && *mapping->path ? mapping->path : ANONYMOUS);
+	char *path = g_strdup(mapping->path && *mapping->path ? mapping->path : ANONYMOUS);
+
+	if (g_str_has_suffix(path, DELETED))
+		path[strlen(path) - strlen(DELETED)] = '\0';
+	return path;
+}
+
+/* What the kernel gives as the offset of other memory is its address, or nothing at all. */
+static uint64_t origin_of(const struct pp_mapping *mapping, const char *path)
+{
+	if (path[0] == '[')
+		return mapping->start;
+	return strcmp(path, ANONYMOUS) ? mapping->start - mapping->pgoff : 0;
+}
+
+static struct pp_ranges *moved_of(struct pp_process *process)
+{
+	return process->moved = process->moved ?: pp_ranges_new(&pp_moved_ops);
+}
+
+static bool is_generated(const struct pp_process *process, const struct pp_object *object)
+{
+	static const char *const kernels[] = { "[vdso]",    "[vsyscall]", "[uprobes]",
+					       "[vectors]", "[sigpage]",  NULL };
+	const char *path = object->mapping.path;
+
+	/* An import looks for files only when it needs them. */
+	if (!process->sym->live)
+		return !strcmp(path, ANONYMOUS);
+	return !pp_object_is_elf(object) && !g_strv_contains(kernels, path);
+}
+
+/* @range is code that no ELF file holds: a JIT compiler's, or a copy of what it is to cover. */
+static void note_generated(struct pp_process *process, const struct pp_range *range)
+{
+	const struct pp_range *old;
+
+	process->generated = pp_sym_time(process->sym) ?: 1;
+	if (!process->sym->live)
+		return;
+	for (uint64_t at = range->start; (old = pp_ranges_overlap(process->maps, at, range->end));
+	     at = old->end) {
+		struct pp_range covered = *old;
+
+		covered.start = MAX(old->start, range->start);
+		covered.end = MIN(old->end, range->end);
+		if (pp_object_is_elf(old->value))
+			pp_moved_add(moved_of(process), &covered);
+	}
+	/* A container's /tmp goes with its last process, which may be before we see its stacks. */
+	if (process->access.root)
+		pp_jit_update(process->jit, pp_sym_time(process->sym));
+}
+
+void pp_process_map(struct pp_process *process, const struct pp_mapping *mapping)
+{
+	g_autofree char *path = path_of(mapping);
+	struct pp_range range = { .start = mapping->start, .origin = origin_of(mapping, path) };
 	struct pp_mapping file = *mapping;
 
 	if (!mapping->len || __builtin_add_overflow(mapping->start, mapping->len, &range.end))
 		return;
-	if (g_str_has_suffix(path, DELETED))
-		path[strlen(path) - strlen(DELETED)] = '\0';
 	file.path = path;
-	/* What the kernel gives as the offset of other memory is its address, or nothing at all. */
-	if (path[0] == '[')
-		range.origin = mapping->start;
-	else if (strcmp(path, ANONYMOUS) != 0)
-		range.origin = mapping->start - mapping->pgoff;
 	identify(process, mapping);
-	range.value = pp_object_get(objects, &file, &process->access);
-	unshare_maps(process, objects);
+	range.value = pp_object_get(process->sym->objects, &file, &process->access);
+	process->program = process->program ?: range.start;
+	if (is_generated(process, range.value))
+		note_generated(process, &range);
+	unshare_maps(process);
 	pp_ranges_add(process->maps, &range);
-	/* A container's /tmp goes with its last process, which may be before we see its stacks. */
-	if (process->access.root && !process->jit && !strcmp(path, ANONYMOUS))
-		open_jit(process);
 }
 
-static bool parse_maps_line(char *line, struct pp_mapping *mapping)
+bool pp_process_has_mapped(struct pp_process *process, const struct pp_mapping *mapping)
 {
-	char permissions[5];
-	uint64_t end;
-	int path;
+	g_autofree char *path = path_of(mapping);
+	uint64_t at = mapping->start, origin = origin_of(mapping, path);
+	bool file = path[0] == '/' && path[1] != '/';
+	const struct pp_range *range;
 
-	line[strcspn(line, "\n")] = '\0';
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-		   &mapping->start, &end, permissions, &mapping->pgoff, &mapping->inode,
-		   &path) != 5)
-		return false;
-	mapping->len = end - mapping->start;
-	mapping->path = line + path;
-	return strchr(permissions, 'x');
-}
+	for (; at < mapping->start + mapping->len; at = range->end) {
+		const struct pp_mapping *known;
 
-/* Returns the number of mappings, or a negative errno. */
-static int scan_file(struct pp_process *process, struct pp_objects *objects, const char *path)
-{
-	FILE *file = fopen(path, "re");
-	size_t capacity = 0;
-	char *line = NULL;
-	int count = 0;
-
-	if (!file)
-		return -errno;
-	while (getline(&line, &capacity, file) > 0) {
-		struct pp_mapping mapping = {};
-
-		if (!parse_maps_line(line, &mapping))
+		range = pp_ranges_find(process->maps, at);
+		if (!range)
+			return false;
+		known = &((struct pp_object *)range->value)->mapping;
+		if (!file && (known->path[0] != '/' || known->path[1] == '/'))
 			continue;
-		pp_process_map(process, objects, &mapping);
-		count++;
+		/* /proc has the file's present name, as seen from our root. */
+		if (range->origin != origin || !(g_str_has_suffix(path, known->path) ||
+						 (known->inode && known->inode == mapping->inode)))
+			return false;
 	}
-	free(line);
-	fclose(file);
-	return count;
+	return true;
 }
 
-int pp_process_scan(struct pp_process *process, struct pp_objects *objects)
+void pp_process_map_beside(struct pp_process *process, const struct pp_region *region)
 {
-	g_autofree char *maps = g_strdup_printf("/proc/%u/maps", process->access.pid);
-	g_autofree char *tasks = g_strdup_printf("/proc/%u/task", process->access.pid);
-	int count = scan_file(process, objects, maps);
-	g_autoptr(GDir) dir = count ? NULL : g_dir_open(tasks, 0, NULL);
-	const char *tid;
+	g_autofree char *path = path_of(&region->mapping);
+	struct pp_region named = *region;
+	struct pp_object *object;
 
-	/* Once the main thread has exited, only the others show the mappings. */
-	while (dir && count <= 0 && (tid = g_dir_read_name(dir))) {
-		g_autofree char *path = g_build_filename(tasks, tid, "maps", NULL);
-
-		count = scan_file(process, objects, path);
-	}
-	return MIN(count, 0);
+	named.mapping.path = path;
+	object = pp_object_get(process->sym->objects, &named.mapping, &process->access);
+	if (pp_object_is_elf(object))
+		pp_moved_add_beside(moved_of(process), object, &named, &process->access);
+	pp_object_ops.put(object);
 }
 
-struct pp_jitmap *pp_process_jit(struct pp_process *process)
+const struct pp_range *pp_process_find(struct pp_process *process, uint64_t addr)
 {
-	if (!process->jit)
-		open_jit(process);
-	if (process->jit && !pp_jitmap_update(process->jit))
-		pp_warn("%s is too large; the rest of its functions have no names",
-			process->jit_path);
-	return process->jit;
+	const struct pp_range *range = pp_ranges_find(process->maps, addr);
+
+	if (!range || (process->doubtful && pp_scan_doubts(process, addr)))
+		return NULL;
+	if (pp_object_load(range->value, range, &process->access))
+		return range;
+	if (!process->moved)
+		return NULL;
+	return pp_moved_find(process->moved, addr, pp_sym_time(process->sym), &process->access);
+}
+
+bool pp_process_has_code(struct pp_process *process, uint64_t addr)
+{
+	return pp_ranges_find(process->maps, addr) || pp_jit_covers(process->jit, addr);
 }

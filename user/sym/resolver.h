@@ -3,6 +3,7 @@
 #ifndef PP_SYM_RESOLVER_H
 #define PP_SYM_RESOLVER_H
 
+#include "base/clock.h"
 #include "sym/kernel.h"
 #include "sym/process.h"
 #include "sym/sym.h"
@@ -39,6 +40,15 @@ struct pp_sym {
 	struct pp_kernel *kernel;
 	unsigned int nr_sites; /* made since they were last forgotten */
 
+	uint64_t time; /* see pp_sym_set_time() */
+	struct pp_watcher *watcher; /* or NULL */
+	struct pp_fileless *fileless;
+	struct pp_late *late;
+
+	/* For scan.c. */
+	uint64_t lost_until, next_poll, unheard;
+	bool polls, counts_unheard;
+
 	struct pp_trail trails[PP_NR_TRAILS]; /* by pid */
 
 	/* The stack in hand, leaf first. */
@@ -47,5 +57,11 @@ struct pp_sym {
 	const struct pp_frame *frames[PP_MAX_DEPTH];
 	unsigned int nr_frames;
 };
+
+/* The time of what is in hand, or 0 if the pids are not of the present. */
+static inline uint64_t pp_sym_time(const struct pp_sym *sym)
+{
+	return sym->time ?: sym->live ? pp_now() : 0;
+}
 
 #endif

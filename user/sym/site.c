@@ -92,7 +92,7 @@ static void describe(struct pp_sym *sym, struct pp_site *site, struct pp_binary 
 	site->rule = binary->image->header.e_machine == machine ? rule : NULL;
 }
 
-static struct pp_site *find_or_add(struct pp_sym *sym, struct pp_object *object, uint64_t key)
+struct pp_site *pp_site_at(struct pp_sym *sym, struct pp_object *object, uint64_t key)
 {
 	GHashTable *by_key = sites_of(object)->by_key;
 	struct pp_site *site = g_hash_table_lookup(by_key, GSIZE_TO_POINTER(key));
@@ -113,16 +113,16 @@ static struct pp_site *find_or_add(struct pp_sym *sym, struct pp_object *object,
 struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint64_t pc,
 			    bool returns, struct pp_site *callee)
 {
-	const struct pp_range *range = pp_ranges_find(process->maps, pc - returns);
+	const struct pp_range *range = pp_process_find(process, pc - returns);
 	uint64_t key;
 
-	if (!range || !pp_object_load(range->value, range, &process->access))
+	if (!range)
 		return NULL;
 	key = (pc - returns - range->origin) << 1 | returns;
 	if (!callee || callee->object != range->value)
-		return find_or_add(sym, range->value, key);
+		return pp_site_at(sym, range->value, key);
 	if (!callee->last_caller || callee->last_caller->key != key)
-		callee->last_caller = find_or_add(sym, range->value, key);
+		callee->last_caller = pp_site_at(sym, range->value, key);
 	return callee->last_caller;
 }
 

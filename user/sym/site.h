@@ -38,6 +38,8 @@ struct pp_site {
  */
 struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint64_t pc,
 			    bool returns, struct pp_site *callee);
+/* The site with @key in an object that is loaded. */
+struct pp_site *pp_site_at(struct pp_sym *sym, struct pp_object *object, uint64_t key);
 /* Brings the site's frames up to date. */
 void pp_site_name(struct pp_sym *sym, struct pp_site *site);
 void pp_sites_trim(struct pp_sym *sym);

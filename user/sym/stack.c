@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Gives the frames of a stack their names, and interns it. */
-#include "sym/site.h"
+#include "sym/fileless.h"
+#include "sym/scan.h"
 #include "sym/walk.h"
 
 /* The call to a tracer ends here at the latest: after ENDBR or BTI, and arm64's saving of x30. */
@@ -80,48 +81,22 @@ static bool add_kernel_frames(struct pp_sym *sym, const struct pp_raw_stack *raw
 	return true;
 }
 
-/* Never cached, since a JIT compiler reuses its memory. */
-static const struct pp_frame *fileless_frame(struct pp_sym *sym, struct pp_process *process,
-					     struct pp_jitmap *jit, const struct pp_step *step)
-{
-	const struct pp_range *range = jit ? pp_jitmap_find(jit, step->pc - step->returns) : NULL;
-	struct pp_frame frame = { .sym = PP_UNKNOWN, .dso = PP_UNKNOWN, .addr = step->pc };
-
-	if (range) {
-		frame.sym = range->value;
-		frame.dso = process->jit_path;
-		frame.offset = step->pc - range->origin;
-		return pp_stacks_frame(sym->stacks, &frame);
-	}
-	range = pp_ranges_find(process->maps, step->pc - step->returns);
-	if (range) {
-		const struct pp_object *object = range->value;
-
-		frame.dso = object->mapping.path;
-		frame.build_id = object->build_id.s;
-		frame.addr -= range->origin;
-	}
-	return pp_stacks_frame(sym->stacks, &frame);
-}
-
 static bool add_user_frames(struct pp_sym *sym, struct pp_process *process)
 {
-	/* A map in /tmp says nothing about a process of another machine. */
-	bool may_have_jit = pp_kernel_is_ours(sym->kernel);
-	struct pp_jitmap *jit = NULL;
-
 	for (unsigned int i = 0; i < sym->nr_steps; i++) {
 		struct pp_site *site = sym->steps[i].site;
 
 		if (!site) {
-			if (may_have_jit)
-				jit = pp_process_jit(process);
-			may_have_jit = false;
-			if (!add_frame(sym, fileless_frame(sym, process, jit, &sym->steps[i])))
+			if (!add_frame(sym, pp_fileless_frame(sym, process, &sym->steps[i])))
 				return false;
 			continue;
 		}
 		pp_site_name(sym, site);
+		if (site->object->download) {
+			if (!add_frame(sym, pp_late_site_frame(sym, site)))
+				return false;
+			continue;
+		}
 		for (unsigned int j = 0; j < site->nr_inlined; j++) {
 			if (!add_frame(sym, site->inlined[j]))
 				return false;
@@ -136,9 +111,12 @@ static bool add_user_stack(struct pp_sym *sym, uint32_t pid, const struct pp_raw
 {
 	struct pp_process *known = g_hash_table_lookup(sym->processes, GUINT_TO_POINTER(pid));
 	/* Keeping a process for a sample that came after its exit would leak it. */
-	struct pp_process *process = known ?: pp_process_new(pid, sym->live, NULL);
-	bool whole = pp_walk(sym, process, raw);
+	struct pp_process *process = known ?: pp_process_new(sym, pid, 0, NULL);
+	bool whole;
 
+	if (known)
+		pp_scan_if_due(process);
+	whole = pp_walk(sym, process, raw);
 	whole &= add_user_frames(sym, process);
 	if (!known)
 		pp_process_free(process);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The resolver's table of processes. stack.c has the rest of its interface. */
-#include "sym/resolver.h"
+#include "sym/fileless.h"
+#include "sym/scan.h"
 
 static void free_process(gpointer process)
 {
@@ -17,6 +18,9 @@ struct pp_sym *pp_sym_new(struct pp_stacks *stacks, const struct pp_sym_options 
 	sym->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	sym->objects = pp_objects_new(sym->live);
 	sym->kernel = pp_kernel_new(sym->live);
+	sym->watcher = sym->live ? pp_watcher_new() : NULL;
+	sym->fileless = pp_fileless_new();
+	sym->late = pp_late_new();
 	pp_sym_set_stacks(sym, stacks);
 	return sym;
 }
@@ -25,7 +29,10 @@ void pp_sym_free(struct pp_sym *sym)
 {
 	if (!sym)
 		return;
+	pp_late_free(sym->late);
+	pp_fileless_free(sym->fileless);
 	g_hash_table_unref(sym->processes);
+	pp_watcher_free(sym->watcher);
 	g_hash_table_unref(sym->build_ids);
 	pp_objects_free(sym->objects);
 	pp_kernel_free(sym->kernel);
@@ -45,14 +52,20 @@ struct pp_stacks *pp_sym_stacks(const struct pp_sym *sym)
 	return sym->stacks;
 }
 
+void pp_sym_set_time(struct pp_sym *sym, uint64_t time)
+{
+	sym->time = time;
+}
+
 static struct pp_process *find(struct pp_sym *sym, uint32_t pid)
 {
 	return g_hash_table_lookup(sym->processes, GUINT_TO_POINTER(pid));
 }
 
-static struct pp_process *add(struct pp_sym *sym, uint32_t pid, const struct pp_process *parent)
+static struct pp_process *add(struct pp_sym *sym, uint32_t pid, uint64_t started,
+			      const struct pp_process *parent)
 {
-	struct pp_process *process = pp_process_new(pid, sym->live, parent);
+	struct pp_process *process = pp_process_new(sym, pid, started, parent);
 
 	g_hash_table_insert(sym->processes, GUINT_TO_POINTER(pid), process);
 	return process;
@@ -72,14 +85,16 @@ static struct pp_mapping with_build_id(struct pp_sym *sym, const struct pp_mappi
 void pp_sym_map(struct pp_sym *sym, uint32_t pid, const struct pp_mapping *mapping)
 {
 	struct pp_mapping known = with_build_id(sym, mapping, mapping->path);
+	struct pp_process *process = find(sym, pid) ?: add(sym, pid, 0, NULL);
 
-	pp_process_map(find(sym, pid) ?: add(sym, pid, NULL), sym->objects, &known);
+	pp_scan_heard(process, &known);
+	pp_process_map(process, &known);
 }
 
 void pp_sym_fork(struct pp_sym *sym, uint32_t parent, uint32_t child)
 {
 	if (parent != child)
-		add(sym, child, find(sym, parent));
+		add(sym, child, sym->time, find(sym, parent));
 }
 
 void pp_sym_exec(struct pp_sym *sym, uint32_t pid)
@@ -88,6 +103,8 @@ void pp_sym_exec(struct pp_sym *sym, uint32_t pid)
 
 	if (process)
 		pp_process_exec(process);
+	else if (sym->live)
+		add(sym, pid, sym->time, NULL);
 }
 
 void pp_sym_set_owner(struct pp_sym *sym, uint32_t pid, uint32_t uid, uint32_t gid)
@@ -106,11 +123,32 @@ void pp_sym_exit(struct pp_sym *sym, uint32_t pid)
 int pp_sym_scan(struct pp_sym *sym, uint32_t pid)
 {
 	struct pp_process *known = find(sym, pid);
-	int err = pp_process_scan(known ?: add(sym, pid, NULL), sym->objects);
+	int err = pp_scan(known ?: add(sym, pid, 0, NULL));
 
 	if (err && !known)
 		pp_sym_exit(sym, pid);
 	return err;
+}
+
+void pp_sym_lose_mappings(struct pp_sym *sym, uint32_t pid, uint64_t until)
+{
+	struct pp_process *process = find(sym, pid);
+
+	if (!pid)
+		sym->lost_until = MAX(sym->lost_until, until);
+	else if (process)
+		process->lost_until = MAX(process->lost_until, until);
+}
+
+void pp_sym_poll_mappings(struct pp_sym *sym, bool count)
+{
+	sym->polls = true;
+	sym->counts_unheard |= count;
+}
+
+uint64_t pp_sym_unheard(const struct pp_sym *sym)
+{
+	return sym->unheard;
 }
 
 void pp_sym_add_build_id(struct pp_sym *sym, const char *path, const struct pp_build_id *id)

@@ -90,6 +90,7 @@ struct pp_raw_stack {
 	const void *stack; /* a copy from the stack pointer upwards, at any alignment */
 };
 
+struct pp_sink;
 struct pp_sym;
 
 struct pp_sym *pp_sym_new(struct pp_stacks *stacks, const struct pp_sym_options *options);
@@ -97,6 +98,12 @@ void pp_sym_free(struct pp_sym *sym);
 /* Interns in @stacks from now on. The old table may already be freed. */
 void pp_sym_set_stacks(struct pp_sym *sym, struct pp_stacks *stacks);
 struct pp_stacks *pp_sym_stacks(const struct pp_sym *sym);
+
+/*
+ * For a live resolver: what it is told and asked from now on is of the past @time, on the clock of
+ * pp_now(). Until then, all is of the present.
+ */
+void pp_sym_set_time(struct pp_sym *sym, uint64_t time);
 
 void pp_sym_map(struct pp_sym *sym, uint32_t pid, const struct pp_mapping *mapping);
 /* For a new process, not a new thread. */
@@ -111,6 +118,11 @@ void pp_sym_set_owner(struct pp_sym *sym, uint32_t pid, uint32_t uid, uint32_t g
 void pp_sym_exit(struct pp_sym *sym, uint32_t pid);
 /* Takes the mappings of a running process from /proc. Returns 0 or a negative errno. */
 int pp_sym_scan(struct pp_sym *sym, uint32_t pid);
+/* Mappings of @pid, or of any process if that is 0, went unreported up to the time @until. */
+void pp_sym_lose_mappings(struct pp_sym *sym, uint32_t pid, uint64_t until);
+/* Some threads do not report their mappings, so keep looking in /proc. @count those found there. */
+void pp_sym_poll_mappings(struct pp_sym *sym, bool count);
+uint64_t pp_sym_unheard(const struct pp_sym *sym);
 
 /* For imports: the build id of later mappings of @path that come without one. */
 void pp_sym_add_build_id(struct pp_sym *sym, const char *path, const struct pp_build_id *id);
@@ -134,5 +146,10 @@ const char *pp_sym_kernel_name(struct pp_sym *sym, uint64_t addr);
  */
 const struct pp_stack *pp_sym_stack(struct pp_sym *sym, uint32_t pid,
 				    const struct pp_raw_stack *raw);
+/*
+ * Gives @sink a NAME record of @time for each earlier frame whose name has become known. The @last
+ * call waits a little for debug files that are on their way. Returns the sink's error, if any.
+ */
+int pp_sym_put_names(struct pp_sym *sym, struct pp_sink *sink, uint64_t time, bool last);
 
 #endif

@@ -18,8 +18,7 @@ static struct pp_site *add_step(struct pp_sym *sym, struct pp_process *process, 
 
 static bool is_code(struct pp_process *process, uint64_t pc)
 {
-	return pp_ranges_find(process->maps, pc - 1) ||
-	       (process->jit && pp_jitmap_find(process->jit, pc - 1));
+	return pp_process_has_code(process, pc - 1);
 }
 
 static bool is_outermost(const struct pp_site *site)
