@@ -60,7 +60,7 @@ _parprof() {
 	done
 	if [[ ${arguments[$prev]} ]]; then
 		_parprof_value "${arguments[$prev]}" "${values[$prev]}"
-	elif [[ $cur == -* || $usage != *BEFORE* ]]; then
+	elif [[ $cur == -* || ($usage != *BEFORE* && $usage != *RECORDING*) ]]; then
 		_parprof_words "$options"
 	else
 		_filedir

@@ -13,7 +13,7 @@ while IFS=$'\t' read -r kind name short long argument choices help; do
 	usage:$words[2])
 		case $short in
 		*COMMAND*) specs+=('(-)1:command:_command_names -e' '*::arguments:_normal') ;;
-		*BEFORE*) specs+=('*:recording:_files') ;;
+		*BEFORE* | *RECORDING*) specs+=('*:recording:_files') ;;
 		esac
 		;;
 	option:$words[2])

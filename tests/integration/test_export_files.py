@@ -31,7 +31,7 @@ def test_a_suffix_names_the_format(tmp_path, form):
     (["-o", "a.txt"], 2, "choose a --format"),
     (["--format", "htlm"], 2, "did you mean 'html'"),
     (["--format", "svg", "--metric", "walls"], 2, "did you mean 'wall'"),
-    (["--format", "svg", "parprof.data"], 2, "-i"),
+    (["--format", "svg", "parprof.data", "more"], 2, "more"),
     (["--format", "svg", "-o", ""], 2, "needs a file name"),
     (["--format", "svg", "-o", "./parprof.data"], 2, "the recording itself"),
     (["--format", "svg", "-o", "absent/a"], 1, "absent/a"),

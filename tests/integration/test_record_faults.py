@@ -78,7 +78,7 @@ def test_an_interrupt_gives_a_whole_file(source, send, number):
     with start(source, "exec sleep 600") as recorder:
         tool.wait_for(recorded_ns)
         send(recorder.pid, number)
-        assert recorder.wait(60) == 128 + number
+        assert recorder.wait(60) == -number
     assert tool.report("parprof.data")["complete"]
 
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-#define MAX_OPTIONS 48
+#define MAX_OPTIONS 64
 #define HELP_COLUMN 28
 
 static const struct pp_option help_option = { 'h', "help", NULL, "show this help" };

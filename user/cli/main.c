@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finds the command and runs it. */
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/progress.h"
 #include "cli/command.h"
+#include "record/run.h"
 
 extern const struct pp_command *const __start_pp_commands[] __attribute__((weak));
 extern const struct pp_command *const __stop_pp_commands[] __attribute__((weak));
@@ -58,15 +61,34 @@ static int dispatch(int argc, char **argv)
 	return __start_pp_commands[index]->run(__start_pp_commands[index], argc, argv);
 }
 
+/*
+ * A file of ours would take the number of a closed stream, and receive our messages. What holds
+ * the number instead can be neither read nor written, and a command that we run finds it closed.
+ */
+static void hold_closed_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_PATH | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	if (fd >= 0)
+		close(fd);
+}
+
 int main(int argc, char **argv)
 {
-	int status = dispatch(argc - 1, argv + 1);
+	int status;
 
+	hold_closed_streams();
+	status = dispatch(argc - 1, argv + 1);
 	pp_progress_clear();
 	/* A reader that has seen enough, such as head, is no failure. */
 	if ((fflush(stdout) || ferror(stdout)) && errno != EPIPE && !status) {
 		pp_error("cannot write to standard output: %m");
 		return PP_FAILED;
 	}
+	if (status > PP_DIE_OF_SIGNAL)
+		pp_signals_die_of(status - PP_DIE_OF_SIGNAL);
 	return status;
 }

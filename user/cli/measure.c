@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/text.h"
 #include "cli/measure.h"
+#include "record/leader.h"
 #include "record/module_advice.h"
 
 #define NR_SOURCES 3
@@ -19,41 +22,62 @@ const struct pp_source_options pp_default_source_options = {
 	.with = (const char *const[]){ NULL },
 };
 
-bool pp_take_target_option(const struct pp_command *command, struct pp_target *target, int key,
-			   const char *argument)
+/* An unquoted $(pgrep NAME) gives a word for each. */
+static bool take_pids(struct pp_target *target, enum pp_target_kind kind, char *const *argv)
 {
-	enum pp_target_kind kind = key == 'p' ? PP_TARGET_PROCESSES :
-				   key == 't' ? PP_TARGET_THREADS :
-				   key == 'G' ? PP_TARGET_CGROUP :
-						PP_TARGET_SYSTEM;
+	int err = pp_target_add_pids(target, kind, optarg);
+
+	while (!err && argv[optind] && g_ascii_isdigit(*argv[optind]) &&
+	       !argv[optind][strspn(argv[optind], "0123456789,")])
+		err = pp_target_add_pids(target, kind, argv[optind++]);
+	return !err;
+}
+
+bool pp_take_target_option(const struct pp_command *command, struct pp_target *target, int key,
+			   char *const *argv)
+{
+	enum pp_target_kind kind = key == 't' ? PP_TARGET_THREADS : PP_TARGET_PROCESSES;
+	bool more_pids = (key == 'p' || key == 't') && target->kind == kind && !target->by_user;
 
 	if (key == 'C')
-		return !pp_target_add_cpus(target, argument);
-	/* perf wants -a beside -G. */
-	if (target->kind == PP_TARGET_SYSTEM && kind == PP_TARGET_CGROUP)
-		g_clear_pointer(&target->name, g_free);
-	if (target->kind >= PP_TARGET_CGROUP && kind == PP_TARGET_SYSTEM)
+		return !pp_target_add_cpus(target, optarg);
+	/* As in perf, any other target narrows -a. */
+	if (key == 'a') {
+		if (!target->name)
+			pp_target_set_system(target);
 		return true;
-	if (target->name && (target->kind != kind || !target->nr_pids)) {
-		pp_usage_error(command, "choose one target: -p, -t, -G or -a");
-		return false;
 	}
-	if (kind == PP_TARGET_CGROUP)
-		return !pp_target_set_cgroup(target, argument);
-	if (kind != PP_TARGET_SYSTEM)
-		return !pp_target_add_pids(target, kind, argument);
-	pp_target_set_system(target);
-	return true;
+	if (target->kind == PP_TARGET_SYSTEM)
+		g_clear_pointer(&target->name, g_free);
+	if (target->name && !more_pids)
+		return !pp_usage_error(command, "choose one target: -p, -t, -u or -G");
+	if (key == 'G')
+		return !pp_target_set_cgroup(target, optarg);
+	return key == 'u' ? !pp_target_set_user(target, optarg) : take_pids(target, kind, argv);
+}
+
+bool pp_take_delay(const struct pp_command *command, struct pp_window *window, const char *typed)
+{
+	g_auto(GStrv) ends = g_strsplit(typed, "-", 2);
+
+	*window = (struct pp_window){};
+	if (ends[0] && pp_parse_time(ends[0], PP_MSEC, &window->from) &&
+	    (!ends[1] ||
+	     (pp_parse_time(ends[1], PP_MSEC, &window->to) && window->to > window->from)))
+		return true;
+	return !pp_usage_error(
+		command, "-D takes a time such as 500 or one range such as 1s-3s, not '%s'", typed);
 }
 
 bool pp_check_target(const struct pp_command *command, struct pp_target *target, char *const *argv)
 {
 	if (target->only_cpus && target->nr_pids)
 		return !pp_usage_error(command, "-C goes with -a or -G, not with processes");
-	if (target->only_cpus && !target->name)
-		pp_target_set_system(target);
+	if (target->only_cpus && target->kind != PP_TARGET_CGROUP)
+		pp_target_set_cpus(target);
 	return target->name || argv[0] ||
-	       !pp_usage_error(command, "give a command to run, or one of -p, -t, -G and -a");
+	       !pp_usage_error(command,
+			       "give a command to run, or one of -p, -t, -u, -G, -C and -a");
 }
 
 char *pp_module_remark(void)
@@ -99,7 +123,12 @@ struct pp_source *pp_open_source(int choice, const struct pp_target *target,
 	for (int i = 0; i < NR_SOURCES && !source; i++) {
 		if (choice && choice != i + 1)
 			continue;
-		if (pp_sources[i] != &pp_events_source || (!options->with[0] && !options->with_bpf))
+		/* The module would count what they start during the delay, and BPF would not. */
+		if (pp_sources[i] == &pp_module_source && target->kind == PP_TARGET_THREADS &&
+		    target->descendants)
+			whys[i] = g_strdup("it cannot do -D with -t; use -p");
+		else if (pp_sources[i] != &pp_events_source ||
+			 (!options->with[0] && !options->with_bpf))
 			source = pp_sources[i]->open(target, options, &whys[i]);
 		else if (choice)
 			whys[i] = g_strdup("it cannot do --with or --with-bpf; choose another");
@@ -108,6 +137,8 @@ struct pp_source *pp_open_source(int choice, const struct pp_target *target,
 	remark = source && source->ops == &pp_module_source ? pp_module_remark() : NULL;
 	if (remark)
 		pp_notice("%s", remark);
+	if (source)
+		pp_leader_explain(options);
 	return source;
 }
 
@@ -125,7 +156,5 @@ struct pp_counter *pp_open_counter(int *choice, const struct pp_target *target)
 			*choice = i + 1;
 	}
 	explain(whys, counter);
-	if (counter)
-		pp_counter_start(counter);
 	return counter;
 }

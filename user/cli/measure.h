@@ -5,15 +5,19 @@
 
 #include "cli/command.h"
 #include "record/counter.h"
+#include "record/run.h"
 #include "record/source.h"
 
 /* clang-format off */
 #define PP_TARGET_OPTIONS \
 	{ 'p', "pid", "PID[,PID]", "running processes, and all that they start" }, \
 	{ 't', "tid", "TID[,TID]", "running threads, and all that they start" }, \
+	{ 'u', "uid", "USER", "a user's processes, and all that they start" }, \
 	{ 'G', "cgroup", "CGROUP", "a cgroup and those below it, by name or path" }, \
 	{ 'a', "all-cpus", NULL, "the whole system" }, \
 	{ 'C', "cpu", "CPU[,CPU]", "whatever runs on these CPUs, such as 0,2-3" }
+#define PP_DELAY_OPTION \
+	{ 'D', "delay", "MS[-MS]", "start measuring after this long, and stop at the second time" }
 /* clang-format on */
 
 /* "auto" is first; each of the others is that of pp_sources[index - 1]. Both end with NULL. */
@@ -24,9 +28,14 @@ extern const char *const pp_counter_names[];
 
 extern const struct pp_source_options pp_default_source_options;
 
-/* Takes one of PP_TARGET_OPTIONS. Returns false after telling the user. */
+/*
+ * Takes one of PP_TARGET_OPTIONS from pp_next_option(), and after -p or -t any further numbers in
+ * @argv. Returns false after telling the user.
+ */
 bool pp_take_target_option(const struct pp_command *command, struct pp_target *target, int key,
-			   const char *argument);
+			   char *const *argv);
+/* Takes the argument of PP_DELAY_OPTION. Returns false after telling the user. */
+bool pp_take_delay(const struct pp_command *command, struct pp_window *window, const char *typed);
 
 /* Returns false after telling the user if there is neither a target nor a command in @argv. */
 bool pp_check_target(const struct pp_command *command, struct pp_target *target, char *const *argv);
@@ -37,7 +46,7 @@ char *pp_module_remark(void);
 /* @choice indexes the names. Says why it passed over a source, or why it returns NULL. */
 struct pp_source *pp_open_source(int choice, const struct pp_target *target,
 				 const struct pp_source_options *options);
-/* Likewise, and starts the counter. With "auto", it sets @choice to what worked. */
+/* Likewise. With "auto", it sets @choice to what worked. */
 struct pp_counter *pp_open_counter(int *choice, const struct pp_target *target);
 
 #endif

@@ -7,11 +7,13 @@
 #include "base/text.h"
 #include "cli/load.h"
 #include "cli/measure.h"
+#include "cli/sampling.h"
 #include "netlink/events.h"
 #include "record/leader.h"
 #include "record/recorder.h"
 
-#define MAX_FREQUENCY 100000
+/* perf's options for what we always do, or have no need of. */
+#define NO_EFFECT "gzTPsBNm"
 #define MAX_SIBLINGS (PPK_MAX_VALUES - 1)
 /* A verdict needs the whole recording in memory, and a recorder's memory must stay flat. */
 #define VERDICT_MAX_RECORDS 100000
@@ -22,15 +24,21 @@ enum {
 	OPT_THRESHOLD,
 	OPT_WITH,
 	OPT_WITH_BPF,
-	OPT_LATENCY,
-	OPT_OFF_CPU,
+	OPT_ARGV,
+	OPT_ALL_USER,
+	OPT_ALL_KERNEL,
+	OPT_DATA_PAGE_SIZE,
+	OPT_CODE_PAGE_SIZE,
+	OPT_STRICT_FREQ,
+	OPT_NO_EFFECT,
 };
 
 struct request {
 	const char *path;
 	int source;
-	bool quiet;
+	bool quiet, strict_frequency;
 	struct pp_target target;
+	struct pp_window window;
 	struct pp_source_options options;
 	const char *with[MAX_SIBLINGS + 1];
 };
@@ -79,10 +87,12 @@ static bool take_call_graph(struct request *request, const char *typed)
 	return index >= 0;
 }
 
-static bool take_option(const struct pp_command *command, struct request *request, int key)
+static bool take_option(const struct pp_command *command, struct request *request, int key,
+			char *const *argv)
 {
 	struct pp_source_options *options = &request->options;
 	uint64_t number;
+	int chosen;
 
 	switch (key) {
 	case 'o':
@@ -91,17 +101,33 @@ static bool take_option(const struct pp_command *command, struct request *reques
 			return true;
 		pp_usage_error(command, "-o needs a file, as standard output is the command's");
 		return false;
+	case 'D':
+		return pp_take_delay(command, &request->window, optarg);
 	case 'F':
-		if (!pp_parse_count(optarg, 1, MAX_FREQUENCY, &number))
-			return !pp_usage_error(command,
-					       "-F takes 1 to %d samples a second, not '%s'",
-					       MAX_FREQUENCY, optarg);
-		options->frequency = number;
+		return pp_take_frequency(command, options, optarg);
+	case OPT_STRICT_FREQ:
+		request->strict_frequency = true;
 		return true;
+	case 'c':
+		return pp_take_period(command, options, optarg);
 	case 'e':
-		options->event = optarg;
-		return pp_leader_is_raw(optarg) ||
-		       pp_choose("event", optarg, pp_leader_names()) >= 0;
+		return pp_take_event(command, options, optarg);
+	case OPT_ALL_USER:
+		options->exclude_kernel = true;
+		return true;
+	case OPT_ALL_KERNEL:
+		options->exclude_user = true;
+		return true;
+	case 'd':
+		options->data_address = true;
+		return true;
+	case OPT_DATA_PAGE_SIZE:
+		return take_sibling(request, "data_page_size");
+	case OPT_CODE_PAGE_SIZE:
+		return take_sibling(request, "code_page_size");
+	case OPT_ARGV:
+		options->argv = chosen = pp_choose("--argv mode", optarg, pp_argv_names);
+		return chosen >= 0;
 	case OPT_SOURCE:
 		request->source = pp_choose("source", optarg, pp_source_names);
 		return request->source >= 0;
@@ -125,14 +151,31 @@ static bool take_option(const struct pp_command *command, struct request *reques
 	case 'q':
 		request->quiet = true;
 		return true;
-	case 'g':
-	case 'z':
-	case OPT_LATENCY:
-	case OPT_OFF_CPU:
-		return true;
 	default:
-		return pp_take_target_option(command, &request->target, key, optarg);
+		return key == OPT_NO_EFFECT || strchr(NO_EFFECT, key) ||
+		       pp_take_target_option(command, &request->target, key, argv);
 	}
+}
+
+static bool check(const struct pp_command *command, const struct request *request)
+{
+	const struct pp_source_options *options = &request->options;
+
+	if (g_strv_contains(request->with, "bpf") && !options->with_bpf)
+		return !pp_usage_error(command, "the event 'bpf' needs a program from --with-bpf");
+	if (options->data_address && options->with_bpf && request->with[MAX_SIBLINGS - 1])
+		return !pp_usage_error(command, "a sample takes at most %d values; leave some out",
+				       PPK_MAX_VALUES);
+	if (options->exclude_user && options->exclude_kernel)
+		return !pp_usage_error(command, "choose either only user or only kernel code");
+	if (request->strict_frequency && !options->period &&
+	    options->frequency > pp_leader_max_frequency()) {
+		pp_error(
+			"this kernel allows %u samples a second, not %u; lower -F, or raise kernel.perf_event_max_sample_rate",
+			pp_leader_max_frequency(), options->frequency);
+		return false;
+	}
+	return true;
 }
 
 static bool parse(const struct pp_command *command, struct request *request, int argc, char **argv)
@@ -140,21 +183,20 @@ static bool parse(const struct pp_command *command, struct request *request, int
 	int key;
 
 	while ((key = pp_next_option(command, argc, argv)) != -1)
-		if (!take_option(command, request, key))
+		if (!take_option(command, request, key, argv))
 			return false;
-	if (g_strv_contains(request->with, "bpf") && !request->options.with_bpf)
-		return !pp_usage_error(command, "the event 'bpf' needs a program from --with-bpf");
-	return pp_check_target(command, &request->target, argv + optind);
+	return check(command, request) && pp_check_target(command, &request->target, argv + optind);
 }
 
-static void summarise(const char *path, const struct pp_recorder_result *result, const char *source)
+static void summarise(const struct pp_output *output, const struct pp_recorder_result *result,
+		      const char *source)
 {
 	uint64_t elapsed = result->waiting + result->serial + result->parallel;
 	g_autofree char *size = g_format_size(result->bytes);
 
-	pp_notice("wrote %s to %s from the source '%s'", size, path, source);
-	if (result->records <= VERDICT_MAX_RECORDS && g_file_test(path, G_FILE_TEST_IS_REGULAR))
-		pp_print_summary(path);
+	pp_notice("wrote %s to %s from the source '%s'", size, output->path, source);
+	if (result->records <= VERDICT_MAX_RECORDS && !output->in_place)
+		pp_print_summary(output->path);
 	else if (elapsed)
 		pp_notice(
 			"%s: %.0f%% parallel, %.0f%% serial, %.0f%% waiting; 'parprof report' says what to fix",
@@ -162,60 +204,72 @@ static void summarise(const char *path, const struct pp_recorder_result *result,
 			100.0 * result->serial / elapsed, 100.0 * result->waiting / elapsed);
 }
 
-/* The old recording gives way only once there is something to record. Returns 0 or a status. */
-static int record(struct request *request, struct pp_run *run, struct pp_output *output)
+static void start_source(void *data)
 {
-	struct pp_recorder *recorder = pp_recorder_new(output->fd, request->path);
+	struct pp_source *source = data;
+
+	source->ops->start(source);
+}
+
+/* Returns false if we failed. */
+static bool record(struct request *request, struct pp_run *run, struct pp_output *output)
+{
+	struct pp_recorder *recorder = pp_recorder_new(output, run);
 	struct pp_recorder_result result;
 	struct pp_source *source;
 	const char *name;
-	int status;
+	bool begun;
 
-	/* Opening a source starts to measure any target but a command, which waits for us. */
-	if (request->target.kind != PP_TARGET_COMMAND)
-		pp_recorder_wait_ready(recorder);
 	source = pp_open_source(request->source, &request->target, &request->options);
 	if (!source) {
 		pp_recorder_finish(recorder);
-		return PP_RUNNER_FAILED;
+		return false;
 	}
 	name = source->ops->name;
 	pp_recorder_connect(recorder, source, &request->target, &request->options);
 	pp_recorder_wait_ready(recorder);
-	status = pp_run_release(run);
-	if (!status && pp_output_commit(output, true))
-		status = PP_RUNNER_FAILED;
-	if (!status) {
+	begun = pp_run_begin(run, start_source, source);
+	if (begun) {
 		if (!run->child && !request->quiet)
 			pp_notice("recording %s; Ctrl-C ends it", request->target.name);
-		pp_recorder_run(recorder, run);
+		pp_recorder_run(recorder);
 	}
 	result = pp_recorder_finish(recorder);
 	source->ops->close(source);
-	if (status || result.failed)
-		return status ?: PP_RUNNER_FAILED;
-	if (!request->quiet)
-		summarise(request->path, &result, name);
-	return 0;
+	if (begun && !result.kept && !output->in_place)
+		pp_notice("nothing was recorded, so %s is as it was", output->path);
+	else if (result.failed && !output->in_place)
+		pp_notice("what %s holds so far can be reported", output->path);
+	else if (result.kept && !result.failed && !request->quiet)
+		summarise(output, &result, name);
+	return !result.failed;
+}
+
+static int run_and_record(struct request *request, char *const *argv)
+{
+	struct pp_output output;
+	struct pp_run run;
+	bool ok;
+
+	/* The output is first, so that a signal still ends the wait for a FIFO's reader. */
+	if (pp_output_open_recording(&output, request->path) ||
+	    !pp_run_prepare(&run, &request->target, argv, request->window)) {
+		pp_output_close(&output);
+		return PP_RUNNER_FAILED;
+	}
+	ok = record(request, &run, &output);
+	ok &= !pp_output_close(&output);
+	return pp_run_finish(&run, ok ? 0 : PP_RUNNER_FAILED);
 }
 
 static int run_record(const struct pp_command *command, int argc, char **argv)
 {
 	struct request request = { .path = PP_DEFAULT_FILE, .options = pp_default_source_options };
-	int status = PP_RUNNER_FAILED, own;
-	struct pp_output output;
-	struct pp_run run;
+	int status = PP_RUNNER_FAILED;
 
 	request.options.with = request.with;
-	if (parse(command, &request, argc, argv) &&
-	    pp_run_prepare(&run, &request.target, argv + optind)) {
-		own = pp_output_open(&output, request.path, 0600) ? PP_RUNNER_FAILED :
-								    record(&request, &run, &output);
-		if (pp_output_close(&output))
-			own = PP_RUNNER_FAILED;
-		status = pp_run_finish(&run);
-		status = own ?: status;
-	}
+	if (parse(command, &request, argc, argv))
+		status = run_and_record(&request, argv + optind);
 	pp_target_clear(&request.target);
 	return status;
 }
@@ -223,25 +277,45 @@ static int run_record(const struct pp_command *command, int argc, char **argv)
 static const struct pp_option record_options[] = {
 	{ 'o', "output", "FILE", "write to FILE (parprof.data), keeping the last as .old" },
 	PP_TARGET_OPTIONS,
+	PP_DELAY_OPTION,
 	{ OPT_SOURCE, "source", "SOURCE", "auto (default), module, bpf or events" },
-	{ 'F', "freq", "HZ", "samples a second on each CPU (499)" },
-	{ 'e', "event", "EVENT", "sample EVENT (cycles if possible, else cpu-clock)" },
+	{ 'F', "freq", "HZ", "samples a second on each CPU (499); max is the kernel's limit" },
+	{ OPT_STRICT_FREQ, "strict-freq", NULL,
+	  "fail if the kernel allows fewer, instead of taking those" },
+	{ 'c', "count", "N", "take a sample every N events instead" },
+	{ 'e', "event", "EVENT",
+	  "sample EVENT (cycles if possible, else cpu-clock); may end in :u :k or :p" },
+	{ OPT_ALL_USER, "all-user", NULL, "sample only user code, like :u" },
+	{ OPT_ALL_KERNEL, "all-kernel", NULL, "sample only kernel code, like :k" },
+	{ 'd', "data", NULL, "add the data address to each sample that has one" },
+	{ OPT_DATA_PAGE_SIZE, "data-page-size", NULL, "like --with data_page_size" },
+	{ OPT_CODE_PAGE_SIZE, "code-page-size", NULL, "like --with code_page_size" },
 	{ OPT_CALL_GRAPH, "call-graph", "METHOD", "dwarf (default), fp or none" },
 	{ OPT_THRESHOLD, "off-cpu-thresh", "MS", "record each wait this long (adaptive)" },
 	{ OPT_WITH, "with", "EVENT", "add a sibling event of the module to each sample" },
 	{ OPT_WITH_BPF, "with-bpf", "FILE", "add the value that this BPF object computes" },
+	{ OPT_ARGV, "argv", "MODE", "safe (default), full or none; how much of the command line" },
 	{ 'q', "quiet", NULL, "print no summary" },
 	{ 'g', "call-graphs", NULL, "as in perf; always on" },
 	{ 'z', "compress", NULL, "as in perf; always on" },
-	{ OPT_LATENCY, "latency", NULL, "as in perf; always on" },
-	{ OPT_OFF_CPU, "off-cpu", NULL, "as in perf; always on" },
+	{ 'T', "timestamp", NULL, "as in perf; always on" },
+	{ 'P', "period", NULL, "as in perf; always on" },
+	{ 's', "stat", NULL, "as in perf; always on" },
+	{ OPT_NO_EFFECT, "latency", NULL, "as in perf; always on" },
+	{ OPT_NO_EFFECT, "off-cpu", NULL, "as in perf; always on" },
+	{ OPT_NO_EFFECT, "sample-cpu", NULL, "as in perf; always on" },
+	{ OPT_NO_EFFECT, "switch-events", NULL, "as in perf; always on" },
+	{ OPT_NO_EFFECT, "all-cgroups", NULL, "as in perf; always on" },
+	{ 'N', "no-buildid-cache", NULL, "as in perf; there is no such cache" },
+	{ 'B', "no-buildid", NULL, "as in perf; no pass at the end collects them" },
+	{ 'm', "mmap-pages", "PAGES", "as in perf; ignored, since buffers size themselves" },
 	{},
 };
 
 static const struct pp_command record_command = {
 	.name = "record",
 	.summary = "record where a command or a running target spends its elapsed time",
-	.usage = "[OPTIONS] [-p PID | -t TID | -G CGROUP | -a] [-- COMMAND...]",
+	.usage = "[OPTIONS] [-p PID | -t TID | -u USER | -G CGROUP | -a] [-C CPU] [-- COMMAND...]",
 	.examples = "  parprof record -- make -j8\n"
 		    "  parprof record -p 4711 -- sleep 10\n"
 		    "  parprof record -G nginx.service -o nginx.data\n"

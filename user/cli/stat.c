@@ -22,6 +22,7 @@ struct request {
 	int source;
 	bool json;
 	struct pp_target target;
+	struct pp_window window;
 };
 
 static void print_text(FILE *out, const struct request *request, const struct pp_counts *counts)
@@ -74,51 +75,89 @@ static void print_json(FILE *out, const struct request *request, const struct pp
 		      0);
 }
 
+static bool take_option(const struct pp_command *command, struct request *request, int key,
+			char *const *argv)
+{
+	switch (key) {
+	case 'o':
+		request->path = optarg;
+		return true;
+	case 'D':
+		return pp_take_delay(command, &request->window, optarg);
+	case OPT_JSON:
+		request->json = true;
+		return true;
+	case OPT_SOURCE:
+		request->source = pp_choose("source", optarg, pp_counter_names);
+		return request->source >= 0;
+	default:
+		return pp_take_target_option(command, &request->target, key, argv);
+	}
+}
+
 static bool parse(const struct pp_command *command, struct request *request, int argc, char **argv)
 {
 	int key;
 
-	while ((key = pp_next_option(command, argc, argv)) != -1) {
-		if (key == 'o')
-			request->path = optarg;
-		else if (key == OPT_JSON)
-			request->json = true;
-		else if (key == OPT_SOURCE)
-			request->source = pp_choose("source", optarg, pp_counter_names);
-		else if (!pp_take_target_option(command, &request->target, key, optarg))
+	while ((key = pp_next_option(command, argc, argv)) != -1)
+		if (!take_option(command, request, key, argv))
 			return false;
-		if (request->source < 0)
-			return false;
-	}
 	return pp_check_target(command, &request->target, argv + optind);
 }
 
-/* Returns 0 or a status. */
-static int count(struct request *request, struct pp_run *run, FILE *out)
+static void start_counter(void *counter)
 {
-	struct pp_counter *counter = pp_open_counter(&request->source, &request->target);
+	pp_counter_start(counter);
+}
+
+/* Returns whether it had anything to print. */
+static bool count(struct request *request, struct pp_run *run, struct pp_counter *counter,
+		  FILE *out)
+{
 	/* BPF needs us to find a running thread that was moved to another cgroup. */
 	uint64_t interval =
 		request->target.kind == PP_TARGET_CGROUP ? MOVE_CHECK_INTERVAL : IDLE_WAIT;
 	const struct pp_counts *counts;
-	int status;
 
-	if (!counter)
-		return PP_RUNNER_FAILED;
-	status = pp_run_release(run);
-	if (!status) {
-		while (pp_run_wait(run, -1, pp_now() + interval))
-			pp_counter_read(counter);
-		counts = pp_counter_stop(counter, run->exited);
-		(request->json ? print_json : print_text)(out, request, counts);
-		if (counts->missed)
-			pp_warn("%lu threads were left out for lack of memory", counts->missed);
-	}
-	pp_counter_close(counter);
-	return status;
+	if (!pp_run_begin(run, start_counter, counter))
+		return false;
+	while (pp_run_wait(run, -1, pp_now() + interval))
+		pp_counter_read(counter);
+	counts = pp_counter_stop(counter, run->exited);
+	pp_run_command_runs_on(run);
+	if (!pp_run_wait_writable(run, fileno(out)))
+		return false;
+	(request->json ? print_json : print_text)(out, request, counts);
+	if (counts->missed)
+		pp_warn("%lu threads were left out for lack of memory", counts->missed);
+	return true;
 }
 
-static int count_into_file(struct request *request, struct pp_run *run)
+static bool commit(struct pp_output *output, FILE *out)
+{
+	if (!fflush(out) && !ferror(out))
+		return !pp_output_commit(output, false);
+	pp_error("cannot write to %s: %m; choose another place with -o", output->path);
+	return false;
+}
+
+/* @output is that of @out, or NULL. */
+static int run_and_count(struct request *request, char *const *argv, FILE *out,
+			 struct pp_output *output)
+{
+	struct pp_counter *counter;
+	struct pp_run run;
+	bool ok;
+
+	if (!pp_run_prepare(&run, &request->target, argv, request->window))
+		return PP_RUNNER_FAILED;
+	counter = pp_open_counter(&request->source, &request->target);
+	ok = counter && (!count(request, &run, counter, out) || !output || commit(output, out));
+	pp_counter_close(counter);
+	return pp_run_finish(&run, ok ? 0 : PP_RUNNER_FAILED);
+}
+
+static int count_into_file(struct request *request, char *const *argv)
 {
 	struct pp_output output;
 	int status = PP_RUNNER_FAILED;
@@ -128,37 +167,31 @@ static int count_into_file(struct request *request, struct pp_run *run)
 		      NULL :
 		      fdopen(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), "w");
 	if (out) {
-		status = count(request, run, out);
-		if (fclose(out)) {
-			pp_error("cannot write to %s: %m; choose another place with -o",
-				 request->path);
-			status = PP_RUNNER_FAILED;
-		}
+		status = run_and_count(request, argv, out, &output);
+		fclose(out);
 	}
-	if (!status && pp_output_commit(&output, false))
-		status = PP_RUNNER_FAILED;
 	return pp_output_close(&output) ? PP_RUNNER_FAILED : status;
 }
 
 static int run_stat(const struct pp_command *command, int argc, char **argv)
 {
 	struct request request = {};
-	int status = PP_RUNNER_FAILED, own;
-	struct pp_run run;
+	int status;
 
-	if (parse(command, &request, argc, argv) &&
-	    pp_run_prepare(&run, &request.target, argv + optind)) {
-		own = request.path ? count_into_file(&request, &run) :
-				     count(&request, &run, request.json ? stdout : stderr);
-		status = pp_run_finish(&run);
-		status = own ?: status;
-	}
+	if (!parse(command, &request, argc, argv))
+		status = PP_RUNNER_FAILED;
+	else if (request.path)
+		status = count_into_file(&request, argv + optind);
+	else
+		status = run_and_count(&request, argv + optind, request.json ? stdout : stderr,
+				       NULL);
 	pp_target_clear(&request.target);
 	return status;
 }
 
 static const struct pp_option options[] = {
 	PP_TARGET_OPTIONS,
+	PP_DELAY_OPTION,
 	{ OPT_SOURCE, "source", "SOURCE", "auto (default), module or bpf" },
 	{ 'o', "output", "FILE", "write to FILE, not to standard error" },
 	{ OPT_JSON, "json", NULL, "write one line of JSON, to standard output or FILE" },
@@ -168,7 +201,7 @@ static const struct pp_option options[] = {
 static const struct pp_command stat_command = {
 	.name = "stat",
 	.summary = "count a target's parallelism, stalls and switches, without sampling",
-	.usage = "[OPTIONS] [-p PID | -t TID | -G CGROUP | -a] [-- COMMAND...]",
+	.usage = "[OPTIONS] [-p PID | -t TID | -u USER | -G CGROUP | -a] [-C CPU] [-- COMMAND...]",
 	.examples = "  parprof stat -- make -j8\n"
 		    "  parprof stat -G postgresql.service --json -- sleep 10\n",
 	.options = options,

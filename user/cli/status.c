@@ -40,7 +40,7 @@ static json_t *examine(const struct pp_target *target)
 		json_array_append_new(sources, source);
 	}
 	uname(&system);
-	pp_leader_choose(&leader, NULL, 1, &why);
+	pp_leader_choose(&leader, &pp_default_source_options, &why);
 	return json_pack("{si so ss? ss? so}", "version", PP_JSON_VERSION, "kernel",
 			 pp_json_text(system.release), "auto", chosen, "event",
 			 chosen ? leader.name : NULL, "sources", sources);
@@ -76,16 +76,17 @@ static int run_status(const struct pp_command *command, int argc, char **argv)
 	struct pp_target target = {};
 	bool json = false, any;
 	struct pp_run run;
+	int interrupted;
 	json_t *status;
 
 	while (pp_next_option(command, argc, argv) != -1)
 		json = true;
 	if (optind < argc)
 		return pp_usage_error(command, "'%s' is no option", argv[optind]);
-	if (!pp_run_prepare(&run, &target, (char *[]){ "true", NULL }))
+	if (!pp_run_prepare(&run, &target, (char *[]){ "true", NULL }, (struct pp_window){}))
 		return PP_FAILED;
 	status = examine(&target);
-	pp_run_finish(&run);
+	interrupted = pp_run_finish(&run, 0);
 	pp_target_clear(&target);
 
 	any = text_of(status, "auto");
@@ -94,7 +95,7 @@ static int run_status(const struct pp_command *command, int argc, char **argv)
 	else
 		print_text(status);
 	json_decref(status);
-	return any ? PP_OK : PP_FAILED;
+	return interrupted ?: any ? PP_OK : PP_FAILED;
 }
 
 static const struct pp_option options[] = {

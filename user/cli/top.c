@@ -118,7 +118,8 @@ static void print_json(const struct top *top)
 		      0);
 }
 
-static int take_option(const struct pp_command *command, struct top *top, int key)
+static int take_option(const struct pp_command *command, struct top *top, int key,
+		       char *const *argv)
 {
 	struct row row = {};
 	bool ok;
@@ -144,7 +145,7 @@ static int take_option(const struct pp_command *command, struct top *top, int ke
 		top->no_system = key != 'a';
 		return PP_OK;
 	default:
-		ok = pp_take_target_option(command, &row.target, key, optarg);
+		ok = pp_take_target_option(command, &row.target, key, argv);
 		ok = ok && pp_check_target(command, &row.target, (char *[]){ NULL });
 		g_array_append_val(top->rows, row);
 		return ok ? PP_OK : PP_FAILED;
@@ -157,7 +158,7 @@ static int set_up(const struct pp_command *command, struct top *top, int argc, c
 	int key, status = PP_OK;
 
 	while (!status && (key = pp_next_option(command, argc, argv)) != -1)
-		status = take_option(command, top, key);
+		status = take_option(command, top, key, argv);
 	if (status)
 		return status;
 	if (optind < argc)
@@ -176,6 +177,7 @@ static int set_up(const struct pp_command *command, struct top *top, int argc, c
 		row->counter = pp_open_counter(&top->source, &row->target);
 		if (!row->counter)
 			return PP_FAILED;
+		pp_counter_start(row->counter);
 	}
 	top->redraw = isatty(STDOUT_FILENO) && g_strcmp0(getenv("TERM"), "dumb");
 	return PP_OK;
@@ -187,16 +189,18 @@ static int show(struct top *top)
 	uint64_t next = pp_now();
 	struct pp_run run;
 
-	if (!pp_run_prepare(&run, &none, (char *[]){ NULL }))
+	if (!pp_run_prepare(&run, &none, (char *[]){ NULL }, (struct pp_window){}))
 		return PP_FAILED;
 	while (top->rounds-- && pp_run_wait(&run, -1, next = MAX(next + top->delay, pp_now()))) {
 		for (unsigned int i = 0; i < top->rows->len; i++)
 			update(row_at(top, i));
+		if (!pp_run_wait_writable(&run, STDOUT_FILENO))
+			break;
 		(top->json ? print_json : print_text)(top);
 		if (fflush(stdout))
 			break;
 	}
-	return pp_run_finish(&run);
+	return pp_run_finish(&run, 0);
 }
 
 static int run_top(const struct pp_command *command, int argc, char **argv)
@@ -224,7 +228,7 @@ static const struct pp_option options[] = {
 static const struct pp_command top_command = {
 	.name = "top",
 	.summary = "show the live parallelism of the system and of chosen targets",
-	.usage = "[OPTIONS] [-p PID | -t TID | -G CGROUP]...",
+	.usage = "[OPTIONS] [-p PID | -t TID | -u USER | -G CGROUP | -C CPU]...",
 	.examples = "  parprof top\n"
 		    "  parprof top -G nginx.service -G postgresql.service -d 500ms\n",
 	.options = options,

@@ -60,6 +60,43 @@ GHashTable *pp_cgroup_list(void)
 	return paths;
 }
 
+static void add_threads(GArray *tids, const char *path)
+{
+	g_autofree char *members = g_build_filename(path, "cgroup.threads", NULL);
+	g_autofree char *list = NULL;
+	DIR *directory = opendir(path);
+	const struct dirent *entry;
+
+	g_file_get_contents(members, &list, NULL, NULL);
+	for (char *at = list; at && g_ascii_isdigit(*at); at += *at == '\n') {
+		pid_t tid = g_ascii_strtoll(at, &at, 10);
+
+		/* Those of other pid namespaces are listed as 0. */
+		if (tid)
+			g_array_append_val(tids, tid);
+	}
+	while (directory && (entry = readdir(directory))) {
+		g_autofree char *child = NULL;
+
+		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
+		    !strcmp(entry->d_name, ".."))
+			continue;
+		child = g_build_filename(path, entry->d_name, NULL);
+		add_threads(tids, child);
+	}
+	if (directory)
+		closedir(directory);
+}
+
+GArray *pp_cgroup_threads(int directory)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", directory);
+	GArray *tids = g_array_new(false, false, sizeof(pid_t));
+
+	add_threads(tids, path);
+	return tids;
+}
+
 char *pp_cgroup_of(pid_t pid)
 {
 	g_autofree char *file = g_strdup_printf("/proc/%d/cgroup", pid);

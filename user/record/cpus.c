@@ -30,6 +30,21 @@ bool pp_cpus_parse(struct pp_cpus *cpus, const char *list)
 	return ok;
 }
 
+char *pp_cpus_format(const struct pp_cpus *cpus)
+{
+	GString *list = g_string_new(NULL);
+
+	for (unsigned int cpu = 0; cpu < PP_MAX_CPUS; cpu++) {
+		if (!pp_cpus_has(cpus, cpu))
+			continue;
+		if (!cpu || !pp_cpus_has(cpus, cpu - 1))
+			g_string_append_printf(list, "%s%u", list->len ? "," : "", cpu);
+		else if (!pp_cpus_has(cpus, cpu + 1))
+			g_string_append_printf(list, "-%u", cpu);
+	}
+	return g_string_free(list, false);
+}
+
 void pp_cpus_read(struct pp_cpus *cpus, const char *name)
 {
 	g_autofree char *path = g_build_filename(CPU_DIRECTORY, name, NULL);
@@ -37,6 +52,14 @@ void pp_cpus_read(struct pp_cpus *cpus, const char *name)
 
 	if (g_file_get_contents(path, &list, NULL, NULL))
 		pp_cpus_parse(cpus, list);
+}
+
+bool pp_cpu_is_online(unsigned int cpu)
+{
+	struct pp_cpus online = {};
+
+	pp_cpus_read(&online, "online");
+	return pp_cpus_has(&online, cpu) || !pp_cpus_count(&online);
 }
 
 /* Hotplug removes this directory and makes it anew, and sysfs does not reuse inode numbers. */

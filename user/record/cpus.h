@@ -27,8 +27,12 @@ static inline unsigned int pp_cpus_count(const struct pp_cpus *cpus)
 
 /* Adds a list such as "0-3,8". Returns false if @list is anything else. */
 bool pp_cpus_parse(struct pp_cpus *cpus, const char *list);
+/* The reverse, for g_free(). */
+char *pp_cpus_format(const struct pp_cpus *cpus);
 /* Adds the list @name of /sys/devices/system/cpu, such as "online", if the kernel has it. */
 void pp_cpus_read(struct pp_cpus *cpus, const char *name);
+/* True also where sysfs does not say. */
+bool pp_cpu_is_online(unsigned int cpu);
 /* A number that is 0 while @cpu is offline, and a new one each time that it returns. */
 uint64_t pp_cpu_generation(unsigned int cpu);
 

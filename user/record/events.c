@@ -17,7 +17,7 @@ struct events {
 	struct pp_source source;
 	struct pp_watch watch;
 	struct pp_events_worker *worker;
-	uint64_t revived;
+	uint64_t threshold, revived;
 	bool drained;
 };
 
@@ -49,8 +49,16 @@ static struct pp_source *open_events(const struct pp_target *target,
 	}
 	events->source =
 		(struct pp_source){ .ops = &pp_events_source, .fd = events->watch.rings.epoll_fd };
-	events->worker = pp_events_worker_new(&events->watch, options->threshold);
+	events->threshold = options->threshold;
 	return &events->source;
+}
+
+static void start(struct pp_source *source)
+{
+	struct events *events = (struct events *)source;
+
+	pp_watch_start(&events->watch);
+	events->worker = pp_events_worker_new(&events->watch, events->threshold);
 }
 
 static void *add_item(struct pp_feed *feed, unsigned int kind, int cpu, size_t size)
@@ -91,7 +99,7 @@ static void feed_record(const struct perf_event_header *record, void *context)
 		if (!pp_perf_parse(record,
 				   &reading->watch->attrs[waits ? PP_LANE_WAITS : PP_LANE_SAMPLES],
 				   &event) ||
-		    !event.tid)
+		    !event.tid || event.pid == (uint32_t)reading->watch->self)
 			return;
 		if (event.sample.stack.left) {
 			feed_without_slack(reading, &event);
@@ -170,6 +178,7 @@ static void move_stacks(struct pp_source *source, struct pp_stacks *stacks)
 const struct pp_source_ops pp_events_source = {
 	.name = "events",
 	.open = open_events,
+	.start = start,
 	.close = close_events,
 	.drain = drain,
 	.convert = convert,

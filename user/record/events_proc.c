@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 
 #include "base/clock.h"
+#include "record/cgroup.h"
 #include "record/events_proc.h"
 #include "record/system.h"
 
@@ -49,39 +49,10 @@ static void add_entries(GArray *ids, const char *path)
 	}
 }
 
-static void add_cgroup(GArray *tids, const char *path)
-{
-	g_autofree char *members = g_build_filename(path, "cgroup.threads", NULL);
-	g_autofree char *list = read_text(members);
-	DIR *directory = opendir(path);
-	const struct dirent *entry;
-
-	for (char *at = list; at && g_ascii_isdigit(*at); at += *at == '\n') {
-		pid_t tid = g_ascii_strtoll(at, &at, 10);
-
-		/* Those of other pid namespaces are listed as 0. */
-		if (tid)
-			g_array_append_val(tids, tid);
-	}
-	while (directory && (entry = readdir(directory))) {
-		g_autofree char *child = NULL;
-
-		if (entry->d_type != DT_DIR || !strcmp(entry->d_name, ".") ||
-		    !strcmp(entry->d_name, ".."))
-			continue;
-		child = g_build_filename(path, entry->d_name, NULL);
-		add_cgroup(tids, child);
-	}
-	if (directory)
-		closedir(directory);
-}
-
 GArray *pp_proc_list_threads(const struct pp_target *target)
 {
 	struct pp_target all = { .kind = PP_TARGET_PROCESSES };
 	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-	g_autofree char *path = NULL;
-	GArray *tids;
 
 	if (target->kind == PP_TARGET_SYSTEM) {
 		add_entries(pids, "/proc");
@@ -89,12 +60,8 @@ GArray *pp_proc_list_threads(const struct pp_target *target)
 		all.nr_pids = pids->len;
 		return pp_target_threads(&all);
 	}
-	tids = pp_target_threads(target);
-	if (target->kind == PP_TARGET_CGROUP) {
-		path = g_strdup_printf("/proc/self/fd/%d", target->cgroup_fd);
-		add_cgroup(tids, path);
-	}
-	return tids;
+	return target->kind == PP_TARGET_CGROUP ? pp_cgroup_threads(target->cgroup_fd) :
+						  pp_target_threads(target);
 }
 
 bool pp_proc_read_thread(pid_t tid, struct pp_proc_thread *thread)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <unistd.h>
+
 #include "record/events_residents.h"
 #include "record/events_proc.h"
 
@@ -28,6 +30,7 @@ struct pp_residents *pp_residents_find(const struct pp_target *target, bool with
 	struct pp_residents *residents = g_new(struct pp_residents, 1);
 	g_autoptr(GArray) tids = pp_proc_list_threads(target);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	pid_t self = getpid();
 
 	residents->threads = g_array_new(false, false, sizeof(struct pp_proc_thread));
 	residents->with_stacks = with_stacks;
@@ -37,7 +40,8 @@ struct pp_residents *pp_residents_find(const struct pp_target *target, bool with
 
 		if (!g_hash_table_add(seen, GINT_TO_POINTER(tid)) ||
 		    !pp_proc_read_thread(tid, &thread) || thread.state == 'Z' ||
-		    thread.state == 'X')
+		    thread.state == 'X' || thread.pid == self ||
+		    !pp_target_has_cpu(target, thread.cpu))
 			continue;
 		if (i < EARLY_STACKS)
 			capture(residents, &thread);

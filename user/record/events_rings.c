@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "record/cpus.h"
 #include "record/events_rings.h"
 #include "record/leader.h"
 
@@ -68,24 +69,21 @@ static int open_sets(struct pp_rings *rings)
 	return err;
 }
 
-/* The list is like "0-3,8". */
 static void list_cpus(struct pp_rings *rings)
 {
 	GArray *sets = g_array_new(false, false, sizeof(struct pp_ring_set));
-	g_autofree char *list = NULL;
-	char *at;
+	struct pp_ring_set set = {};
+	struct pp_cpus present = {};
 
-	if (!g_file_get_contents("/sys/devices/system/cpu/present", &list, NULL, NULL))
-		list = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
-	for (at = list; g_ascii_isdigit(*at); at += *at == ',') {
-		struct pp_ring_set set = { .cpu = g_ascii_strtoll(at, &at, 10) };
-		int last = *at == '-' ? g_ascii_strtoll(at + 1, &at, 10) : set.cpu;
-
-		for (int lane = 0; lane < PP_LANES; lane++)
-			set.rings[lane].fd = -1;
-		for (; set.cpu <= last; set.cpu++)
+	pp_cpus_read(&present, "present");
+	if (!pp_cpus_count(&present))
+		for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
+			CPU_SET_S(cpu, sizeof(present), present.sets);
+	for (int lane = 0; lane < PP_LANES; lane++)
+		set.rings[lane].fd = -1;
+	for (; set.cpu < PP_MAX_CPUS; set.cpu++)
+		if (pp_cpus_has(&present, set.cpu))
 			g_array_append_val(sets, set);
-	}
 	rings->nr_sets = sets->len;
 	rings->sets = (struct pp_ring_set *)g_array_free(sets, false);
 }

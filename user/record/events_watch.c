@@ -21,12 +21,6 @@ struct probe {
 	enum pp_lane lane;
 };
 
-/* A CPU-wide event whose clock stops when its CPU goes offline. */
-struct pp_sentinel {
-	int fd;
-	uint64_t enabled;
-};
-
 /* Whether the kernel lets us open @attr on ourselves. */
 static bool is_accepted(struct perf_event_attr attr)
 {
@@ -73,7 +67,7 @@ static void describe(struct pp_watch *watch, const struct pp_source_options *opt
 	struct perf_event_attr *switches = &watch->attrs[PP_LANE_SWITCHES];
 	struct perf_event_attr *samples = &watch->attrs[PP_LANE_SAMPLES];
 	struct perf_event_attr *waits = &watch->attrs[PP_LANE_WAITS];
-	uint32_t stack = stack_size(&watch->rings, options->frequency);
+	uint32_t stack = stack_size(&watch->rings, watch->leader.frequency);
 	bool recent;
 
 	*switches = software_event(PERF_COUNT_SW_DUMMY);
@@ -85,8 +79,10 @@ static void describe(struct pp_watch *watch, const struct pp_source_options *opt
 	switches->build_id = recent = is_accepted(*switches);
 
 	*samples = watch->leader.attrs[0];
-	samples->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_PERIOD;
-	samples->exclude_kernel = samples->exclude_hv = !sees_kernel;
+	/* Asked for its period, a software event with a fixed one samples every occurrence. */
+	samples->sample_type |= PERF_SAMPLE_IP | (samples->freq ? PERF_SAMPLE_PERIOD : 0);
+	samples->exclude_kernel |= !sees_kernel;
+	samples->exclude_hv |= !sees_kernel;
 	samples->exclude_callchain_kernel = !sees_kernel;
 	if (options->call_graph != PP_CALL_GRAPH_NONE)
 		add_stacks(samples, options->call_graph, stack);
@@ -103,7 +99,7 @@ static void describe(struct pp_watch *watch, const struct pp_source_options *opt
 		attr->inherit = !pp_is_cpu_wide(watch->target);
 		attr->enable_on_exec = watch->target->kind == PP_TARGET_COMMAND;
 	}
-	watch->features = PP_HAS_SWITCHES | (sees_kernel ? PP_HAS_KERNEL_SAMPLES : 0) |
+	watch->features = PP_HAS_SWITCHES | (samples->exclude_kernel ? 0 : PP_HAS_KERNEL_SAMPLES) |
 			  (watch->rings.size[PP_LANE_WAITS] ? PP_HAS_WAIT_STACKS : 0);
 }
 
@@ -126,38 +122,38 @@ static int open_event(const struct pp_watch *watch, enum pp_lane lane, pid_t tid
 }
 
 /* @tid is -1 for all that run on the CPU. */
-static int attach_on(struct pp_watch *watch, pid_t tid, const struct pp_ring_set *set)
+static int attach_lane(struct pp_watch *watch, pid_t tid, const struct pp_ring_set *set,
+		       enum pp_lane lane)
 {
-	int nr_lanes = watch->features & PP_HAS_WAIT_STACKS ? PP_LANES : PP_LANE_WAITS;
+	struct probe probe = { open_event(watch, lane, tid, set->cpu), set->cpu, lane };
 
-	for (int lane = 0; lane < nr_lanes; lane++) {
-		struct probe probe = { open_event(watch, lane, tid, set->cpu), set->cpu, lane };
-
-		if (probe.fd < 0)
-			return probe.fd;
-		g_array_append_val(watch->fds, probe);
-		if (ioctl(probe.fd, PERF_EVENT_IOC_SET_OUTPUT, pp_rings_output(set, lane)))
-			return -errno;
-	}
-	return 0;
+	/* Where cores differ, no PMU owns an offline CPU, and the error is ENOENT. */
+	if (probe.fd < 0)
+		return pp_cpu_is_online(set->cpu) ? probe.fd : 0;
+	g_array_append_val(watch->fds, probe);
+	return ioctl(probe.fd, PERF_EVENT_IOC_SET_OUTPUT, pp_rings_output(set, lane)) ? -errno : 0;
 }
 
-static bool is_offline(int cpu)
+/* With -C, the switches of the other CPUs tell a thread that runs there from one that waits. */
+static int attach_on(struct pp_watch *watch, pid_t tid, const struct pp_ring_set *set)
 {
-	g_autofree char *path = g_strdup_printf("/sys/devices/system/cpu/cpu%d/online", cpu);
+	int nr_lanes = !pp_target_has_cpu(watch->target, set->cpu) ? PP_LANE_SAMPLES :
+		       watch->features & PP_HAS_WAIT_STACKS	   ? PP_LANES :
+								     PP_LANE_WAITS;
+	int err = 0;
 
-	return !pp_read_number(path, 1);
+	for (int lane = 0; lane < nr_lanes && !err; lane++)
+		err = attach_lane(watch, tid, set, lane);
+	return err;
 }
 
 static int attach(struct pp_watch *watch, pid_t tid)
 {
-	for (size_t i = 0; i < watch->rings.nr_sets; i++) {
-		int err = attach_on(watch, tid, &watch->rings.sets[i]);
+	int err = 0;
 
-		if (err && !is_offline(watch->rings.sets[i].cpu))
-			return err;
-	}
-	return 0;
+	for (size_t i = 0; i < watch->rings.nr_sets && !err; i++)
+		err = attach_on(watch, tid, &watch->rings.sets[i]);
+	return err;
 }
 
 /*
@@ -183,29 +179,28 @@ static int attach_threads(struct pp_watch *watch, pid_t *culprit)
 			found_new = true;
 			err = attach(watch, tid);
 			attached |= !err;
-			if (err && err != -ESRCH) {
+			if (err == -EACCES && watch->target->by_user) {
+				watch->nr_refused++;
+			} else if (err && err != -ESRCH) {
 				*culprit = tid;
 				return err;
 			}
 		}
 	}
-	return attached ? 0 : -ESRCH;
+	return attached ? 0 : watch->nr_refused ? -EACCES : -ESRCH;
 }
 
-static int open_sentinel(int cpu)
+/* A CPU has its new generation a little before it takes events. */
+static uint64_t generation_if_online(int cpu)
 {
-	struct perf_event_attr attr = software_event(PERF_COUNT_SW_DUMMY);
-
-	attr.disabled = 0;
-	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
-	return pp_event_open(&attr, -1, cpu, -1, 0);
+	return pp_cpu_is_online(cpu) ? pp_cpu_generation(cpu) : 0;
 }
 
 static int attach_cpus(struct pp_watch *watch)
 {
-	watch->sentinels = g_new0(struct pp_sentinel, watch->rings.nr_sets);
+	watch->generations = g_new(uint64_t, watch->rings.nr_sets);
 	for (size_t i = 0; i < watch->rings.nr_sets; i++)
-		watch->sentinels[i].fd = open_sentinel(watch->rings.sets[i].cpu);
+		watch->generations[i] = generation_if_online(watch->rings.sets[i].cpu);
 	return attach(watch, -1);
 }
 
@@ -236,7 +231,10 @@ static char *explain_refusal(const struct pp_watch *watch, pid_t culprit)
 	if (culprit < 0)
 		return g_strdup_printf(
 			"%s needs CAP_PERFMON, since kernel.perf_event_paranoid is %ld; run as root, name processes with -p, or run `sysctl kernel.perf_event_paranoid=0` as root",
-			watch->target->kind == PP_TARGET_CGROUP ? "-G" : "-a", paranoid);
+			watch->target->kind == PP_TARGET_CGROUP ? "-G" :
+			watch->target->only_cpus		? "-C" :
+								  "-a",
+			paranoid);
 	if (paranoid > 2)
 		return g_strdup_printf(
 			"kernel.perf_event_paranoid is %ld, which allows ordinary users no profiling; run `sysctl kernel.perf_event_paranoid=2` as root, or run parprof as root",
@@ -277,10 +275,16 @@ bool pp_watch_open(struct pp_watch *watch, const struct pp_target *target,
 	int err;
 
 	watch->target = target;
+	watch->self = getpid();
 	watch->fds = g_array_new(false, false, sizeof(struct probe));
-	if (!pp_leader_choose(&watch->leader, options->event, options->frequency, why))
+	if (!pp_leader_choose(&watch->leader, options, why))
 		return false;
 	err = pp_rings_open(&watch->rings, dwarf ? RING_FOR_DWARF : RING_FOR_CHAINS, sees_kernel);
+	if (!err && options->exclude_user && !sees_kernel) {
+		*why = g_strdup(
+			"to sample the kernel needs CAP_PERFMON; run as root, or run `sysctl kernel.perf_event_paranoid=1` as root");
+		return false;
+	}
 	if (!err) {
 		describe(watch, options, sees_kernel);
 		culprit = -1;
@@ -290,11 +294,15 @@ bool pp_watch_open(struct pp_watch *watch, const struct pp_target *target,
 		*why = explain(watch, err, culprit);
 		return false;
 	}
-	if (target->kind != PP_TARGET_COMMAND) {
-		set_enabled(watch, 0, true);
-		watch->start = pp_now();
-	}
 	return true;
+}
+
+void pp_watch_start(struct pp_watch *watch)
+{
+	if (watch->target->kind == PP_TARGET_COMMAND)
+		return;
+	set_enabled(watch, 0, true);
+	watch->start = pp_now();
 }
 
 void pp_watch_close(struct pp_watch *watch)
@@ -302,22 +310,8 @@ void pp_watch_close(struct pp_watch *watch)
 	for (size_t i = 0; i < watch->fds->len; i++)
 		close(g_array_index(watch->fds, struct probe, i).fd);
 	g_array_unref(watch->fds);
-	for (size_t i = 0; watch->sentinels && i < watch->rings.nr_sets; i++) {
-		if (watch->sentinels[i].fd >= 0)
-			close(watch->sentinels[i].fd);
-	}
-	g_free(watch->sentinels);
+	g_free(watch->generations);
 	pp_rings_close(&watch->rings);
-}
-
-static bool is_alive(struct pp_sentinel *sentinel)
-{
-	uint64_t values[2], before = sentinel->enabled;
-
-	if (sentinel->fd < 0 || read(sentinel->fd, values, sizeof(values)) != sizeof(values))
-		return false;
-	sentinel->enabled = values[1];
-	return sentinel->enabled != before;
 }
 
 static void detach_from(struct pp_watch *watch, int cpu)
@@ -334,17 +328,14 @@ static void detach_from(struct pp_watch *watch, int cpu)
 
 void pp_watch_revive(struct pp_watch *watch)
 {
-	for (size_t i = 0; watch->sentinels && i < watch->rings.nr_sets; i++) {
+	for (size_t i = 0; watch->generations && i < watch->rings.nr_sets; i++) {
 		const struct pp_ring_set *set = &watch->rings.sets[i];
-		struct pp_sentinel *sentinel = &watch->sentinels[i];
 		size_t first;
 
-		if (is_alive(sentinel))
+		if (pp_cpu_generation(set->cpu) == watch->generations[i])
 			continue;
-		if (sentinel->fd >= 0)
-			close(sentinel->fd);
-		*sentinel = (struct pp_sentinel){ .fd = open_sentinel(set->cpu) };
-		if (sentinel->fd < 0)
+		watch->generations[i] = generation_if_online(set->cpu);
+		if (!watch->generations[i])
 			continue;
 		detach_from(watch, set->cpu);
 		first = watch->fds->len;
@@ -364,7 +355,8 @@ void pp_watch_stop(struct pp_watch *watch, struct pp_checkpoint *totals)
 		uint64_t values[3] = {};
 
 		if (read(probe->fd, values, sizeof(values)) > 0) {
-			running[probe->lane] += values[1];
+			if (pp_target_has_cpu(watch->target, probe->cpu))
+				running[probe->lane] += values[1];
 			lost[probe->lane] += values[2];
 		}
 	}

@@ -10,17 +10,18 @@
 #include "record/source.h"
 
 struct pp_watch {
-	/* These do not change once it is open, so the worker may read them. */
+	/* These do not change once it has started, so the worker may read them. */
 	const struct pp_target *target;
 	struct pp_leader leader;
 	struct perf_event_attr attrs[PP_LANES];
 	uint32_t features;
-	uint64_t
-		start; /* when the events were enabled; 0 for a command, which enables them by exec */
+	pid_t self; /* the recorder, which is never part of its target */
+	uint64_t nr_refused; /* threads of -u that we may not watch */
+	uint64_t start; /* when the events were enabled; 0 for a command, whose exec does that */
 
 	struct pp_rings rings;
 	GArray *fds; /* struct probe */
-	struct pp_sentinel *sentinels; /* by ring set, for a CPU-wide target */
+	uint64_t *generations; /* of each ring set's CPU, for a CPU-wide target */
 };
 
 static inline bool pp_is_cpu_wide(const struct pp_target *target)
@@ -31,6 +32,7 @@ static inline bool pp_is_cpu_wide(const struct pp_target *target)
 /* @watch is zero. Returns false with "cause; remedy" in @why. Close it either way. */
 bool pp_watch_open(struct pp_watch *watch, const struct pp_target *target,
 		   const struct pp_source_options *options, char **why);
+void pp_watch_start(struct pp_watch *watch);
 void pp_watch_close(struct pp_watch *watch);
 
 /* A CPU that goes offline loses its CPU-wide events. This replaces them once it is back. */

@@ -69,7 +69,8 @@ static bool parse(const struct pp_events_worker *worker, const struct pp_events_
 	    !pp_perf_parse(item->data, &worker->watch->attrs[lane], event))
 		return false;
 	event->cpu = item->cpu;
-	return true;
+	return event->pid != (uint32_t)worker->watch->self ||
+	       event->header.type == PERF_RECORD_LOST;
 }
 
 static void discover(void *context, struct pp_task *task)
@@ -120,7 +121,8 @@ static void begin(struct pp_events_worker *worker)
 	struct pp_perf_event event;
 
 	for (size_t i = 0; i < worker->order.nr; i++) {
-		if (parse(worker, worker->order.heap[i].data, &event))
+		if (parse(worker, worker->order.heap[i].data, &event) &&
+		    pp_target_has_cpu(worker->target, event.cpu))
 			pp_census_note(census, &event);
 	}
 	pp_residents_join(worker->residents, worker->converter, census);
@@ -149,7 +151,14 @@ static void take_roster(struct pp_events_worker *worker, const struct pp_events_
 static void take_sample(struct pp_events_worker *worker, struct pp_perf_event *event)
 {
 	struct pp_task *task = pp_convert_sampled(worker->converter, event);
-	struct pp_sample sample = { .period = event->sample.period, .cpu = event->cpu };
+	const struct pp_value address = { PP_DATA_ADDRESS, event->sample.addr,
+					  !!event->sample.addr };
+	struct pp_sample sample = {
+		.period = event->attr->freq ? event->sample.period : event->attr->sample_period,
+		.cpu = event->cpu,
+		.nr_values = !!(event->attr->sample_type & PERF_SAMPLE_ADDR),
+		.values = &address,
+	};
 
 	if (!task)
 		return;
@@ -185,11 +194,31 @@ static bool has_ended(const struct pp_events_worker *worker)
 	return !g_hash_table_size(tasks->by_tid);
 }
 
+/*
+ * With -C, a thread that shows up on another CPU has left the target, though its process may not
+ * have. Returns false if the record matters just as it would on one of the chosen CPUs.
+ */
+static bool take_from_other_cpu(struct pp_converter *converter, const struct pp_perf_event *event)
+{
+	struct pp_task *task = pp_tasks_find(&converter->tasks, event->tid);
+	uint32_t type = event->header.type;
+
+	if (type == PERF_RECORD_MMAP2)
+		return !pp_tasks_count_threads(&converter->tasks, event->pid);
+	if (type == PERF_RECORD_SWITCH_CPU_WIDE && task) {
+		pp_convert_advance(converter, event->time);
+		pp_convert_exit(converter, task, PP_EXIT_LEFT);
+	}
+	return type != PERF_RECORD_LOST;
+}
+
 static void take_event(struct pp_events_worker *worker, struct pp_perf_event *event,
 		       enum pp_lane lane)
 {
 	struct pp_converter *converter = worker->converter;
 
+	if (!pp_target_has_cpu(worker->target, event->cpu) && take_from_other_cpu(converter, event))
+		return;
 	worker->event = event;
 	pp_sym_set_time(worker->stream->sym, event->time);
 	switch (event->header.type) {
@@ -276,6 +305,9 @@ static void finish(struct pp_events_worker *worker, const struct pp_checkpoint *
 	put_count(converter,
 		  "Set-user-ID or unreadable programs, which the kernel hides from this source",
 		  worker->nr_hidden);
+	put_count(converter,
+		  "Threads of the user that are left out, since only root may watch them",
+		  worker->watch->nr_refused);
 	pp_convert_checkpoint(converter, true);
 	pp_tasks_put(&converter->tasks, &end);
 }

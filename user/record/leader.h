@@ -10,13 +10,16 @@
 
 #define PP_MAX_CORE_PMUS 4
 
+struct pp_source_options;
+
 struct pp_leader {
-	const char *name;
+	char name[48]; /* with its modifiers, as perf writes them */
+	uint32_t frequency; /* samples a second; a guess with a fixed period of what is no clock */
 	uint64_t period; /* as in struct pp_start */
 	bool has_address; /* its samples have a data address */
 	/*
 	 * One for each core PMU of a hybrid CPU; on a given CPU all but one fail with ENOENT or
-	 * EINVAL. Set are the size, type, config, frequency or period, and clock.
+	 * EINVAL. Set are the size, type, config, frequency or period, modifiers, clock and PERF_SAMPLE_ADDR.
 	 */
 	struct perf_event_attr attrs[PP_MAX_CORE_PMUS];
 	unsigned int nr_attrs;
@@ -26,11 +29,17 @@ struct pp_leader {
 const char *const *pp_leader_names(void);
 bool pp_leader_is_raw(const char *name);
 
+/* The most samples a second that the kernel allows now. It lowers this on slow machines. */
+uint32_t pp_leader_max_frequency(void);
+
 /*
- * A NULL @name means cycles if this machine can sample them, else cpu-clock. Returns false with
- * "cause; remedy" in @why, for g_free().
+ * As in perf, cycles give way to cpu-clock, and the frequency and the precision to what the machine
+ * allows. Returns false with "cause; remedy" in @why, for g_free().
  */
-bool pp_leader_choose(struct pp_leader *leader, const char *name, uint32_t frequency, char **why);
+bool pp_leader_choose(struct pp_leader *leader, const struct pp_source_options *options,
+		      char **why);
+/* Tells the user where that choice differs from @options. */
+void pp_leader_explain(const struct pp_source_options *options);
 
 /* perf_event_open() with close-on-exec. Returns the descriptor or a negative errno. */
 int pp_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, unsigned long flags);

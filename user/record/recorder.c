@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
 #include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/diag.h"
 #include "base/progress.h"
 #include "file/writer.h"
 #include "record/cgroup.h"
@@ -22,11 +27,19 @@ const char *const pp_call_graph_names[] = { "dwarf", "fp", "none", NULL };
 
 struct pp_recorder {
 	struct pp_sink sink;
+	struct pp_output *output;
+	struct pp_run *run;
 	struct pp_source *source;
 	struct pp_feed *feed;
 	GThread *worker;
 	GAsyncQueue *ready;
 	atomic_bool failed;
+
+	/* Each is set before the other thread has a use for it. */
+	pthread_t worker_id;
+	pid_t witness;
+	uint64_t cpu_before;
+	uint32_t end_flags;
 
 	/* The worker's. */
 	struct pp_writer *writer;
@@ -35,6 +48,8 @@ struct pp_recorder {
 	struct utsname system;
 	char *cgroup;
 	uint64_t throttled_before;
+	uint32_t witness_thread;
+	bool kernel_only, has_data;
 	struct pp_recorder_result result;
 };
 
@@ -57,6 +72,48 @@ static void tally(struct pp_recorder_result *result, const struct pp_levels *lev
 		*sums[MIN(levels->levels[i].level, 2)] += levels->levels[i].ns;
 }
 
+static uint64_t own_cpu_time(void)
+{
+	struct timespec ts;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &ts);
+	return ts.tv_sec * PP_SEC + ts.tv_nsec;
+}
+
+/* Our idle helper is in the system and may be in a cgroup, but is no part of their work. */
+static bool is_of_witness(struct pp_recorder *recorder, const struct pp_record *record)
+{
+	if (record->type == PP_REC_THREAD && record->info.change == PP_THREAD_ATTACHED &&
+	    recorder->witness && record->info.pid == (uint32_t)recorder->witness)
+		recorder->witness_thread = record->thread;
+	return record->thread && record->thread == recorder->witness_thread;
+}
+
+/* @type has been written. With a checkpoint, all before it has reached the file. */
+static int commit_once_worthwhile(struct pp_recorder *recorder, enum pp_record_type type)
+{
+	int err;
+
+	recorder->has_data |= type == PP_REC_THREAD || type == PP_REC_LEVELS;
+	if (type != PP_REC_CHECKPOINT || !recorder->has_data || recorder->result.kept)
+		return 0;
+	err = pp_output_commit(recorder->output, true);
+	recorder->result.kept = !err;
+	return err;
+}
+
+static int note_kernel_only(struct pp_recorder *recorder, uint64_t time)
+{
+	const struct pp_record note = {
+		.type = PP_REC_NOTE,
+		.time = time,
+		.note.text =
+			"Only kernel code was sampled, so time in user code goes to the kernel code around it.",
+	};
+
+	return pp_sink_put(pp_writer_sink(recorder->writer), &note);
+}
+
 static int put(struct pp_sink *sink, const struct pp_record *given)
 {
 	struct pp_recorder *recorder = (struct pp_recorder *)sink;
@@ -64,6 +121,8 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 	uint64_t throttled;
 	int err;
 
+	if (is_of_witness(recorder, &record))
+		return 0;
 	if (record.type == PP_REC_START) {
 		complete_start(recorder, &record);
 	} else if (record.type == PP_REC_LEVELS) {
@@ -73,6 +132,9 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 		record.checkpoint.cgroup_throttled =
 			throttled - MIN(throttled, recorder->throttled_before);
 		record.checkpoint.lost += pp_sym_unheard(recorder->sym);
+		record.checkpoint.recorder_cpu = own_cpu_time() - recorder->cpu_before;
+	} else if (record.type == PP_REC_END) {
+		record.end.flags |= recorder->end_flags;
 	}
 	if (record.type == PP_REC_CHECKPOINT || record.type == PP_REC_END) {
 		err = pp_sym_put_names(recorder->sym, pp_writer_sink(recorder->writer), record.time,
@@ -81,7 +143,10 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 			return err;
 	}
 	recorder->result.records++;
-	return pp_sink_put(pp_writer_sink(recorder->writer), &record);
+	err = pp_sink_put(pp_writer_sink(recorder->writer), &record);
+	if (!err && record.type == PP_REC_START && recorder->kernel_only)
+		err = note_kernel_only(recorder, record.time);
+	return err ?: commit_once_worthwhile(recorder, record.type);
 }
 
 /* A long run meets new stacks without end, so it forgets the old ones. */
@@ -107,6 +172,7 @@ static void *work(void *data)
 	const void *item;
 	int err = 0;
 
+	recorder->worker_id = pthread_self();
 	stream.sym = pp_sym_new(stream.stacks, &(struct pp_sym_options){ .live = true });
 	recorder->sym = stream.sym;
 	pp_sym_preload_kernel(stream.sym);
@@ -127,7 +193,7 @@ static void *work(void *data)
 	return NULL;
 }
 
-struct pp_recorder *pp_recorder_new(int fd, const char *name)
+struct pp_recorder *pp_recorder_new(struct pp_output *output, struct pp_run *run)
 {
 	struct pp_recorder *recorder = g_new0(struct pp_recorder, 1);
 
@@ -135,8 +201,11 @@ struct pp_recorder *pp_recorder_new(int fd, const char *name)
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	mallopt(M_TRIM_THRESHOLD, SPARE_HEAP);
 	recorder->sink.put = put;
+	recorder->output = output;
+	recorder->run = run;
+	recorder->witness = run->signals.witness;
 	recorder->feed = pp_feed_new();
-	recorder->writer = pp_writer_new(fd, name);
+	recorder->writer = pp_writer_new(output->fd, output->path);
 	recorder->ready = g_async_queue_new();
 	/* Hundreds of runnable threads would starve us. This takes no more CPU time, only sooner. */
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
@@ -159,9 +228,11 @@ void pp_recorder_connect(struct pp_recorder *recorder, struct pp_source *source,
 		.target = target->name,
 		.kernel = recorder->system.release,
 		.call_graph = pp_call_graph_names[options->call_graph],
-		.target_kind = target->kind,
+		.target_kind = target->typed ? PP_TARGET_COMMAND : target->kind,
 		.cpus = pp_target_cpus(target),
 	};
+	recorder->kernel_only = options->exclude_user;
+	pp_argv_keep(&recorder->start, target->typed, options->argv);
 	if (target->kind == PP_TARGET_CGROUP)
 		recorder->cgroup = g_strdup(target->name);
 	else if (target->nr_pids)
@@ -175,11 +246,13 @@ static void drain(struct pp_recorder *recorder, enum pp_drain reason)
 	pp_feed_flush(recorder->feed);
 }
 
-void pp_recorder_run(struct pp_recorder *recorder, struct pp_run *run)
+void pp_recorder_run(struct pp_recorder *recorder)
 {
 	uint64_t now = pp_now(), start = now, checkpoint = now + CHECKPOINT_INTERVAL(0);
+	struct pp_run *run = recorder->run;
 	bool full;
 
+	recorder->cpu_before = own_cpu_time();
 	do {
 		now = pp_now();
 		full = pp_feed_full(recorder->feed);
@@ -195,7 +268,27 @@ void pp_recorder_run(struct pp_recorder *recorder, struct pp_run *run)
 	} while (!recorder->failed && pp_run_wait(run, full ? -1 : recorder->source->fd,
 						  now + POLL_INTERVAL(now - start)));
 	recorder->source->command_exited = run->exited;
+	if (pp_run_command_runs_on(run))
+		recorder->end_flags = PP_END_COMMAND_RAN_ON;
 	drain(recorder, PP_DRAIN_FINAL);
+}
+
+static void do_nothing(int number)
+{
+}
+
+/* The worker is stuck in write(). A signal restarts that call, which then finds /dev/null. */
+static void abandon_output(struct pp_recorder *recorder)
+{
+	int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	pp_error("nothing is reading %s, so the end of the recording is lost; record to a file",
+		 recorder->output->path);
+	recorder->failed = true;
+	dup3(nowhere, recorder->output->fd, O_CLOEXEC);
+	close(nowhere);
+	signal(SIGURG, do_nothing);
+	pthread_kill(recorder->worker_id, SIGURG);
 }
 
 struct pp_recorder_result pp_recorder_finish(struct pp_recorder *recorder)
@@ -207,6 +300,10 @@ struct pp_recorder_result pp_recorder_finish(struct pp_recorder *recorder)
 	while ((left = pp_feed_backlog(recorder->feed))) {
 		pp_progress("Unwinding", total - MIN(left, total), total);
 		g_usleep(G_TIME_SPAN_MILLISECOND);
+		if (!recorder->failed &&
+		    !pp_run_wait_writable(recorder->run, recorder->output->fd) &&
+		    pp_feed_backlog(recorder->feed) == left)
+			abandon_output(recorder);
 	}
 	pp_progress_clear();
 	g_thread_join(recorder->worker);

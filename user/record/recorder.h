@@ -3,6 +3,7 @@
 #ifndef PP_RECORD_RECORDER_H
 #define PP_RECORD_RECORDER_H
 
+#include "base/output.h"
 #include "record/run.h"
 #include "record/source.h"
 
@@ -11,20 +12,24 @@ extern const char *const pp_call_graph_names[];
 
 struct pp_recorder_result {
 	bool failed; /* the user has been told */
+	bool kept; /* the file holds data, and has taken its name */
 	uint64_t records, bytes;
 	uint64_t waiting, serial, parallel; /* the time at level 0, 1 and above */
 };
 
 struct pp_recorder;
 
-/* Starts the worker, which reads the kernel's symbols. @name is that of @fd, for messages. */
-struct pp_recorder *pp_recorder_new(int fd, const char *name);
+/*
+ * Starts the worker, which reads the kernel's symbols. It commits @output once that holds data, so
+ * a start that fails costs no earlier recording. Both arguments outlive the recorder.
+ */
+struct pp_recorder *pp_recorder_new(struct pp_output *output, struct pp_run *run);
 /* After this, the worker's preparations no longer compete with the target. */
 void pp_recorder_wait_ready(struct pp_recorder *recorder);
 void pp_recorder_connect(struct pp_recorder *recorder, struct pp_source *source,
 			 const struct pp_target *target, const struct pp_source_options *options);
-/* Returns when @run is over or writing has failed. */
-void pp_recorder_run(struct pp_recorder *recorder, struct pp_run *run);
+/* Returns when the run is over or writing has failed. */
+void pp_recorder_run(struct pp_recorder *recorder);
 /* Waits for the worker and frees the recorder. */
 struct pp_recorder_result pp_recorder_finish(struct pp_recorder *recorder);
 

@@ -5,12 +5,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "netlink/events.h"
 #include "record/sampler.h"
 
 /* Our program swallows the samples, so a leader's buffer gets only THROTTLE and UNTHROTTLE. */
 #define THROTTLE_RECORD_SIZE (sizeof(struct perf_event_header) + 3 * sizeof(uint64_t))
 #define BUFFER_SIZE (2 * (size_t)getpagesize())
+/* By then a launcher such as taskset or numactl has confined its program. */
+#define LAUNCH_TIME (100 * PP_MSEC)
 
 struct reading {
 	uint64_t count, enabled, active;
@@ -23,14 +26,25 @@ struct group {
 	struct reading last;
 };
 
+struct cpu {
+	/* The module's. They interrupt nobody, and the target's first switch here needs them. */
+	struct group clocks;
+	struct group samples;
+	uint64_t generation;
+	uint64_t switches; /* of the target, as last read */
+	bool wanted; /* to be sampled */
+};
+
 struct pp_sampler {
 	const struct pp_counter *counter;
+	const struct pp_target *target;
 	const struct pp_leader *leader;
 	const char *const *siblings;
 	const char *failed; /* the event that could not be opened */
-	long nr_open;
+	long nr_online;
+	uint64_t launched; /* 0 before the first poll, and UINT64_MAX once it is past */
 	struct pp_checkpoint closed; /* the totals of groups that are gone */
-	struct group groups[];
+	struct cpu cpus[];
 };
 
 static void add_totals(const struct group *group, struct pp_checkpoint *totals)
@@ -61,6 +75,11 @@ static int open_leader(const struct pp_leader *leader, unsigned int cpu)
 		attr.disabled = 1;
 		attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE;
 		attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		if (attr.freq)
+			attr.sample_freq = MIN(attr.sample_freq, pp_leader_max_frequency());
+		/* The kernel lets BPF take a precise event's stack only from such a chain. */
+		if (attr.precise_ip)
+			attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		fd = pp_event_open(&attr, -1, cpu, -1, 0);
 	}
 	return fd;
@@ -70,7 +89,9 @@ static int open_slot(struct pp_sampler *sampler, unsigned int cpu, enum ppk_slot
 		     const char *name)
 {
 	const struct pp_counter *counter = sampler->counter;
-	struct group *group = &sampler->groups[cpu];
+	/* The clocks stand alone, since they must also run while the group is multiplexed out. */
+	bool is_clock = slot < PPK_SLOT_LEVEL;
+	struct group *group = is_clock ? &sampler->cpus[cpu].clocks : &sampler->cpus[cpu].samples;
 	__u32 index = cpu * PPK_SLOTS + slot;
 	struct perf_event_attr attr;
 	int fd;
@@ -78,18 +99,27 @@ static int open_slot(struct pp_sampler *sampler, unsigned int cpu, enum ppk_slot
 	sampler->failed = name;
 	fd = ppnl_event_attr(&counter->module_info, name, counter->context,
 			     &counter->probes->notes[cpu], &attr);
-	/* The clocks stand alone, since they must also run while the group is multiplexed out. */
 	if (!fd)
-		fd = pp_event_open(&attr, -1, cpu, slot < PPK_SLOT_LEVEL ? -1 : group->fds[0], 0);
+		fd = pp_event_open(&attr, -1, cpu, is_clock ? -1 : group->fds[0], 0);
 	if (fd < 0)
 		return fd;
 	group->fds[group->nr_fds++] = fd;
 	return bpf_map_update_elem(counter->probes->events_fd, &index, &fd, BPF_ANY);
 }
 
-static int open_group(struct pp_sampler *sampler, unsigned int cpu)
+static int open_clocks(struct pp_sampler *sampler, unsigned int cpu)
 {
-	struct group *group = &sampler->groups[cpu];
+	int err = open_slot(sampler, cpu, PPK_SLOT_WALL, "wall") ?:
+			  open_slot(sampler, cpu, PPK_SLOT_STALL, "stall");
+
+	if (err)
+		close_group(sampler, &sampler->cpus[cpu].clocks);
+	return err;
+}
+
+static int open_samples(struct pp_sampler *sampler, unsigned int cpu)
+{
+	struct group *group = &sampler->cpus[cpu].samples;
 	int err = 0, fd = open_leader(sampler->leader, cpu);
 	void *buffer;
 
@@ -98,9 +128,7 @@ static int open_group(struct pp_sampler *sampler, unsigned int cpu)
 		return fd;
 	group->fds[group->nr_fds++] = fd;
 	if (sampler->counter->module)
-		err = open_slot(sampler, cpu, PPK_SLOT_WALL, "wall")	       ?:
-			      open_slot(sampler, cpu, PPK_SLOT_STALL, "stall") ?:
-			      open_slot(sampler, cpu, PPK_SLOT_LEVEL, "level");
+		err = open_slot(sampler, cpu, PPK_SLOT_LEVEL, "level");
 	for (int i = 0; sampler->siblings[i] && !err; i++)
 		err = open_slot(sampler, cpu, PPK_SLOT_VALUES + i, sampler->siblings[i]);
 	buffer = mmap(NULL, BUFFER_SIZE, PROT_READ, MAP_SHARED, fd, 0);
@@ -110,24 +138,56 @@ static int open_group(struct pp_sampler *sampler, unsigned int cpu)
 		err = -errno;
 	if (err)
 		close_group(sampler, group);
-	else
-		sampler->nr_open++;
 	return err;
 }
 
-struct pp_sampler *pp_sampler_open(const struct pp_counter *counter, const struct pp_leader *leader,
-				   const char *const *siblings, char **why)
+static bool lacks_clocks(const struct pp_sampler *sampler, const struct cpu *cpu)
+{
+	return sampler->counter->module && !cpu->clocks.nr_fds;
+}
+
+static bool lacks_samples(const struct cpu *cpu)
+{
+	return cpu->wanted && !cpu->samples.nr_fds;
+}
+
+static int open_lacking(struct pp_sampler *sampler, unsigned int index)
+{
+	const struct cpu *cpu = &sampler->cpus[index];
+	int err = lacks_clocks(sampler, cpu) ? open_clocks(sampler, index) : 0;
+
+	return !err && lacks_samples(cpu) ? open_samples(sampler, index) : err;
+}
+
+static void expect_cpus(struct pp_sampler *sampler)
+{
+	struct pp_cpus expected = {};
+
+	sampler->nr_online = sysconf(_SC_NPROCESSORS_ONLN);
+	pp_target_expected_cpus(sampler->target, &expected);
+	for (unsigned int cpu = 0; cpu < sampler->counter->probes->nr_cpus; cpu++)
+		sampler->cpus[cpu].wanted |= pp_cpus_has(&expected, cpu);
+}
+
+struct pp_sampler *pp_sampler_open(const struct pp_counter *counter, const struct pp_target *target,
+				   const struct pp_leader *leader, const char *const *siblings,
+				   char **why)
 {
 	unsigned int nr_cpus = counter->probes->nr_cpus;
-	struct pp_sampler *sampler = g_malloc0(sizeof(*sampler) + nr_cpus * sizeof(struct group));
+	struct pp_sampler *sampler = g_malloc0(sizeof(*sampler) + nr_cpus * sizeof(struct cpu));
 
 	sampler->counter = counter;
+	sampler->target = target;
 	sampler->leader = leader;
 	sampler->siblings = siblings;
+	expect_cpus(sampler);
 	for (unsigned int cpu = 0; cpu < nr_cpus; cpu++) {
-		int err = open_group(sampler, cpu);
+		int err;
 
-		if (!err || err == -ENODEV)
+		sampler->cpus[cpu].generation = pp_cpu_generation(cpu);
+		err = open_lacking(sampler, cpu);
+		/* Where cores differ, no PMU owns an offline CPU, and the error is ENOENT. */
+		if (!err || err == -ENODEV || !pp_cpu_is_online(cpu))
 			continue;
 		*why = g_strdup_printf(
 			"cannot open %s on CPU %u: %s; %s", sampler->failed, cpu, g_strerror(-err),
@@ -142,12 +202,18 @@ struct pp_sampler *pp_sampler_open(const struct pp_counter *counter, const struc
 	return sampler;
 }
 
+static void close_cpu(struct pp_sampler *sampler, struct cpu *cpu)
+{
+	close_group(sampler, &cpu->samples);
+	close_group(sampler, &cpu->clocks);
+}
+
 void pp_sampler_close(struct pp_sampler *sampler)
 {
 	if (!sampler)
 		return;
 	for (unsigned int cpu = 0; cpu < sampler->counter->probes->nr_cpus; cpu++)
-		close_group(sampler, &sampler->groups[cpu]);
+		close_cpu(sampler, &sampler->cpus[cpu]);
 	g_free(sampler);
 }
 
@@ -160,20 +226,61 @@ static bool is_alive(struct group *group)
 	       group->last.enabled != first.enabled;
 }
 
+/* To read an event interrupts its CPU, so only those that sample anyway are read. */
+static void drop_if_dead(struct pp_sampler *sampler, unsigned int index)
+{
+	struct cpu *cpu = &sampler->cpus[index];
+	uint64_t generation = pp_cpu_generation(index);
+
+	if ((cpu->samples.nr_fds && !is_alive(&cpu->samples)) || generation != cpu->generation)
+		close_cpu(sampler, cpu);
+	cpu->generation = generation;
+}
+
+/* Whether the target has run on the CPU since the last call. */
+static bool was_used(struct pp_sampler *sampler, unsigned int cpu)
+{
+	const volatile struct ppk_cpu *counts = &sampler->counter->probes->cpus[cpu];
+	uint64_t before = sampler->cpus[cpu].switches;
+
+	sampler->cpus[cpu].switches = counts->switches;
+	return counts->counted || sampler->cpus[cpu].switches != before;
+}
+
+static void leave_cpus_after_launch(struct pp_sampler *sampler)
+{
+	sampler->launched = sampler->launched ?: pp_now() + LAUNCH_TIME;
+	if (pp_now() < sampler->launched)
+		return;
+	sampler->launched = UINT64_MAX;
+	for (unsigned int cpu = 0; cpu < sampler->counter->probes->nr_cpus; cpu++)
+		sampler->cpus[cpu].wanted = was_used(sampler, cpu);
+	expect_cpus(sampler);
+	for (unsigned int cpu = 0; cpu < sampler->counter->probes->nr_cpus; cpu++)
+		if (!sampler->cpus[cpu].wanted)
+			close_group(sampler, &sampler->cpus[cpu].samples);
+}
+
 bool pp_sampler_follow_cpus(struct pp_sampler *sampler, bool thorough)
 {
 	bool opened = false;
 
-	if (!thorough && sysconf(_SC_NPROCESSORS_ONLN) == sampler->nr_open)
-		return false;
-	for (unsigned int cpu = 0; cpu < sampler->counter->probes->nr_cpus; cpu++) {
-		struct group *group = &sampler->groups[cpu];
+	if (sampler->target->kind == PP_TARGET_COMMAND)
+		leave_cpus_after_launch(sampler);
+	if (sysconf(_SC_NPROCESSORS_ONLN) != sampler->nr_online) {
+		expect_cpus(sampler);
+		thorough = true;
+	}
+	for (unsigned int i = 0; i < sampler->counter->probes->nr_cpus; i++) {
+		struct cpu *cpu = &sampler->cpus[i];
+		bool arrived = was_used(sampler, i) && !cpu->wanted &&
+			       pp_target_has_cpu(sampler->target, i);
 
-		if (group->nr_fds && !is_alive(group)) {
-			close_group(sampler, group);
-			sampler->nr_open--;
-		}
-		if (!group->nr_fds && !open_group(sampler, cpu))
+		cpu->wanted |= arrived;
+		if (!thorough && !arrived)
+			continue;
+		drop_if_dead(sampler, i);
+		if ((lacks_clocks(sampler, cpu) || lacks_samples(cpu)) && !open_lacking(sampler, i))
 			opened = true;
 	}
 	return opened;
@@ -185,5 +292,5 @@ void pp_sampler_totals(const struct pp_sampler *sampler, struct pp_checkpoint *t
 	totals->enabled = sampler->closed.enabled;
 	totals->active = sampler->closed.active;
 	for (unsigned int cpu = 0; cpu < sampler->counter->probes->nr_cpus; cpu++)
-		add_totals(&sampler->groups[cpu], totals);
+		add_totals(&sampler->cpus[cpu].samples, totals);
 }

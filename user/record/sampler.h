@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A sampling group on every CPU, whose samples only our BPF program sees. Events that tasks inherit
- * would cost thousands of instructions a switch.
+ * A sampling group on each CPU that the target uses, whose samples only our BPF program sees. Events
+ * that tasks inherit would cost thousands of instructions a switch.
  */
 #ifndef PP_RECORD_SAMPLER_H
 #define PP_RECORD_SAMPLER_H
@@ -15,11 +15,15 @@ struct pp_sampler;
  * @siblings are names of the module's events. All arguments outlive the sampler. Returns NULL with
  * "cause; remedy" in @why, for g_free().
  */
-struct pp_sampler *pp_sampler_open(const struct pp_counter *counter, const struct pp_leader *leader,
-				   const char *const *siblings, char **why);
+struct pp_sampler *pp_sampler_open(const struct pp_counter *counter, const struct pp_target *target,
+				   const struct pp_leader *leader, const char *const *siblings,
+				   char **why);
 void pp_sampler_close(struct pp_sampler *sampler);
 
-/* A CPU that goes offline loses its events for good. Returns whether any were opened anew. */
+/*
+ * Adds the CPUs to which the target has moved, and those that are back: one that goes offline loses
+ * its events for good. Returns whether any were opened.
+ */
 bool pp_sampler_follow_cpus(struct pp_sampler *sampler, bool thorough);
 /* Sets @throttles, @enabled and @active. */
 void pp_sampler_totals(const struct pp_sampler *sampler, struct pp_checkpoint *totals);

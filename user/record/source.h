@@ -8,11 +8,14 @@
 
 #include <linux/perf_event.h>
 
+#include "file/argv.h"
 #include "record/feed.h"
 #include "record/target.h"
 #include "sym/sym.h"
 
 #define PP_DATA_ADDRESS "addr"
+#define PP_MAX_PRECISE 3
+#define PP_MOST_PRECISE (PP_MAX_PRECISE + 1) /* whatever the machine can do */
 
 enum pp_call_graph {
 	PP_CALL_GRAPH_DWARF,
@@ -23,12 +26,15 @@ enum pp_call_graph {
 struct pp_source_options {
 	uint32_t frequency;
 	uint64_t period; /* in events; if not 0, it takes the place of @frequency */
-	const char *event; /* with perf's modifiers; NULL for the best there is */
+	const char *event; /* NULL for the best there is */
+	bool exclude_user, exclude_kernel;
+	unsigned int precise; /* as precise_ip, or PP_MOST_PRECISE */
 	bool data_address; /* each sample that has one gets the value PP_DATA_ADDRESS */
 	enum pp_call_graph call_graph;
 	uint64_t threshold; /* 0 to adapt */
 	const char *const *with; /* NULL-terminated */
 	const char *with_bpf; /* or NULL */
+	enum pp_argv argv;
 };
 
 enum pp_drain {
@@ -58,7 +64,7 @@ struct pp_source_ops {
 	const char *name;
 
 	/*
-	 * Starts measuring: a command from its exec, which follows, and other targets at once.
+	 * Gets ready to measure: a command from its exec, and other targets from start().
 	 * @target and @options outlive the source. A failure prints nothing, leaves nothing behind,
 	 * and returns NULL with "cause; remedy" in @why, for g_free().
 	 */
@@ -76,6 +82,8 @@ struct pp_source_ops {
 	 * any stack or string that is kept between items.
 	 */
 	void (*move_stacks)(struct pp_source *source, struct pp_stacks *stacks);
+	/* Called once, before the first drain. With -D, the target has been running since open(). */
+	void (*start)(struct pp_source *source);
 };
 
 extern const struct pp_source_ops pp_module_source, pp_bpf_source, pp_events_source;

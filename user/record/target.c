@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <pwd.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,7 +13,9 @@
 
 #include "base/diag.h"
 #include "base/text.h"
+#include "file/argv.h"
 #include "record/cgroup.h"
+#include "record/processes.h"
 #include "record/system.h"
 #include "record/target.h"
 
@@ -31,6 +34,12 @@ static bool is_alive(pid_t pid, enum pp_target_kind kind)
 		return !kill(pid, 0) || errno == EPERM;
 	return !strstr(status, "\nState:\tZ") ||
 	       (kind != PP_TARGET_THREADS && !strstr(status, "\nThreads:\t1\n"));
+}
+
+void pp_target_add_pid(struct pp_target *target, pid_t pid)
+{
+	target->pids = g_renew(pid_t, target->pids, target->nr_pids + 1);
+	target->pids[target->nr_pids++] = pid;
 }
 
 static int add_pid(struct pp_target *target, const char *word)
@@ -53,8 +62,7 @@ static int add_pid(struct pp_target *target, const char *word)
 	for (size_t i = 0; i < target->nr_pids; i++)
 		if (target->pids[i] == (pid_t)pid)
 			return 0;
-	target->pids = g_renew(pid_t, target->pids, target->nr_pids + 1);
-	target->pids[target->nr_pids++] = pid;
+	pp_target_add_pid(target, pid);
 	before = target->name;
 	target->name = g_strdup_printf("%s%s%lu", before ?: "", before ? "," : "", pid);
 	return 0;
@@ -71,6 +79,29 @@ int pp_target_add_pids(struct pp_target *target, enum pp_target_kind kind, const
 		if (**word)
 			err = add_pid(target, *word);
 	return err || target->nr_pids ? err : add_pid(target, list);
+}
+
+int pp_target_set_user(struct pp_target *target, const char *user)
+{
+	const struct passwd *entry = getpwnam(user);
+	uint64_t uid = entry ? entry->pw_uid : 0;
+	g_autoptr(GArray) pids = NULL;
+
+	if (!entry && !pp_parse_count(user, 0, UINT32_MAX - 1, &uid)) {
+		pp_error("there is no user '%s'; give a name that 'id' knows, or a number", user);
+		return -ENOENT;
+	}
+	pids = pp_processes_of_user(uid);
+	if (!pids->len) {
+		pp_error("the user %s has no process; start one first", user);
+		return -ESRCH;
+	}
+	target->kind = PP_TARGET_PROCESSES;
+	target->pids = g_array_steal(pids, &target->nr_pids);
+	target->name = g_strconcat("user ", user, NULL);
+	target->by_user = true;
+	pp_target_follow_descendants(target);
+	return 0;
 }
 
 static bool is_cgroup(const char *directory)
@@ -170,18 +201,28 @@ int pp_target_add_cpus(struct pp_target *target, const char *list)
 	return 0;
 }
 
+void pp_target_set_cpus(struct pp_target *target)
+{
+	g_autofree char *list = pp_cpus_format(target->only_cpus);
+
+	g_free(target->name);
+	target->kind = PP_TARGET_SYSTEM;
+	target->name =
+		g_strconcat(pp_cpus_count(target->only_cpus) > 1 ? "CPUs " : "CPU ", list, NULL);
+}
+
 void pp_target_set_system(struct pp_target *target)
 {
 	target->kind = PP_TARGET_SYSTEM;
 	target->name = g_strdup("the system");
 }
 
-void pp_target_set_command(struct pp_target *target, pid_t pid, char *const *argv)
+void pp_target_set_command(struct pp_target *target, pid_t pid, char *const *argv, bool delayed)
 {
-	target->kind = PP_TARGET_COMMAND;
-	target->pids = g_memdup2(&pid, sizeof(pid));
-	target->nr_pids = 1;
-	target->name = g_strjoinv(" ", (char **)argv);
+	target->kind = delayed ? PP_TARGET_PROCESSES : PP_TARGET_COMMAND;
+	pp_target_add_pid(target, pid);
+	target->name = pp_argv_safe(argv);
+	target->typed = g_strjoinv(" ", (char **)argv);
 }
 
 void pp_target_clear(struct pp_target *target)
@@ -191,6 +232,7 @@ void pp_target_clear(struct pp_target *target)
 	g_free(target->only_cpus);
 	g_free(target->pids);
 	g_free(target->name);
+	g_free(target->typed);
 	*target = (struct pp_target){};
 }
 
@@ -219,7 +261,21 @@ GArray *pp_target_named(const struct pp_target *target)
 {
 	GArray *pids = g_array_new(false, false, sizeof(pid_t));
 
-	return g_array_append_vals(pids, target->pids, target->nr_pids);
+	g_array_append_vals(pids, target->pids, target->nr_pids);
+	if (target->descendants && target->kind == PP_TARGET_PROCESSES)
+		pp_processes_add_descendants(pids);
+	return pids;
+}
+
+/* The module and perf follow only those that are born after the source has opened. */
+void pp_target_follow_descendants(struct pp_target *target)
+{
+	g_autoptr(GArray) pids = NULL;
+
+	target->descendants = true;
+	pids = pp_target_named(target);
+	g_free(target->pids);
+	target->pids = g_array_steal(pids, &target->nr_pids);
 }
 
 GArray *pp_target_threads(const struct pp_target *target)
@@ -235,47 +291,80 @@ GArray *pp_target_threads(const struct pp_target *target)
 	return tids;
 }
 
-struct cpu_mask {
-	cpu_set_t sets[(PP_MAX_LEVEL + 1) / CPU_SETSIZE];
-};
-
-static void allow_thread(struct cpu_mask *all, pid_t tid)
+/* Adds those of @allowed that are not @avoided, or all if that leaves none. */
+static void add_preferred(struct pp_cpus *cpus, const struct pp_cpus *allowed,
+			  const struct pp_cpus *avoided)
 {
-	struct cpu_mask own;
+	struct pp_cpus others;
 
-	if (!sched_getaffinity(tid, sizeof(own), own.sets))
-		CPU_OR_S(sizeof(own), all->sets, all->sets, own.sets);
+	CPU_XOR_S(sizeof(others), others.sets, allowed->sets, avoided->sets);
+	CPU_AND_S(sizeof(others), others.sets, others.sets, allowed->sets);
+	CPU_OR_S(sizeof(*cpus), cpus->sets, cpus->sets,
+		 pp_cpus_count(&others) ? others.sets : allowed->sets);
 }
 
-/* The file holds a list such as "0-3,8". */
-static uint32_t count_cpuset(const char *cgroup)
+static void add_cpus(const struct pp_target *target, struct pp_cpus *cpus,
+		     const struct pp_cpus *avoided)
+{
+	g_autoptr(GArray) tids = NULL;
+	struct pp_cpus own;
+
+	if (target->only_cpus) {
+		CPU_OR_S(sizeof(*cpus), cpus->sets, cpus->sets, target->only_cpus->sets);
+		return;
+	}
+	if (target->kind == PP_TARGET_SYSTEM) {
+		pp_cpus_read(cpus, "online");
+		return;
+	}
+	tids = target->kind == PP_TARGET_CGROUP ? pp_cgroup_threads(target->cgroup_fd) :
+						  pp_target_threads(target);
+	for (unsigned int i = 0; i < tids->len; i++)
+		if (!sched_getaffinity(g_array_index(tids, pid_t, i), sizeof(own), own.sets))
+			add_preferred(cpus, &own, avoided);
+}
+
+void pp_target_usable_cpus(const struct pp_target *target, struct pp_cpus *cpus)
+{
+	add_cpus(target, cpus, &(struct pp_cpus){});
+}
+
+/* Those of the cgroup's cpuset, or else of the nearest above it. */
+static void add_cpuset(struct pp_cpus *cpus, const char *cgroup)
 {
 	g_autofree char *path =
 		g_build_filename(pp_cgroup_mount(), cgroup, "cpuset.cpus.effective", NULL);
-	g_autofree char *list = NULL;
-	uint32_t count = 0;
+	g_autofree char *list = NULL, *parent = g_path_get_dirname(cgroup);
 
-	if (!g_file_get_contents(path, &list, NULL, NULL))
-		return 0;
-	for (char *at = list; g_ascii_isdigit(*at); at += *at == ',') {
-		unsigned long first = strtoul(at, &at, 10);
+	if (g_file_get_contents(path, &list, NULL, NULL))
+		pp_cpus_parse(cpus, list);
+	else if (strcmp(parent, cgroup) != 0)
+		add_cpuset(cpus, parent);
+	else
+		pp_cpus_read(cpus, "online");
+}
 
-		count += *at == '-' ? strtoul(at + 1, &at, 10) - first + 1 : 1;
+void pp_target_expected_cpus(const struct pp_target *target, struct pp_cpus *cpus)
+{
+	struct pp_cpus isolated = {}, cpuset = {};
+
+	pp_cpus_read(&isolated, "isolated");
+	pp_cpus_read(&isolated, "nohz_full");
+	add_cpus(target, cpus, &isolated);
+	/* An empty cgroup has no thread to ask. */
+	if (target->kind == PP_TARGET_CGROUP && !pp_cpus_count(cpus)) {
+		add_cpuset(&cpuset, target->name);
+		add_preferred(cpus, &cpuset, &isolated);
 	}
-	return count;
 }
 
 uint32_t pp_target_cpus(const struct pp_target *target)
 {
-	g_autoptr(GArray) tids = pp_target_threads(target);
-	struct cpu_mask all = {};
-	uint32_t count;
+	struct pp_cpus cpus = {};
 
-	if (target->only_cpus)
-		return pp_cpus_count(target->only_cpus);
-	for (unsigned int i = 0; i < tids->len; i++)
-		allow_thread(&all, g_array_index(tids, pid_t, i));
-	count = target->kind == PP_TARGET_CGROUP ? count_cpuset(target->name) :
-						   (uint32_t)CPU_COUNT_S(sizeof(all), all.sets);
-	return count ?: sysconf(_SC_NPROCESSORS_ONLN);
+	if (target->kind == PP_TARGET_CGROUP && !target->only_cpus)
+		add_cpuset(&cpus, target->name);
+	else
+		pp_target_usable_cpus(target, &cpus);
+	return pp_cpus_count(&cpus) ?: sysconf(_SC_NPROCESSORS_ONLN);
 }
