@@ -76,6 +76,11 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	event.known = 0;
 	if (config.nr_siblings || config.has_user_program)
 		read_values(ctx, &event);
+	if (config.keeps_address) {
+		event.values[config.address_index % PPK_MAX_VALUES] = ctx->addr;
+		event.known &= ~(1U << config.address_index);
+		event.known |= !!ctx->addr << config.address_index;
+	}
 	emit_with_own_stack(ctx, thread, &event);
 	return 0;
 }

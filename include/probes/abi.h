@@ -82,6 +82,7 @@ struct ppk_config {
 	__u8 use_module;
 	__u8 has_address;
 	__u8 has_user_program;
+	__u8 keeps_address, address_index; /* among a sample's values */
 };
 
 struct ppk_shared {

@@ -168,7 +168,8 @@ static int put_start(struct bpf_source *source, const struct pp_stream *stream)
 		.event = source->leader.name,
 		.period = source->leader.period,
 		.features = PP_HAS_SWITCHES | PP_HAS_WAIT_STACKS | PP_HAS_WAKE_TIMES |
-			    PP_HAS_WAKERS | PP_HAS_KERNEL_SAMPLES,
+			    PP_HAS_WAKERS |
+			    (source->leader.attrs[0].exclude_kernel ? 0 : PP_HAS_KERNEL_SAMPLES),
 	};
 	source->started = true;
 	source->latest = record.time;
@@ -249,12 +250,17 @@ static struct ppk_config configure(struct bpf_source *source,
 		.threshold = options->threshold,
 		.has_address = source->leader.has_address,
 		.has_user_program = !!options->with_bpf,
+		.keeps_address = options->data_address,
 	};
 
 	for (; options->with[config.nr_siblings]; config.nr_siblings++)
 		source->value_names[config.nr_siblings] = options->with[config.nr_siblings];
 	if (options->with_bpf && !g_strv_contains(options->with, "bpf"))
 		source->value_names[config.nr_siblings] = "bpf";
+	if (options->data_address) {
+		config.address_index = g_strv_length((char **)source->value_names);
+		source->value_names[config.address_index] = PP_DATA_ADDRESS;
+	}
 	return config;
 }
 
@@ -264,7 +270,7 @@ static bool set_up(struct bpf_source *source, const struct pp_target *target,
 	struct pp_probes *probes;
 	struct ppk_config config;
 
-	if (!pp_leader_choose(&source->leader, options->event, options->frequency, why))
+	if (!pp_leader_choose(&source->leader, options, why))
 		return false;
 	config = configure(source, options);
 	if (config.nr_siblings && !config.use_module) {
@@ -286,7 +292,8 @@ static bool set_up(struct bpf_source *source, const struct pp_target *target,
 		*why = g_strdup_printf("cannot map the BPF buffer: %m; raise ulimit -v");
 		return false;
 	}
-	source->sampler = pp_sampler_open(source->counter, &source->leader, options->with, why);
+	source->sampler =
+		pp_sampler_open(source->counter, target, &source->leader, options->with, why);
 	return source->sampler;
 }
 
@@ -312,8 +319,12 @@ static struct pp_source *open_source(const struct pp_source_ops *ops,
 	source->reported = g_new0(uint64_t, PP_MAX_LEVEL + 1);
 	source->levels = g_new(struct pp_level, PP_MAX_LEVEL + 1);
 	source->translator = pp_translator_new(probes, source->value_names);
-	pp_counter_start(source->counter);
 	return &source->base;
+}
+
+static void start_source(struct pp_source *base)
+{
+	pp_counter_start(((struct bpf_source *)base)->counter);
 }
 
 static struct pp_source *open_module(const struct pp_target *target,
@@ -329,9 +340,9 @@ static struct pp_source *open_bpf(const struct pp_target *target,
 }
 
 const struct pp_source_ops pp_module_source = {
-	"module", open_module, close_source, drain, convert, move_stacks,
+	"module", open_module, close_source, drain, convert, move_stacks, start_source,
 };
 
 const struct pp_source_ops pp_bpf_source = {
-	"bpf", open_bpf, close_source, drain, convert, move_stacks,
+	"bpf", open_bpf, close_source, drain, convert, move_stacks, start_source,
 };

@@ -82,6 +82,8 @@ void pp_counter_start(struct pp_counter *counter)
 
 	if (counter->for_command)
 		return;
+	if (probes && probes->target->descendants)
+		pp_probes_name_members(probes);
 	if (counter->module)
 		ppnl_get(counter->module, counter->context, &counter->base);
 	if (!probes)
@@ -91,6 +93,9 @@ void pp_counter_start(struct pp_counter *counter)
 	atomic_thread_fence(memory_order_release);
 	probes->shared->start = counter->base.now_ns ?: pp_now();
 	pp_probes_visit(probes);
+	/* One may have been born between the search and the start. */
+	if (probes->target->descendants && !pp_probes_name_members(probes))
+		pp_probes_visit(probes);
 	if (!probes->config.recording)
 		pp_probes_sweep(probes, probes->shared->start, 0, NULL, NULL);
 }

@@ -19,6 +19,7 @@ void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
 #define RING_USUAL (16 << 20)
 #define RING_MAX (128 << 20)
 #define RING_PER_CPU (1 << 20)
+#define MAX_DESCENDANTS 32768
 #define RECORDS_PER_PAUSE 4 /* each may hold the largest stack */
 
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -129,7 +130,8 @@ static int load(struct pp_probes *probes, const struct pp_target *target)
 	bpf_map__set_max_entries(bpf->maps.notes, cpus);
 	bpf_map__set_max_entries(bpf->maps.watches, cpus * probes->config.watches_per_cpu);
 	bpf_map__set_max_entries(bpf->maps.events, cpus * PPK_SLOTS);
-	bpf_map__set_max_entries(bpf->maps.named, MAX(target->nr_pids, 1));
+	bpf_map__set_max_entries(bpf->maps.named,
+				 target->nr_pids + (target->descendants ? MAX_DESCENDANTS : 1));
 	choose_programs(bpf, &probes->config);
 	err = parprof_bpf__load(bpf);
 	if (err)
@@ -158,12 +160,21 @@ static void unmap_array(const struct bpf_map *map, const volatile void *memory)
 		munmap((void *)memory, size_of(map));
 }
 
+int pp_probes_name_members(struct pp_probes *probes)
+{
+	g_autoptr(GArray) pids = pp_target_named(probes->target);
+	int err = 0, map = bpf_map__fd(probes->skeleton->maps.named);
+	const __u8 yes = 1;
+
+	for (size_t i = 0; i < pids->len && !err; i++)
+		err = bpf_map_update_elem(map, &g_array_index(pids, pid_t, i), &yes, 0);
+	return err;
+}
+
 static int prepare(struct pp_probes *probes, const struct pp_target *target)
 {
 	struct parprof_bpf *bpf = probes->skeleton;
 	LIBBPF_OPTS(bpf_test_run_opts, here);
-	const __u8 yes = 1;
-	int err = 0;
 
 	probes->shared = &bpf->bss->shared;
 	probes->ring_fd = bpf_map__fd(bpf->maps.ring);
@@ -176,9 +187,8 @@ static int prepare(struct pp_probes *probes, const struct pp_target *target)
 	if (!probes->cpus || !probes->watches || !probes->notes)
 		return -ENOMEM;
 	probes->shared->stall_watch = ppk_click(0);
-	for (size_t i = 0; i < target->nr_pids && !err; i++)
-		err = bpf_map_update_elem(bpf_map__fd(bpf->maps.named), &target->pids[i], &yes, 0);
-	return err ?: bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_namespace), &here);
+	return pp_probes_name_members(probes) ?:
+		       bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_namespace), &here);
 }
 
 static int attach(struct pp_probes *probes, const struct bpf_program *program)
@@ -270,6 +280,7 @@ struct pp_probes *pp_probes_open(const struct pp_target *target, const struct pp
 	probes = g_new0(struct pp_probes, 1);
 	probes->nr_cpus = err;
 	probes->config = *config;
+	probes->target = target;
 	probes->links = g_ptr_array_new_with_free_func(destroy_link);
 	configure(probes, target);
 	while ((err = load(probes, target)) == -ENOMEM && probes->config.ring_size > RING_MIN) {

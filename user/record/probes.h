@@ -11,6 +11,7 @@
 
 struct pp_probes {
 	struct ppk_config config;
+	const struct pp_target *target;
 	unsigned int nr_cpus; /* possible ones */
 	bool sees_mappings; /* otherwise they must come from perf */
 	bool ring_shrunk;
@@ -40,6 +41,8 @@ void pp_probes_close(struct pp_probes *probes);
 /* The kernel's function at @address, valid until the next call, or NULL. For one thread only. */
 const char *pp_probes_function_at(const struct pp_probes *probes, uint64_t address);
 
+/* Tells BPF of the processes that pp_target_named() finds now. They join while it is seeding. */
+int pp_probes_name_members(struct pp_probes *probes);
 /* Finds, or brings up to date, the threads that are on a CPU. */
 void pp_probes_visit(struct pp_probes *probes);
 /* The same for the others, as of @time. Calls @pause, if there is one, after every few records. */
