@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # Generated parts of the exports: protobuf packers, and the HTML page as bytes to include.
 
-PROTOC_C ?= protoc-c
+PROTOC ?= protoc
 PROTOS := $(patsubst user/view/%.proto,$(O)/gen/%.pb-c,$(wildcard user/view/*.proto))
 GENERATED += $(PROTOS:=.h) $(O)/gen/page.inc
 OBJECTS += $(PROTOS:=.o)
@@ -10,7 +10,7 @@ OBJECTS += $(PROTOS:=.o)
 $(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: user/view/%.proto
 	$(call say,PROTO)
 	@mkdir -p $(@D)
-	$(Q)$(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+	$(Q)$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $<
 
 $(O)/gen/%.pb-c.o: $(O)/gen/%.pb-c.c
 	$(call say,CC)
