@@ -1,21 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sched.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "sym/growth.h"
 
 #define DIRECTORY "/tmp"
-#define MAX_UNCLAIMED 1024
+#define MAX_FILES 1024
 #define MAX_UNCLAIMED_WRITES 4096
 #define MAX_WRITES 65536
 /* inotify tells how late a write was at most. How early, only the look before it can tell. */
 #define CLOSE_INTERVAL (150 * PP_USEC)
 #define CLOSE_PERIOD (500 * PP_MSEC)
+#define SHORTEST_SLICE (100 * PP_USEC)
 /* A compiler can write faster than it is worth following: a burst, then so often on average. */
 #define BURST (20 * PP_MSEC)
 #define INTERVAL (500 * PP_USEC)
@@ -117,6 +121,11 @@ static void unfollow(struct pp_growth *growth)
 	g_hash_table_remove(growth->watcher->files, GINT_TO_POINTER(growth->watch));
 }
 
+static gboolean is_unclaimed(void *watch, void *growth, void *unused)
+{
+	return ((struct pp_growth *)growth)->fd < 0;
+}
+
 /* Only its length and date are looked at. Whoever claims it opens it with the right rights. */
 static void discover(struct pp_watcher *watcher, const char *name)
 {
@@ -124,9 +133,12 @@ static void discover(struct pp_watcher *watcher, const char *name)
 	struct pp_growth *growth;
 	int watch;
 
-	if (!g_pattern_match_simple("perf-*.map", name) ||
-	    g_hash_table_size(watcher->files) >= MAX_UNCLAIMED)
+	if (!g_pattern_match_simple("perf-*.map", name))
 		return;
+	/* A new map is likelier to be the target's than any old one. */
+	if (g_hash_table_size(watcher->files) >= MAX_FILES &&
+	    (growth = g_hash_table_find(watcher->files, is_unclaimed, NULL)))
+		unfollow(growth);
 	path = g_build_filename(DIRECTORY, name, NULL);
 	watch = inotify_add_watch(watcher->inotify, path, IN_MODIFY | IN_DONT_FOLLOW);
 	if (watch < 0 || g_hash_table_contains(watcher->files, GINT_TO_POINTER(watch)))
@@ -190,8 +202,28 @@ static void discover_existing(struct pp_watcher *watcher)
 	g_autoptr(GDir) dir = g_dir_open(DIRECTORY, 0, NULL);
 	const char *name;
 
-	while (dir && (name = g_dir_read_name(dir)))
+	while (dir && g_hash_table_size(watcher->files) < MAX_FILES &&
+	       (name = g_dir_read_name(dir)))
 		discover(watcher, name);
+}
+
+/* A short slice lets a thread preempt one that has just started its own, since Linux 6.12. */
+static void ask_for_prompt_wake_ups(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attr = {
+		.size = sizeof(attr),
+		.flags = SCHED_FLAG_KEEP_POLICY,
+		.nice = getpriority(PRIO_PROCESS, 0),
+		.runtime = SHORTEST_SLICE,
+	};
+
+	syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
 static void *watch_files(void *data)
@@ -202,6 +234,7 @@ static void *watch_files(void *data)
 				{ .fd = watcher->inotify, .events = POLLIN } };
 	uint64_t paid_until = 0, now;
 
+	ask_for_prompt_wake_ups();
 	while (!fds[0].revents) {
 		ppoll(fds, G_N_ELEMENTS(fds), look_closely(watcher) ? &soon : NULL, NULL);
 		now = pp_now();

@@ -207,8 +207,9 @@ static bool is_appended(const struct pp_jitmap *map, const struct pp_write *writ
 	return write->size > map->offset && starts_line(map);
 }
 
-static void read_write(struct pp_jitmap *map, const struct pp_write *write, char *block)
+static void read_write(struct pp_jitmap *map, const struct pp_write *write)
 {
+	char block[BLOCK_SIZE];
 	ssize_t got;
 
 	if (!is_appended(map, write))
@@ -233,7 +234,6 @@ static void read_write(struct pp_jitmap *map, const struct pp_write *write, char
 
 bool pp_jitmap_read(struct pp_jitmap *map, const struct pp_write *writes, size_t nr, uint64_t until)
 {
-	g_autofree char *block = NULL;
 	size_t first = 0;
 
 	if (map->full || !nr)
@@ -245,12 +245,11 @@ bool pp_jitmap_read(struct pp_jitmap *map, const struct pp_write *writes, size_t
 	}
 	if (first)
 		map->offset = map->length = 0;
-	block = g_malloc(BLOCK_SIZE);
 	for (size_t i = first; i < nr && writes[i].earliest < until && !map->full; i++) {
 		if (writes[i].latest < map->since && !map->nr_writes)
 			map->offset = writes[i].size;
 		else
-			read_write(map, &writes[i], block);
+			read_write(map, &writes[i]);
 	}
 	return !map->full;
 }
