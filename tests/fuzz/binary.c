@@ -10,18 +10,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void visit(struct pp_binary *binary, uint64_t addr, const struct pp_raw_stack *raw)
 {
 	const struct pp_rule *rule = pp_cfi_rule(binary->cfi, addr);
-	struct pp_function function = pp_binary_function(binary, addr, rule);
+	struct pp_function function = pp_binary_function(binary, addr);
 	const char *names[PP_MAX_INLINES];
 	unsigned int count = binary->inlines ? pp_inlines_at(binary->inlines, addr, names) : 0;
 	struct pp_cursor cursor;
 	char text[PP_NAME_MAX];
 
+	if (!rule)
+		rule = pp_binary_derive_rule(binary, addr, addr & 1);
 	if (function.name)
 		pp_demangle(function.name, text);
 	while (count--)
 		pp_demangle(names[count], text);
 	for (int arch = PP_ARCH_X86_64; rule && arch <= PP_ARCH_ARM64; arch++) {
-		if (pp_cursor_init(&cursor, arch, raw))
+		if (pp_cursor_init(&cursor, arch, UINT64_MAX, raw))
 			pp_cursor_step(&cursor, rule);
 	}
 }

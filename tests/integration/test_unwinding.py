@@ -63,7 +63,7 @@ def test_ways_of_building(tmp_path, flags):
 
 def test_neither_tables_nor_frame_pointers(tmp_path):
     program = stacks.build(tmp_path / "program", "-fno-asynchronous-unwind-tables")
-    assert stacks.longest_sleep(tmp_path, program).startswith(f"{TRUNCATED};inner;")
+    assert re.match(r"_start;.*;main;outer;inner;", stacks.longest_sleep(tmp_path, program))
 
 
 def test_frame_pointer_chains(tmp_path):

@@ -18,6 +18,8 @@ asm(".text\n"
     "bare_caller:\n"
 #ifdef __aarch64__
     "stp x29, x30, [sp, -48]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 48; ret\n"
+#elif defined(__i386__)
+    "push %ebp; mov %esp, %ebp; sub $8, %esp; call *8(%ebp); leave; ret\n"
 #else
     "push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret\n"
 #endif

@@ -15,24 +15,29 @@
 #include "sym/sym.h"
 #include "workload.h"
 
+#define USER32_CS 0x23
+
 static uint64_t read_registers(pid_t pid, struct pp_raw_stack *raw, uint64_t *regs)
 {
 	struct user_regs_struct r;
 
-	must(!ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &(struct iovec){ &r, sizeof(r) }));
 	raw->regs = regs;
 #ifdef __aarch64__
+	must(!ptrace(PTRACE_GETREGSET, pid, NT_PRSTATUS, &(struct iovec){ &r, sizeof(r) }));
 	memcpy(regs, r.regs, sizeof(r.regs));
 	regs[31] = r.sp;
 	raw->regs_valid = UINT32_MAX;
 	raw->ip = r.pc;
 	return r.sp;
 #else
+	/* Unlike PTRACE_GETREGSET, this has one layout for 32-bit and 64-bit tasks. */
+	must(!ptrace(PTRACE_GETREGS, pid, 0, &r));
 	uint64_t ordered[] = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp,
 			       r.r8,  r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15 };
 
 	memcpy(regs, ordered, sizeof(ordered));
 	raw->regs_valid = UINT16_MAX;
+	raw->flags = r.cs == USER32_CS ? PP_RAW_32_BIT : 0;
 	raw->ip = r.rip;
 	return r.rsp;
 #endif

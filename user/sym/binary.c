@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
 #include "base/diag.h"
 #include "sym/binary.h"
-#include "sym/symtab.h"
+#include "sym/dynamic.h"
+#include "sym/extent.h"
+#include "sym/libc.h"
 
-/* How far code that has neither a size nor a rule is taken to reach. */
-#define MAX_ENTRY_CODE 128
-#define MAX_UNSIZED_CODE 65536
+static const char plt_name[] = "[plt]";
 
 static Dwarf *begin_dwarf(struct pp_binary *binary, struct pp_image *image)
 {
@@ -43,7 +45,7 @@ static void load_dwarf(struct pp_binary *binary, const struct pp_debug_search *s
 
 static void add_stubs(struct pp_binary *binary, const char *section)
 {
-	struct pp_symbol stubs = { .name = "[plt]" };
+	struct pp_symbol stubs = { .name = plt_name };
 	GElf_Shdr header;
 
 	if (!pp_image_section(binary->image, section, &header))
@@ -57,21 +59,25 @@ static void load_symbols(struct pp_binary *binary)
 {
 	GArray *symbols = binary->symbols = pp_symtab_new();
 
-	pp_symtab_add_section(symbols, binary->image, ".symtab");
+	binary->files = g_ptr_array_new();
+	pp_symtab_add_section(symbols, binary->files, binary->image, ".symtab");
 	if (!symbols->len)
-		pp_symtab_add_section(symbols, binary->debug, ".symtab");
+		pp_symtab_add_section(symbols, binary->files, binary->debug, ".symtab");
 	if (!symbols->len) {
 		binary->embedded = pp_debugfile_embedded(binary->image);
-		pp_symtab_add_section(symbols, binary->embedded, ".symtab");
+		pp_symtab_add_section(symbols, binary->files, binary->embedded, ".symtab");
 	}
 	if (binary->image->has_sections)
-		pp_symtab_add_section(symbols, binary->image, ".dynsym");
+		pp_symtab_add_section(symbols, binary->files, binary->image, ".dynsym");
 	else
-		pp_symtab_add_dynamic(symbols, binary->image);
+		pp_symtab_add_dynamic(symbols, binary->files, binary->image);
 	add_stubs(binary, ".plt");
 	add_stubs(binary, ".plt.sec");
 	add_stubs(binary, ".plt.got");
 	pp_symtab_finish(symbols);
+	binary->is_static = pp_is_static_program(binary->image);
+	if (binary->is_static)
+		pp_libc_mark(symbols);
 	binary->bytes += symbols->len * sizeof(struct pp_symbol);
 }
 
@@ -94,6 +100,9 @@ struct pp_binary *pp_binary_load(struct pp_image *image, const struct pp_debug_s
 	load_symbols(binary);
 	load_dwarf(binary, search, dwarf_room);
 	binary->cfi = pp_cfi_new(image, binary->dwarf);
+	binary->code = pp_code_new(image);
+	binary->flow = pp_flow_new(binary->code);
+	binary->extents = g_hash_table_new(NULL, NULL);
 	seal(binary, binary->image);
 	seal(binary, binary->debug);
 	seal(binary, binary->shared);
@@ -105,10 +114,14 @@ void pp_binary_free(struct pp_binary *binary)
 {
 	if (!binary)
 		return;
+	g_hash_table_unref(binary->extents);
+	pp_flow_free(binary->flow);
+	pp_code_free(binary->code);
 	pp_cfi_free(binary->cfi);
 	pp_inlines_free(binary->inlines);
 	dwarf_end(binary->dwarf);
 	dwarf_end(binary->shared_dwarf);
+	g_ptr_array_unref(binary->files);
 	g_array_unref(binary->symbols);
 	pp_image_free(binary->embedded);
 	pp_image_free(binary->shared);
@@ -117,21 +130,87 @@ void pp_binary_free(struct pp_binary *binary)
 	g_free(binary);
 }
 
-struct pp_function pp_binary_function(struct pp_binary *binary, uint64_t addr, bool has_rule)
+void pp_binary_forget(struct pp_binary *binary)
+{
+	pp_cfi_forget(binary->cfi, binary->image);
+	pp_code_forget(binary->code);
+}
+
+static bool covers(const struct pp_symbol *symbol, uint64_t addr)
+{
+	return symbol && addr - symbol->start < symbol->size;
+}
+
+/* @symbol is the floor of @addr. */
+static struct pp_bounds bounds_of(const struct pp_binary *binary, const struct pp_symbol *symbol,
+				  uint64_t addr)
+{
+	const struct pp_symbol *next = pp_symtab_next(binary->symbols, symbol);
+	const GElf_Phdr *segment = pp_image_segment(binary->image, addr);
+	uint64_t low = MAX(pp_cfi_floor(binary->cfi, addr), segment ? segment->p_vaddr : addr);
+
+	/* The cold part of a function is entered with the frame already made. */
+	if (covers(symbol, addr))
+		return (struct pp_bounds){ symbol->start, symbol->start + symbol->size,
+					   symbol->name != plt_name &&
+						   !strstr(symbol->name, ".cold") };
+	return (struct pp_bounds){
+		.low = MAX(low, symbol ? symbol->start + symbol->size : 0),
+		.high = MIN(pp_cfi_ceiling(binary->cfi, addr), next ? next->start : UINT64_MAX),
+	};
+}
+
+static bool runs_to(struct pp_binary *binary, uint64_t start, struct pp_bounds bounds,
+		    uint64_t addr)
+{
+	gpointer end = g_hash_table_lookup(binary->extents, GSIZE_TO_POINTER(start));
+
+	if (start < bounds.low || start > addr)
+		return false;
+	if (!end && binary->code->fd >= 0) {
+		end = GSIZE_TO_POINTER(pp_code_extent(binary->code, start, bounds.high));
+		g_hash_table_insert(binary->extents, GSIZE_TO_POINTER(start), end);
+	}
+	return addr == start || addr < GPOINTER_TO_SIZE(end);
+}
+
+static struct pp_function function_of(const struct pp_symbol *symbol)
+{
+	return (struct pp_function){ symbol->start, symbol->name, symbol, symbol->in_libc };
+}
+
+/* The nearest symbol below is no guide by itself: stripping leaves only those that are exported. */
+struct pp_function pp_binary_function(struct pp_binary *binary, uint64_t addr)
 {
 	const struct pp_symbol *symbol = pp_symtab_floor(binary->symbols, addr);
 	uint64_t entry = binary->image->header.e_entry, described;
+	bool unsized = symbol && !symbol->size;
+	struct pp_bounds bounds;
 
-	if (symbol && addr - symbol->start < symbol->size)
-		return (struct pp_function){ symbol->start, symbol->name };
-	/* The nearest symbol below is no guide in a stripped file, but the unwind tables are. */
-	described = pp_cfi_floor(binary->cfi, addr);
-	if (symbol && !symbol->size && symbol->start >= described &&
-	    addr - symbol->start < MAX_UNSIZED_CODE)
-		return (struct pp_function){ symbol->start, symbol->name };
-	if (has_rule)
+	if (covers(symbol, addr))
+		return function_of(symbol);
+	described = pp_cfi_function(binary->cfi, addr);
+	if (described && unsized && symbol->start >= described)
+		return function_of(symbol);
+	if (described)
 		return (struct pp_function){ .start = described };
-	if (entry >= described && addr - entry < MAX_ENTRY_CODE)
-		return (struct pp_function){ .start = entry };
-	return (struct pp_function){};
+	bounds = bounds_of(binary, symbol, addr);
+	if (unsized && runs_to(binary, symbol->start, bounds, addr))
+		return function_of(symbol);
+	/* Where the program has tables, what lacks them is musl. */
+	return (struct pp_function){
+		.start = entry && runs_to(binary, entry, bounds, addr) ? entry : 0,
+		.in_libc = binary->is_static && pp_cfi_ceiling(binary->cfi, 0) != UINT64_MAX,
+	};
+}
+
+const struct pp_rule *pp_binary_derive_rule(struct pp_binary *binary, uint64_t addr, bool returns)
+{
+	const struct pp_symbol *symbol = pp_symtab_floor(binary->symbols, addr - returns);
+	union pp_rule_draft draft;
+
+	if (!pp_flow_rule(binary->flow, addr, returns, bounds_of(binary, symbol, addr - returns),
+			  &draft))
+		return NULL;
+	return pp_cfi_intern(binary->cfi, &draft);
 }

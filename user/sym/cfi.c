@@ -5,7 +5,6 @@
 
 #include "sym/cfi.h"
 
-#define X86_64_COLUMNS 17
 #define BUCKET_SHIFT 10
 
 /* The layout that every linker gives .eh_frame_hdr. Entries follow, sorted by start. */
@@ -23,13 +22,14 @@ struct index_entry {
 struct row {
 	uint64_t start, end;
 	const struct pp_rule *rule;
+	bool indexed; /* it is from .eh_frame */
 };
 
 struct pp_cfi {
 	GHashTable *rules; /* each distinct one once: a few hundred, so they stay in the cache */
 	GHashTable *rows; /* arrays of them, by the bucket of their start */
 	Dwarf_CFI *eh_frame, *debug_frame;
-	int nr_columns, sp;
+	const struct pp_abi *abi;
 	uint64_t index_base;
 	const struct index_entry *index;
 	size_t nr_entries;
@@ -126,8 +126,8 @@ struct pp_cfi *pp_cfi_new(struct pp_image *image, Dwarf *dwarf)
 
 	cfi->rules = g_hash_table_new_full(rule_hash, rule_equal, g_free, NULL);
 	cfi->rows = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
-	cfi->nr_columns = image->header.e_machine == EM_AARCH64 ? PP_NR_REGS : X86_64_COLUMNS;
-	cfi->sp = image->header.e_machine == EM_AARCH64 ? ARM64_SP : X86_SP;
+	/* The rules of other machines are never followed, but their extents still bound functions. */
+	cfi->abi = pp_abi_of(image->header.e_machine) ?: &pp_abi_x86_64;
 	/* Without sections, libdw follows PT_GNU_EH_FRAME and reads to the end of the file. */
 	if (pp_image_section(image, ".eh_frame", NULL) ||
 	    (!image->has_sections && pp_image_afford(image, image->file_size)))
@@ -160,7 +160,7 @@ void pp_cfi_forget(struct pp_cfi *cfi, const struct pp_image *image)
 	}
 }
 
-uint64_t pp_cfi_floor(struct pp_cfi *cfi, uint64_t addr)
+static size_t entries_up_to(const struct pp_cfi *cfi, uint64_t addr)
 {
 	size_t low = 0, high = cfi->nr_entries;
 
@@ -172,14 +172,21 @@ uint64_t pp_cfi_floor(struct pp_cfi *cfi, uint64_t addr)
 		else
 			high = middle;
 	}
-	return low ? cfi->index_base + cfi->index[low - 1].start : 0;
+	return low;
 }
 
-static struct pp_recipe from_register(Dwarf_Word reg, int64_t offset)
+uint64_t pp_cfi_floor(const struct pp_cfi *cfi, uint64_t addr)
 {
-	return (struct pp_recipe){ .how = PP_FROM_REG,
-				   .base = MIN(reg, UINT8_MAX),
-				   .offset = offset };
+	size_t count = entries_up_to(cfi, addr);
+
+	return count ? cfi->index_base + cfi->index[count - 1].start : 0;
+}
+
+uint64_t pp_cfi_ceiling(const struct pp_cfi *cfi, uint64_t addr)
+{
+	size_t count = entries_up_to(cfi, addr);
+
+	return count < cfi->nr_entries ? cfi->index_base + cfi->index[count].start : UINT64_MAX;
 }
 
 /* An expression that is too long becomes an empty one, which fails. */
@@ -196,7 +203,7 @@ static struct pp_recipe by_expression(const Dwarf_Op *ops, size_t nr_ops)
 static struct pp_recipe simplify(const Dwarf_Op *ops, size_t nr_ops)
 {
 	if (ops[0].atom == DW_OP_regx)
-		return from_register(ops[0].number, 0);
+		return pp_recipe_from_reg(0, ops[0].number, 0);
 	return (struct pp_recipe){
 		.how = ops[nr_ops - 1].atom == DW_OP_stack_value ? PP_FROM_CFA : PP_AT_CFA,
 		.offset = nr_ops > 1 && ops[1].atom == DW_OP_plus_uconst ? ops[1].number : 0,
@@ -206,7 +213,7 @@ static struct pp_recipe simplify(const Dwarf_Op *ops, size_t nr_ops)
 static bool is_plain(const struct pp_cfi *cfi, const struct pp_rule *rule)
 {
 	for (uint32_t i = 0; i < rule->nr_recipes; i++) {
-		if (rule->recipes[i].how != PP_AT_CFA || rule->recipes[i].reg == cfi->sp)
+		if (rule->recipes[i].how != PP_AT_CFA || rule->recipes[i].reg == cfi->abi->sp)
 			return false;
 	}
 	return !rule->signal && rule->nr_recipes &&
@@ -220,16 +227,16 @@ static bool translate(const struct pp_cfi *cfi, Dwarf_Frame *frame, struct pp_ru
 	Dwarf_Op simple[3], *ops;
 	size_t nr_ops;
 
-	if (return_reg < 0 || return_reg >= cfi->nr_columns ||
+	if (return_reg < 0 || return_reg >= cfi->abi->nr_columns ||
 	    dwarf_frame_cfa(frame, &ops, &nr_ops) || !nr_ops)
 		return false;
 	rule->return_reg = return_reg;
 	if (nr_ops == 1 && ops->atom == DW_OP_bregx)
-		rule->cfa = from_register(ops->number, ops->number2);
+		rule->cfa = pp_recipe_from_reg(0, ops->number, ops->number2);
 	else
 		rule->cfa = by_expression(ops, nr_ops);
 
-	for (int reg = 0; reg < cfi->nr_columns; reg++) {
+	for (int reg = 0; reg < cfi->abi->nr_columns; reg++) {
 		struct pp_recipe recipe;
 
 		if (dwarf_frame_register(frame, reg, simple, &ops, &nr_ops))
@@ -242,17 +249,18 @@ static bool translate(const struct pp_cfi *cfi, Dwarf_Frame *frame, struct pp_ru
 		recipe = ops == simple ? simplify(ops, nr_ops) : by_expression(ops, nr_ops);
 		recipe.reg = reg;
 		/* Every step sets the stack pointer so. */
-		if (reg != cfi->sp || recipe.how != PP_FROM_CFA || recipe.offset)
+		if (reg != cfi->abi->sp || recipe.how != PP_FROM_CFA || recipe.offset)
 			rule->recipes[rule->nr_recipes++] = recipe;
 	}
-	rule->plain = is_plain(cfi, rule);
 	return true;
 }
 
-static const struct pp_rule *intern(struct pp_cfi *cfi, const struct pp_rule *rule)
+const struct pp_rule *pp_cfi_intern(struct pp_cfi *cfi, union pp_rule_draft *draft)
 {
-	struct pp_rule *known = g_hash_table_lookup(cfi->rules, rule);
+	struct pp_rule *rule = &draft->rule, *known;
 
+	rule->plain = is_plain(cfi, rule);
+	known = g_hash_table_lookup(cfi->rules, rule);
 	if (!known)
 		g_hash_table_add(cfi->rules, known = g_memdup2(rule, rule_size(rule)));
 	return known;
@@ -264,23 +272,20 @@ static const struct pp_rule *intern(struct pp_cfi *cfi, const struct pp_rule *ru
  */
 static bool read_row(struct pp_cfi *cfi, uint64_t addr, struct row *row)
 {
-	union {
-		char room[sizeof(struct pp_rule) + PP_NR_REGS * sizeof(struct pp_recipe)];
-		struct pp_rule rule;
-	} draft = {};
+	union pp_rule_draft draft = {};
 	Dwarf_Frame *frame;
 
-	if (dwarf_cfi_addrframe(cfi->eh_frame, addr, &frame) &&
-	    dwarf_cfi_addrframe(cfi->debug_frame, addr, &frame))
+	row->indexed = !dwarf_cfi_addrframe(cfi->eh_frame, addr, &frame);
+	if (!row->indexed && dwarf_cfi_addrframe(cfi->debug_frame, addr, &frame))
 		return false;
-	row->rule = translate(cfi, frame, &draft.rule) ? intern(cfi, &draft.rule) : NULL;
+	row->rule = translate(cfi, frame, &draft.rule) ? pp_cfi_intern(cfi, &draft) : NULL;
 	row->start = addr;
 	dwarf_frame_info(frame, NULL, &row->end, NULL);
 	free(frame);
 	return true;
 }
 
-const struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr)
+static struct row find_row(struct pp_cfi *cfi, uint64_t addr)
 {
 	gpointer bucket = GSIZE_TO_POINTER(addr >> BUCKET_SHIFT);
 	GArray *rows = g_hash_table_lookup(cfi->rows, bucket);
@@ -289,10 +294,10 @@ const struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr)
 	for (guint i = 0; rows && i < rows->len; i++) {
 		row = g_array_index(rows, struct row, i);
 		if (row.start <= addr && addr < row.end)
-			return row.rule;
+			return row;
 	}
 	if (!read_row(cfi, addr, &row))
-		return NULL;
+		return (struct row){};
 	if (!rows) {
 		rows = g_array_new(false, false, sizeof(row));
 		g_hash_table_insert(cfi->rows, bucket, rows);
@@ -302,5 +307,15 @@ const struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr)
 			g_array_remove_index_fast(rows, i);
 	}
 	g_array_append_val(rows, row);
-	return row.rule;
+	return row;
+}
+
+const struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr)
+{
+	return find_row(cfi, addr).rule;
+}
+
+uint64_t pp_cfi_function(struct pp_cfi *cfi, uint64_t addr)
+{
+	return find_row(cfi, addr).indexed ? pp_cfi_floor(cfi, addr) : 0;
 }

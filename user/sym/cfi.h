@@ -5,26 +5,14 @@
 
 #include <elfutils/libdw.h>
 
+#include "sym/abi.h"
 #include "sym/image.h"
-
-/* DWARF's numbers for registers. */
-enum {
-	X86_AX = 0,
-	X86_CX = 2,
-	X86_BP = 6,
-	X86_SP = 7,
-	X86_IP = 16,
-	ARM64_X0 = 0,
-	ARM64_X8 = 8,
-	ARM64_FP = 29,
-	ARM64_LR = 30,
-	ARM64_SP = 31,
-};
 
 enum pp_how {
 	PP_AT_CFA, /* stored at the CFA plus @offset */
 	PP_FROM_CFA, /* the CFA plus @offset */
 	PP_FROM_REG, /* register @base plus @offset */
+	PP_AT_REG, /* stored at register @base plus @offset */
 	PP_BY_EXPRESSION,
 };
 
@@ -50,6 +38,35 @@ struct pp_rule {
 	struct pp_recipe recipes[];
 };
 
+/* Room for a recipe for each register. */
+union pp_rule_draft {
+	char room[sizeof(struct pp_rule) + PP_NR_REGS * sizeof(struct pp_recipe)];
+	struct pp_rule rule;
+};
+
+static inline struct pp_recipe pp_recipe_at_cfa(int reg, int64_t offset)
+{
+	return (struct pp_recipe){ .how = PP_AT_CFA, .reg = reg, .offset = offset };
+}
+
+static inline struct pp_recipe pp_recipe_from_reg(int reg, uint64_t base, int64_t offset)
+{
+	return (struct pp_recipe){
+		.how = PP_FROM_REG, .reg = reg, .base = MIN(base, UINT8_MAX), .offset = offset
+	};
+}
+
+static inline struct pp_recipe pp_recipe_at_reg(int reg, uint8_t base, int64_t offset)
+{
+	return (struct pp_recipe){ .how = PP_AT_REG, .reg = reg, .base = base, .offset = offset };
+}
+
+/* An empty expression fails. */
+static inline struct pp_recipe pp_recipe_lost(int reg)
+{
+	return (struct pp_recipe){ .how = PP_BY_EXPRESSION, .reg = reg };
+}
+
 struct pp_cfi;
 
 /* @dwarf, which may be NULL, supplies .debug_frame. Both arguments must outlive the result. */
@@ -60,7 +77,13 @@ void pp_cfi_forget(struct pp_cfi *cfi, const struct pp_image *image);
 
 /* NULL if the tables do not cover @addr. The rule lasts until pp_cfi_forget(). */
 const struct pp_rule *pp_cfi_rule(struct pp_cfi *cfi, uint64_t addr);
-/* The start of the last function at or below @addr that the tables describe, or 0. */
-uint64_t pp_cfi_floor(struct pp_cfi *cfi, uint64_t addr);
+/* Keeps a rule from elsewhere for as long as those of the tables. */
+const struct pp_rule *pp_cfi_intern(struct pp_cfi *cfi, union pp_rule_draft *draft);
+/* The start of the function at @addr, or 0 if .eh_frame does not cover it. */
+uint64_t pp_cfi_function(struct pp_cfi *cfi, uint64_t addr);
+/* The start of the last function at or below @addr that .eh_frame describes, or 0. */
+uint64_t pp_cfi_floor(const struct pp_cfi *cfi, uint64_t addr);
+/* The start of the first one above @addr, or UINT64_MAX. */
+uint64_t pp_cfi_ceiling(const struct pp_cfi *cfi, uint64_t addr);
 
 #endif

@@ -4,7 +4,6 @@
 #include "sym/cursor.h"
 #include "sym/expression.h"
 
-#define ARM64_ADDRESS_MASK ((1ULL << 48) - 1)
 #define ARM64_PLT_PUSH 16
 #define ARM64_NR_CLONE 220
 #define ARM64_NR_CLONE3 435
@@ -13,12 +12,17 @@
 
 static int sp_of(const struct pp_cursor *cursor)
 {
-	return cursor->arch == PP_ARCH_ARM64 ? ARM64_SP : X86_SP;
+	return cursor->abi->sp;
 }
 
 static int fp_of(const struct pp_cursor *cursor)
 {
-	return cursor->arch == PP_ARCH_ARM64 ? ARM64_FP : X86_BP;
+	return cursor->abi->fp;
+}
+
+static bool is_arm64(const struct pp_cursor *cursor)
+{
+	return cursor->abi == &pp_abi_arm64;
 }
 
 static void set(struct pp_cursor *cursor, int reg, uint64_t value)
@@ -27,36 +31,47 @@ static void set(struct pp_cursor *cursor, int reg, uint64_t value)
 	cursor->valid |= 1U << reg;
 }
 
-uint64_t pp_code_address(enum pp_arch arch, uint64_t addr)
-{
-	return arch == PP_ARCH_ARM64 ? addr & ARM64_ADDRESS_MASK : addr;
-}
-
 static void arrive(struct pp_cursor *cursor, uint64_t pc, bool returns, bool guessed)
 {
-	cursor->pc = pp_code_address(cursor->arch, pc);
+	cursor->pc = pc & cursor->code_mask;
 	cursor->returns = returns;
 	cursor->guessed = guessed;
 	/* The rule for a PLT entry computes with the instruction pointer. */
-	if (cursor->arch == PP_ARCH_X86_64)
-		set(cursor, X86_IP, pc);
+	if (!is_arm64(cursor))
+		set(cursor, cursor->abi->link, pc);
 }
 
-bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, const struct pp_raw_stack *raw)
+static const struct pp_abi *abi_of(enum pp_arch arch, const struct pp_raw_stack *raw)
 {
+	if (arch == PP_ARCH_X86_64)
+		return raw->flags & PP_RAW_32_BIT ? &pp_abi_i386 : &pp_abi_x86_64;
+	return arch == PP_ARCH_ARM64 && !(raw->flags & PP_RAW_32_BIT) ? &pp_abi_arm64 : NULL;
+}
+
+bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, uint64_t code_mask,
+		    const struct pp_raw_stack *raw)
+{
+	/* By their numbers in x86-64. */
+	static const uint8_t i386_numbers[] = { 0, 2, 1, 3, 6, 7, I386_BP, I386_SP };
+
 	*cursor = (struct pp_cursor){
-		.arch = arch,
+		.abi = abi_of(arch, raw),
+		.code_mask = code_mask,
 		.stack = raw->stack,
 		.stack_size = raw->stack ? raw->stack_size : 0,
 	};
-	if (raw->flags & PP_RAW_32_BIT)
+	if (!cursor->abi || !raw->regs)
 		return false;
-	for (int reg = 0; raw->regs && reg < PP_NR_REGS; reg++) {
-		if (raw->regs_valid & 1U << reg)
+	for (size_t reg = 0; reg < PP_NR_REGS; reg++) {
+		if (!(raw->regs_valid & 1U << reg))
+			continue;
+		if (cursor->abi != &pp_abi_i386)
 			set(cursor, reg, raw->regs[reg]);
+		else if (reg < sizeof(i386_numbers))
+			set(cursor, i386_numbers[reg], (uint32_t)raw->regs[reg]);
 	}
 	arrive(cursor, raw->ip, false, false);
-	return arch != PP_ARCH_OTHER && pp_cursor_reg(cursor, sp_of(cursor), &cursor->stack_start);
+	return pp_cursor_reg(cursor, sp_of(cursor), &cursor->stack_start);
 }
 
 /* arm64's frame pointer points at the saved one, and the rule says where in the frame that is. */
@@ -100,6 +115,9 @@ static inline bool follow(const struct pp_cursor *cursor, const struct pp_recipe
 			return false;
 		*value += recipe->offset;
 		return true;
+	case PP_AT_REG:
+		return pp_cursor_reg(cursor, recipe->base, value) &&
+		       pp_cursor_read(cursor, *value + recipe->offset, value);
 	default:
 		return pp_expression_eval(recipe->ops, recipe->nr_ops, cursor, cfa, value);
 	}
@@ -123,8 +141,7 @@ static inline bool find_cfa(const struct pp_cursor *cursor, const struct pp_rule
 	bool found = follow(cursor, &rule->cfa, 0, cfa);
 	uint64_t by_record;
 
-	if (cursor->arch != PP_ARCH_ARM64 || !cursor->returns ||
-	    !cfa_from_record(cursor, rule, &by_record))
+	if (!is_arm64(cursor) || !cursor->returns || !cfa_from_record(cursor, rule, &by_record))
 		return found;
 	/*
 	 * A guess loses arm64's stack pointer, since a frame record may lie anywhere in its frame.
@@ -193,31 +210,31 @@ bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule)
 
 bool pp_cursor_step_frame_pointer(struct pp_cursor *cursor)
 {
-	uint64_t record, fp, pc;
+	uint64_t word = cursor->abi->word, record, fp, pc;
 
-	if (!pp_cursor_reg(cursor, fp_of(cursor), &record) || record % 8 ||
+	if (!pp_cursor_reg(cursor, fp_of(cursor), &record) || record % word ||
 	    record < cursor->regs[sp_of(cursor)] || !pp_cursor_read(cursor, record, &fp) ||
-	    !pp_cursor_read(cursor, record + 8, &pc))
+	    !pp_cursor_read(cursor, record + word, &pc))
 		return false;
 	cursor->valid = 0;
 	set(cursor, fp_of(cursor), fp);
-	set(cursor, sp_of(cursor), record + 16);
+	set(cursor, sp_of(cursor), record + 2 * word);
 	arrive(cursor, pc, true, true);
 	return true;
 }
 
 bool pp_cursor_step_frameless(struct pp_cursor *cursor, unsigned int words)
 {
-	uint64_t slot = cursor->regs[sp_of(cursor)] + 8 * words, pc;
+	uint64_t slot = cursor->regs[sp_of(cursor)] + cursor->abi->word * words, pc;
 
-	if (cursor->arch == PP_ARCH_ARM64) {
+	if (is_arm64(cursor)) {
 		if (!pp_cursor_reg(cursor, ARM64_LR, &pc))
 			return false;
 		set(cursor, ARM64_SP, slot);
 	} else {
 		if (!pp_cursor_read(cursor, slot, &pc))
 			return false;
-		set(cursor, X86_SP, slot + 8);
+		set(cursor, sp_of(cursor), slot + cursor->abi->word);
 	}
 	arrive(cursor, pc, true, true);
 	return true;
@@ -227,7 +244,7 @@ bool pp_cursor_step_sigreturn(struct pp_cursor *cursor)
 {
 	uint64_t saved = cursor->regs[ARM64_SP] + ARM64_SIGFRAME_REGS, regs[PP_NR_REGS + 1];
 
-	if (cursor->arch != PP_ARCH_ARM64)
+	if (!is_arm64(cursor))
 		return false;
 	for (int reg = 0; reg <= PP_NR_REGS; reg++) {
 		if (!pp_cursor_read(cursor, saved + 8 * reg, &regs[reg]))
@@ -253,9 +270,11 @@ bool pp_cursor_chain_ends(const struct pp_cursor *cursor)
 
 bool pp_cursor_is_newborn(const struct pp_cursor *cursor)
 {
-	if (cursor->arch == PP_ARCH_ARM64)
+	if (is_arm64(cursor))
 		return holds(cursor, ARM64_X0, 0) && (holds(cursor, ARM64_X8, ARM64_NR_CLONE) ||
 						      holds(cursor, ARM64_X8, ARM64_NR_CLONE3));
+	if (cursor->abi == &pp_abi_i386)
+		return false;
 	/* The syscall instruction leaves the address after itself in %rcx. */
 	return holds(cursor, X86_AX, 0) && holds(cursor, X86_CX, cursor->pc);
 }

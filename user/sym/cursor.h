@@ -8,10 +8,11 @@
 #include "sym/cfi.h"
 
 struct pp_cursor {
-	enum pp_arch arch;
+	const struct pp_abi *abi;
+	uint64_t code_mask; /* removes the signature from a return address */
 	uint64_t pc;
 	bool returns; /* @pc is a return address, so the call is just before it */
-	bool guessed; /* no rule led here */
+	bool guessed; /* a frame pointer or a guess led here, not the tables */
 	uint32_t valid;
 	uint64_t regs[PP_NR_REGS];
 
@@ -30,15 +31,22 @@ static inline bool pp_cursor_reg(const struct pp_cursor *cursor, uint64_t reg, u
 static inline bool pp_cursor_read(const struct pp_cursor *cursor, uint64_t addr, uint64_t *value)
 {
 	uint64_t offset = addr - cursor->stack_start;
+	uint32_t narrow;
 
-	if (cursor->stack_size < sizeof(*value) || offset > cursor->stack_size - sizeof(*value))
+	if (offset >= cursor->stack_size || cursor->stack_size - offset < cursor->abi->word)
 		return false;
-	memcpy(value, cursor->stack + offset, sizeof(*value));
+	if (cursor->abi->word == sizeof(*value)) {
+		memcpy(value, cursor->stack + offset, sizeof(*value));
+		return true;
+	}
+	memcpy(&narrow, cursor->stack + offset, sizeof(narrow));
+	*value = narrow;
 	return true;
 }
 
 /* Fails if @raw has no stack pointer, or @arch is not one that we can unwind. */
-bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, const struct pp_raw_stack *raw);
+bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, uint64_t code_mask,
+		    const struct pp_raw_stack *raw);
 
 /* Each of these moves to the caller, or fails and changes nothing. */
 bool pp_cursor_step(struct pp_cursor *cursor, const struct pp_rule *rule);
@@ -52,7 +60,5 @@ bool pp_cursor_step_sigreturn(struct pp_cursor *cursor);
 bool pp_cursor_chain_ends(const struct pp_cursor *cursor);
 /* The registers are those with which clone() starts a thread. */
 bool pp_cursor_is_newborn(const struct pp_cursor *cursor);
-/* Removes what arm64's pointer authentication adds to a return address. */
-uint64_t pp_code_address(enum pp_arch arch, uint64_t addr);
 
 #endif

@@ -74,10 +74,22 @@ static uint64_t count_symbols(struct pp_image *image, Elf_Data *dynamic)
 	return count_in_gnu_hash(image, value_of(dynamic, DT_GNU_HASH));
 }
 
+static Elf_Data *read_dynamic(struct pp_image *image)
+{
+	return pp_image_bytes(image, image->dynamic.p_vaddr, image->dynamic.p_filesz, ELF_T_DYN);
+}
+
+bool pp_is_static_program(struct pp_image *image)
+{
+	if (image->has_interpreter || !image->header.e_entry)
+		return false;
+	return image->header.e_type == ET_EXEC ||
+	       value_of(read_dynamic(image), DT_FLAGS_1) & DF_1_PIE;
+}
+
 bool pp_dynamic_symbols(struct pp_image *image, struct pp_dynamic_symbols *found)
 {
-	Elf_Data *dynamic =
-		pp_image_bytes(image, image->dynamic.p_vaddr, image->dynamic.p_filesz, ELF_T_DYN);
+	Elf_Data *dynamic = read_dynamic(image);
 
 	if (!dynamic)
 		return false;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The dynamic symbols of a file without section headers, found as the loader finds them. */
+/* What a file's dynamic segment says, which is there even without section headers. */
 #ifndef PP_SYM_DYNAMIC_H
 #define PP_SYM_DYNAMIC_H
 
@@ -11,5 +11,8 @@ struct pp_dynamic_symbols {
 };
 
 bool pp_dynamic_symbols(struct pp_image *image, struct pp_dynamic_symbols *found);
+
+/* Whether it is a program that brings its own C library. */
+bool pp_is_static_program(struct pp_image *image);
 
 #endif

@@ -3,13 +3,13 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "sym/buildid.h"
 #include "sym/locate.h"
+#include "sym/vdso.h"
 
 static uint64_t nanoseconds(const struct timespec *time)
 {
@@ -82,18 +82,11 @@ static struct pp_image *from_perf_cache(const struct pp_mapping *mapping, const 
 	return try_path(mapping, &(struct pp_access){}, path, 0);
 }
 
-/* Every 64-bit process has the same one, so ours will do. */
 static struct pp_image *own_vdso(const struct pp_mapping *mapping, bool live)
 {
-	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	struct pp_image *image;
+	struct pp_image *image = pp_vdso_image(mapping->start <= UINT32_MAX);
 
-	if (!header)
-		return NULL;
-	image = pp_image_from_memory(header,
-				     header->e_shoff + header->e_shnum * header->e_shentsize);
-	if (image && (mapping->build_id.size ? matches(image, mapping) :
-					       live && mapping->start > UINT32_MAX))
+	if (image && (mapping->build_id.size ? matches(image, mapping) : live))
 		return image;
 	pp_image_free(image);
 	return NULL;

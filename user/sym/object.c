@@ -11,12 +11,14 @@
 #define MAX_IDLE_OBJECTS 256
 #define MAX_IDLE_BYTES (32UL << 20)
 #define MAX_PINNED 1024
+#define MAX_OPEN_CODE 128
 
 struct pp_objects {
 	bool live;
 	GHashTable *newest; /* by mapping: the object that a new mapping of a file may share */
 	GHashTable *loaded;
 	GQueue idle; /* least recently used first */
+	GQueue open; /* those in use whose code is open, oldest first */
 	size_t bytes, idle_bytes, references;
 	unsigned int nr_pinned, max_pinned;
 	struct pp_debuginfod *servers;
@@ -57,6 +59,22 @@ static struct pp_image *unpin(struct pp_object *object)
 {
 	object->cache->nr_pinned -= object->pinned != NULL;
 	return g_steal_pointer(&object->pinned);
+}
+
+static void close_code(struct pp_object *object)
+{
+	if (g_queue_remove(&object->cache->open, object))
+		pp_code_close(object->binary->code);
+	object->code_lost = false;
+}
+
+static void note_open_code(struct pp_object *object)
+{
+	GQueue *open = &object->cache->open;
+
+	if (open->length == MAX_OPEN_CODE)
+		close_code(g_queue_peek_head(open));
+	g_queue_push_tail(open, object);
 }
 
 static void destroy(struct pp_object *object)
@@ -126,7 +144,7 @@ void pp_objects_forget_sites(struct pp_objects *cache)
 		struct pp_object *object = key;
 
 		g_clear_pointer(&object->sites, pp_sites_free);
-		pp_cfi_forget(object->binary->cfi, object->binary->image);
+		pp_binary_forget(object->binary);
 	}
 }
 
@@ -154,6 +172,7 @@ static void put(void *value)
 		destroy(object);
 		return;
 	}
+	close_code(object);
 	g_queue_push_tail_link(&cache->idle, &object->link);
 	cache->idle_bytes += object->binary->bytes;
 	while (is_overfull(cache))
@@ -262,6 +281,7 @@ static void read_binary(struct pp_object *object, struct pp_image *image,
 	object->binary =
 		pp_binary_load(image, &search, PP_IMAGE_LIMIT - MIN(in_use, PP_IMAGE_LIMIT));
 	cache->bytes += object->binary->bytes;
+	note_open_code(object);
 	if (object->download) {
 		object->pinned = pp_image_open(fd);
 		cache->nr_pinned += object->pinned != NULL;
@@ -301,6 +321,7 @@ bool pp_object_reload(struct pp_object *object)
 
 	if (possible) {
 		g_clear_pointer(&object->sites, pp_sites_free);
+		close_code(object);
 		object->cache->bytes -= object->binary->bytes;
 		pp_binary_free(object->binary);
 		read_binary(object, image, &object->access);
@@ -315,4 +336,27 @@ bool pp_object_reload(struct pp_object *object)
 bool pp_object_is_elf(const struct pp_object *object)
 {
 	return object->stat.st_mode;
+}
+
+void pp_object_open_code(struct pp_object *object, const struct pp_range *range,
+			 const struct pp_access *access)
+{
+	struct pp_mapping mapping = object->mapping;
+	struct pp_image *image;
+	struct stat st;
+
+	if (object->binary->code->fd >= 0 || object->code_lost)
+		return;
+	mapping.build_id = object->binary->image->build_id;
+	mapping.start = range->start;
+	mapping.len = range->end - range->start;
+	image = pp_locate(&mapping, access);
+	object->code_lost =
+		!image || (!mapping.build_id.size &&
+			   (fstat(image->fd, &st) || !same_contents(&st, &object->stat)));
+	if (!object->code_lost) {
+		pp_code_open(object->binary->code, image);
+		note_open_code(object);
+	}
+	pp_image_free(image);
 }

@@ -32,6 +32,7 @@ struct pp_object {
 	struct pp_access access; /* while there is a @download */
 	struct stat stat; /* of the file that was found */
 	GList link; /* in the idle queue */
+	bool code_lost; /* the file could not be opened again */
 };
 
 /* For ranges whose values are objects. */
@@ -55,5 +56,8 @@ struct pp_binary *pp_object_load(struct pp_object *object, const struct pp_range
 bool pp_object_reload(struct pp_object *object);
 /* Whether its file was found, and is ELF. */
 bool pp_object_is_elf(const struct pp_object *object);
+/* Lets a loaded binary read its code, if the file can still be had. */
+void pp_object_open_code(struct pp_object *object, const struct pp_range *range,
+			 const struct pp_access *access);
 
 #endif

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "sym/demangle.h"
+#include "sym/locate.h"
 #include "sym/site.h"
+#include "sym/stubs.h"
 
 /* About 12 MB. */
 #define MAX_SITES 100000
@@ -36,7 +38,7 @@ static const struct {
 	{ "__kernel_rt_sigreturn", PP_SITE_SIGRETURN },
 };
 
-static enum pp_site_role role_of(const struct pp_binary *binary, struct pp_function function)
+static enum pp_site_role role_of(const struct pp_object *object, struct pp_function function)
 {
 	const char *name = function.name;
 
@@ -46,7 +48,9 @@ static enum pp_site_role role_of(const struct pp_binary *binary, struct pp_funct
 		if (!strncmp(name, roles[i].name, length) && (!name[length] || name[length] == '@'))
 			return roles[i].role;
 	}
-	if (function.start && function.start == binary->image->header.e_entry)
+	/* The entry of a 32-bit vDSO is that of its system calls. */
+	if (function.start && function.start == object->binary->image->header.e_entry &&
+	    strcmp(object->mapping.path, PP_VDSO) != 0)
 		return PP_SITE_OUTERMOST;
 	return PP_SITE_PLAIN;
 }
@@ -76,23 +80,42 @@ void pp_sites_free(struct pp_sites *sites)
 	g_free(sites);
 }
 
-static void describe(struct pp_sym *sym, struct pp_site *site, struct pp_binary *binary)
+/* @process is NULL once it has gone. */
+static struct pp_code *code_of(const struct pp_site *site, struct pp_process *process, uint64_t pc)
 {
-	int machine = sym->arch == PP_ARCH_ARM64 ? EM_AARCH64 : EM_X86_64;
-	const struct pp_rule *rule = pp_cfi_rule(binary->cfi, site->inside);
+	const struct pp_range *range =
+		process ? pp_process_find(process, pc - (site->key & 1)) : NULL;
 
-	/* A signal handler returns to the very start of its trampoline, which never called it. */
-	if (rule ? rule->signal :
-		   role_of(binary, pp_binary_function(binary, site->addr, false)) ==
-			    PP_SITE_SIGRETURN)
-		site->inside = site->addr;
-	site->function = pp_binary_function(binary, site->inside, rule);
-	site->role = rule && rule->outermost ? PP_SITE_OUTERMOST : role_of(binary, site->function);
-	/* The rules of a 32-bit program number its registers differently. */
-	site->rule = binary->image->header.e_machine == machine ? rule : NULL;
+	if (range && range->value == site->object)
+		pp_object_open_code(site->object, range, &process->access);
+	return site->object->binary->code;
 }
 
-struct pp_site *pp_site_at(struct pp_sym *sym, struct pp_object *object, uint64_t key)
+static void describe(struct pp_site *site, struct pp_process *process, uint64_t pc)
+{
+	struct pp_binary *binary = site->object->binary;
+	const struct pp_rule *rule = pp_cfi_rule(binary->cfi, site->inside);
+	union pp_rule_draft stub;
+	bool is_stub = !rule && pp_stub_rule(code_of(site, process, pc), site->addr, &stub);
+
+	if (is_stub)
+		rule = pp_cfi_intern(binary->cfi, &stub);
+	/* A signal handler returns to the very start of its trampoline, which never called it. */
+	if (rule && rule->signal)
+		site->inside = site->addr;
+	site->function = pp_binary_function(binary, site->inside);
+	site->abi = binary->code->abi;
+	site->rule = rule;
+	if (rule && rule->outermost)
+		site->role = PP_SITE_OUTERMOST;
+	else if (is_stub && site->abi == &pp_abi_arm64)
+		site->role = PP_SITE_SIGRETURN;
+	else
+		site->role = role_of(site->object, site->function);
+}
+
+static struct pp_site *find_or_add(struct pp_sym *sym, struct pp_object *object, uint64_t key,
+				   struct pp_process *process, uint64_t pc)
 {
 	GHashTable *by_key = sites_of(object)->by_key;
 	struct pp_site *site = g_hash_table_lookup(by_key, GSIZE_TO_POINTER(key));
@@ -104,10 +127,15 @@ struct pp_site *pp_site_at(struct pp_sym *sym, struct pp_object *object, uint64_
 	site->object = object;
 	site->inside = pp_image_address(object->binary->image, key >> 1);
 	site->addr = site->inside + (key & 1);
-	describe(sym, site, object->binary);
+	describe(site, process, pc);
 	g_hash_table_insert(by_key, GSIZE_TO_POINTER(key), site);
 	sym->nr_sites++;
 	return site;
+}
+
+struct pp_site *pp_site_at(struct pp_sym *sym, struct pp_object *object, uint64_t key)
+{
+	return find_or_add(sym, object, key, NULL, 0);
 }
 
 struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint64_t pc,
@@ -120,10 +148,35 @@ struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint
 		return NULL;
 	key = (pc - returns - range->origin) << 1 | returns;
 	if (!callee || callee->object != range->value)
-		return pp_site_at(sym, range->value, key);
+		return find_or_add(sym, range->value, key, process, pc);
 	if (!callee->last_caller || callee->last_caller->key != key)
-		callee->last_caller = pp_site_at(sym, range->value, key);
+		callee->last_caller = find_or_add(sym, range->value, key, process, pc);
 	return callee->last_caller;
+}
+
+const struct pp_rule *pp_site_derived_rule(struct pp_site *site, struct pp_process *process,
+					   uint64_t pc)
+{
+	if (!site->has_derived) {
+		/* Another process may yet lead us to the file. */
+		site->has_derived = code_of(site, process, pc)->fd >= 0;
+		if (site->has_derived)
+			site->derived_rule = pp_binary_derive_rule(site->object->binary, site->addr,
+								   site->key & 1);
+	}
+	return site->derived_rule;
+}
+
+bool pp_site_may_be_returned_to(struct pp_site *site, struct pp_process *process, uint64_t pc)
+{
+	if (site->role == PP_SITE_SIGRETURN || (site->rule && site->rule->signal))
+		return true;
+	if (!site->has_checked_call) {
+		site->has_checked_call = true;
+		site->follows_call =
+			pp_code_may_follow_call(code_of(site, process, pc), site->addr);
+	}
+	return site->follows_call;
 }
 
 static const char *function_name(const struct pp_site *site, char text[PP_NAME_MAX])
@@ -186,13 +239,14 @@ void pp_site_name(struct pp_sym *sym, struct pp_site *site)
 		.build_id = object->sites->build_id,
 		.addr = site->addr,
 		.offset = site->function.start ? site->addr - site->function.start : 0,
+		.flags = site->function.in_libc ? PP_FRAME_LIBC : 0,
 	};
 	site->frame = pp_stacks_frame_of_interned(sym->stacks, &frame);
 	if (!object->binary->inlines)
 		return;
 	site->nr_inlined = pp_inlines_at(object->binary->inlines, site->inside, names);
 	site->inlined = g_renew(const struct pp_frame *, site->inlined, site->nr_inlined);
-	frame.flags = PP_FRAME_INLINED;
+	frame.flags |= PP_FRAME_INLINED;
 	for (unsigned int i = 0; i < site->nr_inlined; i++) {
 		frame.sym = interned_name(sym, site, names[site->nr_inlined - 1 - i]);
 		site->inlined[i] = pp_stacks_frame_of_interned(sym->stacks, &frame);

@@ -19,6 +19,7 @@ enum pp_site_role {
 struct pp_site {
 	uint64_t key;
 	struct pp_object *object;
+	const struct pp_abi *abi; /* of its rules */
 	const struct pp_rule *rule; /* NULL if the tables have none */
 	struct pp_site *last_caller; /* in the same file */
 	const struct pp_frame *frame;
@@ -30,6 +31,10 @@ struct pp_site {
 	uint64_t addr; /* in the file's own terms */
 	uint64_t inside; /* @addr, or for a return address, the call before it */
 	struct pp_function function;
+
+	/* What takes the code to find out is left until it is needed. */
+	const struct pp_rule *derived_rule;
+	bool has_derived, has_checked_call, follows_call;
 };
 
 /*
@@ -40,6 +45,11 @@ struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint
 			    bool returns, struct pp_site *callee);
 /* The site with @key in an object that is loaded. */
 struct pp_site *pp_site_at(struct pp_sym *sym, struct pp_object *object, uint64_t key);
+/* For a site without a rule, at @pc in @process: one that is derived from the code, or NULL. */
+const struct pp_rule *pp_site_derived_rule(struct pp_site *site, struct pp_process *process,
+					   uint64_t pc);
+/* Whether @pc can be a return address: it follows a call, or starts a signal's trampoline. */
+bool pp_site_may_be_returned_to(struct pp_site *site, struct pp_process *process, uint64_t pc);
 /* Brings the site's frames up to date. */
 void pp_site_name(struct pp_sym *sym, struct pp_site *site);
 void pp_sites_trim(struct pp_sym *sym);

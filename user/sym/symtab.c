@@ -46,8 +46,15 @@ static GElf_Sym widen(const Elf32_Sym *symbol)
 			   .st_size = symbol->st_size };
 }
 
-static void add_symbol(GArray *table, const struct pp_image *image, const Elf_Data *strings,
-		       GElf_Sym symbol)
+struct reader {
+	GArray *table;
+	GPtrArray *files;
+	const struct pp_image *image;
+	const Elf_Data *strings;
+	uint32_t file; /* whose local symbols come next */
+};
+
+static void add_symbol(struct reader *reader, GElf_Sym symbol)
 {
 	struct pp_symbol entry = {
 		.start = symbol.st_value,
@@ -55,52 +62,63 @@ static void add_symbol(GArray *table, const struct pp_image *image, const Elf_Da
 		.binding = binding_of(&symbol),
 	};
 
-	if (symbol.st_name >= strings->d_size)
+	if (symbol.st_name >= reader->strings->d_size)
 		return;
-	entry.name = (const char *)strings->d_buf + symbol.st_name;
-	if (is_function(image, &symbol, entry.name))
-		g_array_append_val(table, entry);
+	entry.name = (const char *)reader->strings->d_buf + symbol.st_name;
+	if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+		g_ptr_array_add(reader->files, (char *)entry.name);
+		reader->file = *entry.name ? reader->files->len : 0;
+	} else if (is_function(reader->image, &symbol, entry.name)) {
+		entry.file = entry.binding == PP_BIND_LOCAL ? reader->file : 0;
+		g_array_append_val(reader->table, entry);
+	}
 }
 
 /* libelf would keep the symbols for as long as the file, and we need them only once. */
-static void add_symbols(GArray *table, const struct pp_image *image, uint64_t offset, uint64_t size,
-			const Elf_Data *strings)
+static void add_symbols(struct reader *reader, uint64_t offset, uint64_t size)
 {
 	union {
 		Elf32_Sym narrow[BLOCK_SIZE / sizeof(Elf32_Sym)];
 		Elf64_Sym wide[BLOCK_SIZE / sizeof(Elf64_Sym)];
 	} block;
-	bool wide = gelf_getclass(image->elf) == ELFCLASS64;
+	bool wide = gelf_getclass(reader->image->elf) == ELFCLASS64;
+	const Elf_Data *strings = reader->strings;
 
 	if (!strings || !strings->d_buf || !strings->d_size ||
 	    ((const char *)strings->d_buf)[strings->d_size - 1])
 		return;
 	for (uint64_t at = 0; at < size; at += BLOCK_SIZE) {
-		ssize_t got = pread(image->fd, &block, MIN(size - at, BLOCK_SIZE), offset + at);
+		ssize_t got =
+			pread(reader->image->fd, &block, MIN(size - at, BLOCK_SIZE), offset + at);
 
 		if (got <= 0)
 			return;
 		for (size_t i = 0; i < got / (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)); i++)
-			add_symbol(table, image, strings,
-				   wide ? block.wide[i] : widen(&block.narrow[i]));
+			add_symbol(reader, wide ? block.wide[i] : widen(&block.narrow[i]));
 	}
 }
 
-void pp_symtab_add_section(GArray *table, const struct pp_image *image, const char *name)
+void pp_symtab_add_section(GArray *table, GPtrArray *files, const struct pp_image *image,
+			   const char *name)
 {
+	struct reader reader = { .table = table, .files = files, .image = image };
 	GElf_Shdr header;
 
-	if (pp_image_section(image, name, &header))
-		add_symbols(table, image, header.sh_offset, header.sh_size,
-			    elf_getdata(elf_getscn(image->elf, header.sh_link), NULL));
+	if (!pp_image_section(image, name, &header))
+		return;
+	reader.strings = elf_getdata(elf_getscn(image->elf, header.sh_link), NULL);
+	add_symbols(&reader, header.sh_offset, header.sh_size);
 }
 
-void pp_symtab_add_dynamic(GArray *table, struct pp_image *image)
+void pp_symtab_add_dynamic(GArray *table, GPtrArray *files, struct pp_image *image)
 {
+	struct reader reader = { .table = table, .files = files, .image = image };
 	struct pp_dynamic_symbols found;
 
-	if (pp_dynamic_symbols(image, &found))
-		add_symbols(table, image, found.offset, found.size, found.strings);
+	if (!pp_dynamic_symbols(image, &found))
+		return;
+	reader.strings = found.strings;
+	add_symbols(&reader, found.offset, found.size);
 }
 
 /* Lower is better: "write" rather than "__write" or "__GI___libc_write". */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sym/cursor.h"
+#include "sym/pauth.h"
 #include "sym/site.h"
 #include "sym/walk.h"
 
@@ -26,13 +27,78 @@ static bool is_outermost(const struct pp_site *site)
 	return site && site->role == PP_SITE_OUTERMOST;
 }
 
-static bool step(struct pp_cursor *cursor, const struct pp_site *site)
+static uint64_t code_mask(const struct pp_sym *sym, const struct pp_process *process, uint64_t ip)
 {
-	if (site && site->role == PP_SITE_SIGRETURN)
-		return pp_cursor_step_sigreturn(cursor);
-	if (site && site->rule)
-		return pp_cursor_step(cursor, site->rule);
-	return pp_cursor_step_frame_pointer(cursor);
+	if (sym->arch != PP_ARCH_ARM64)
+		return UINT64_MAX;
+	if (sym->live)
+		return pp_pauth_running_mask();
+	return pp_pauth_mask_covering(MAX(pp_ranges_end(process->maps), ip + 1) - 1);
+}
+
+/* What does not come from the tables is believed only if it leads to the end of a call. */
+static bool is_at_caller(struct pp_sym *sym, struct pp_process *process,
+			 const struct pp_cursor *cursor)
+{
+	struct pp_site *site = pp_site_get(sym, process, cursor->pc, true, NULL);
+
+	return site ? pp_site_may_be_returned_to(site, process, cursor->pc) :
+		      is_code(process, cursor->pc);
+}
+
+/* Such a frame holds a copy of its return address, from which a guess gets the wrong CFA. */
+static bool is_realigned(const struct pp_site *site)
+{
+	return site->derived_rule && site->derived_rule->cfa.how == PP_AT_REG;
+}
+
+enum progress {
+	MOVED,
+	AT_ROOT,
+	STUCK,
+};
+
+static enum progress step_without_tables(struct pp_sym *sym, struct pp_process *process,
+					 struct pp_cursor *cursor, struct pp_site *site)
+{
+	const struct pp_rule *rule = pp_site_derived_rule(site, process, cursor->pc);
+	struct pp_cursor by_code = *cursor, by_record = *cursor;
+	bool derived = rule && pp_cursor_step(&by_code, rule);
+	bool linked = pp_cursor_step_frame_pointer(&by_record);
+	bool agree = derived && linked && by_code.pc == by_record.pc;
+
+	/* Runtimes such as Go's make up return addresses, but they keep frame pointers. */
+	if (derived && (agree || is_at_caller(sym, process, &by_code))) {
+		*cursor = by_code;
+		cursor->guessed = agree;
+		return MOVED;
+	}
+	if (pp_cursor_chain_ends(cursor))
+		return AT_ROOT;
+	/* An interpreter's handlers are not called, and run in the frame of the function. */
+	if (!linked || is_realigned(site) || !is_at_caller(sym, process, &by_record))
+		return STUCK;
+	*cursor = by_record;
+	return MOVED;
+}
+
+static enum progress step(struct pp_sym *sym, struct pp_process *process, struct pp_cursor *cursor,
+			  struct pp_site *site)
+{
+	bool moved;
+
+	if (is_outermost(site))
+		return AT_ROOT;
+	if (!site || site->abi != cursor->abi)
+		moved = pp_cursor_step_frame_pointer(cursor);
+	else if (site->role == PP_SITE_SIGRETURN)
+		moved = pp_cursor_step_sigreturn(cursor);
+	else
+		moved = site->rule && pp_cursor_step(cursor, site->rule);
+	/* Tables written by hand can be wrong, mostly in functions that make no calls. */
+	if (!moved && site && site->abi == cursor->abi && (!site->rule || !cursor->returns))
+		return step_without_tables(sym, process, cursor, site);
+	return moved ? MOVED : STUCK;
 }
 
 /*
@@ -43,32 +109,29 @@ static bool unwind(struct pp_sym *sym, struct pp_process *process, struct pp_cur
 		   unsigned int depth)
 {
 	for (sym->nr_steps = depth; sym->nr_steps < PP_MAX_DEPTH;) {
-		const struct pp_site *site = add_step(sym, process, cursor.pc, cursor.returns);
+		struct pp_site *site = add_step(sym, process, cursor.pc, cursor.returns);
+		enum progress progress = step(sym, process, &cursor, site);
 
-		if (is_outermost(site) || (site && !site->rule && pp_cursor_chain_ends(&cursor)))
-			return true;
-		if (!step(&cursor, site) || !is_code(process, cursor.pc + !cursor.returns))
-			return false;
+		if (progress != MOVED || !is_code(process, cursor.pc + !cursor.returns))
+			return progress == AT_ROOT;
 	}
 	return false;
 }
 
 /*
- * Code without a rule in a file is mostly a few lines of assembly. Its frame pointer is then its
+ * Code that yields no rule is mostly a few lines of assembly. Its frame pointer is then its
  * caller's, so following that would skip the caller. The guess that it has no frame is believed
- * only if rules lead from there to the root, and do not find the same return address again.
+ * only if it leads to a call, and on to the root without finding the same return address again.
  */
 static bool unwind_frameless(struct pp_sym *sym, struct pp_process *process,
 			     struct pp_cursor cursor, unsigned int words)
 {
-	const struct pp_site *caller;
-
 	sym->nr_steps = 0;
 	add_step(sym, process, cursor.pc, false);
-	if (!pp_cursor_step_frameless(&cursor, words))
+	if (!pp_cursor_step_frameless(&cursor, words) ||
+	    !pp_site_get(sym, process, cursor.pc, true, NULL))
 		return false;
-	caller = pp_site_get(sym, process, cursor.pc, true, NULL);
-	return caller && caller->rule && unwind(sym, process, cursor, 1) &&
+	return is_at_caller(sym, process, &cursor) && unwind(sym, process, cursor, 1) &&
 	       (sym->nr_steps < 3 || sym->steps[1].pc != sym->steps[2].pc);
 }
 
@@ -87,19 +150,21 @@ static bool unwind_bare(struct pp_sym *sym, struct pp_process *process, struct p
 static bool walk_registers(struct pp_sym *sym, struct pp_process *process,
 			   const struct pp_raw_stack *raw)
 {
-	const struct pp_site *site = pp_site_get(sym, process, raw->ip, false, NULL);
-	bool bare = site && !site->rule && site->role == PP_SITE_PLAIN;
+	struct pp_site *site = pp_site_get(sym, process, raw->ip, false, NULL);
+	bool bare = site && !site->rule && site->role == PP_SITE_PLAIN &&
+		    !pp_site_derived_rule(site, process, raw->ip);
 	struct pp_cursor leaf;
 
-	if (!pp_cursor_init(&leaf, sym->arch, raw))
+	if (!pp_cursor_init(&leaf, sym->arch, code_mask(sym, process, raw->ip), raw))
 		return is_outermost(add_step(sym, process, raw->ip, false));
 	if (!bare && unwind(sym, process, leaf, 0))
 		return true;
 	/* Rules written by hand can be wrong for an instruction or two. */
-	if ((bare || (site && sym->nr_steps == 1)) && unwind_bare(sym, process, leaf))
+	if ((bare || (site && sym->nr_steps == 1 && !is_realigned(site))) &&
+	    unwind_bare(sym, process, leaf))
 		return true;
 	/* A new thread has its creator's registers, but nothing on its stack. */
-	if (!site || !pp_cursor_is_newborn(&leaf) || (!bare && sym->arch != PP_ARCH_ARM64))
+	if (!site || !pp_cursor_is_newborn(&leaf) || (site->rule && sym->arch != PP_ARCH_ARM64))
 		return false;
 	sym->nr_steps = 1;
 	return true;
@@ -109,6 +174,7 @@ static bool walk_chain(struct pp_sym *sym, struct pp_process *process,
 		       const struct pp_raw_stack *raw)
 {
 	uint32_t length = MIN(raw->nr_chain, PP_MAX_DEPTH);
+	uint64_t mask = code_mask(sym, process, length ? raw->chain[0] : 0);
 	const struct pp_site *site = NULL;
 
 	/*
@@ -116,13 +182,13 @@ static bool walk_chain(struct pp_sym *sym, struct pp_process *process,
 	 * points at itself, one word fills the rest of the chain.
 	 */
 	while (length > 1 && pp_ranges_count(process->maps) &&
-	       !is_code(process, pp_code_address(sym->arch, raw->chain[length - 1]))) {
+	       !is_code(process, raw->chain[length - 1] & mask)) {
 		do
 			length--;
 		while (length > 1 && raw->chain[length - 1] == raw->chain[length]);
 	}
 	for (uint32_t i = 0; i < length; i++) {
-		site = add_step(sym, process, pp_code_address(sym->arch, raw->chain[i]), i > 0);
+		site = add_step(sym, process, raw->chain[i] & mask, i > 0);
 		if (is_outermost(site))
 			return true;
 	}
