@@ -2,7 +2,6 @@
 /* An executable that a target made up: its symbols, unwind rules, DWARF and links. */
 #include "sym/binary.h"
 #include "sym/cursor.h"
-#include "sym/demangle.h"
 #include "sym/symtab.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -18,10 +17,10 @@ static void visit(struct pp_binary *binary, uint64_t addr, const struct pp_raw_s
 
 	if (!rule)
 		rule = pp_binary_derive_rule(binary, addr, addr & 1);
-	if (function.name)
-		pp_demangle(function.name, text);
+	if (function.symbol)
+		pp_binary_symbol_name(binary, function.symbol, text);
 	while (count--)
-		pp_demangle(names[count], text);
+		pp_homonyms_inlined(binary->homonyms, names[count], text);
 	for (int arch = PP_ARCH_X86_64; rule && arch <= PP_ARCH_ARM64; arch++) {
 		if (pp_cursor_init(&cursor, arch, UINT64_MAX, raw))
 			pp_cursor_step(&cursor, rule);

@@ -41,6 +41,10 @@ static void load_dwarf(struct pp_binary *binary, const struct pp_debug_search *s
 	if (binary->shared_dwarf)
 		dwarf_setalt(binary->dwarf, binary->shared_dwarf);
 	binary->inlines = pp_inlines_new(binary->dwarf);
+	pp_homonyms_add_strings(binary->homonyms, pp_image_data(image, ".debug_str"));
+	if (binary->shared_dwarf)
+		pp_homonyms_add_strings(binary->homonyms,
+					pp_image_data(binary->shared, ".debug_str"));
 }
 
 static void add_stubs(struct pp_binary *binary, const char *section)
@@ -75,6 +79,7 @@ static void load_symbols(struct pp_binary *binary)
 	add_stubs(binary, ".plt.sec");
 	add_stubs(binary, ".plt.got");
 	pp_symtab_finish(symbols);
+	binary->homonyms = pp_homonyms_new(symbols, binary->files);
 	binary->is_static = pp_is_static_program(binary->image);
 	if (binary->is_static)
 		pp_libc_mark(symbols);
@@ -121,6 +126,7 @@ void pp_binary_free(struct pp_binary *binary)
 	pp_inlines_free(binary->inlines);
 	dwarf_end(binary->dwarf);
 	dwarf_end(binary->shared_dwarf);
+	pp_homonyms_free(binary->homonyms);
 	g_ptr_array_unref(binary->files);
 	g_array_unref(binary->symbols);
 	pp_image_free(binary->embedded);
@@ -202,6 +208,15 @@ struct pp_function pp_binary_function(struct pp_binary *binary, uint64_t addr)
 		.start = entry && runs_to(binary, entry, bounds, addr) ? entry : 0,
 		.in_libc = binary->is_static && pp_cfi_ceiling(binary->cfi, 0) != UINT64_MAX,
 	};
+}
+
+const char *pp_binary_symbol_name(struct pp_binary *binary, const struct pp_symbol *symbol,
+				  char out[PP_NAME_MAX])
+{
+	bool overloaded =
+		binary->inlines && pp_inlines_is_overloaded(binary->inlines, symbol->start);
+
+	return pp_homonyms_symbol(binary->homonyms, symbol, overloaded, out);
 }
 
 const struct pp_rule *pp_binary_derive_rule(struct pp_binary *binary, uint64_t addr, bool returns)

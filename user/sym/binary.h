@@ -6,6 +6,7 @@
 #include "sym/cfi.h"
 #include "sym/debugfile.h"
 #include "sym/flow.h"
+#include "sym/homonyms.h"
 #include "sym/inlines.h"
 #include "sym/symtab.h"
 
@@ -15,6 +16,7 @@ struct pp_binary {
 	Dwarf *dwarf, *shared_dwarf;
 	GArray *symbols;
 	GPtrArray *files; /* the names of the symbols' source files */
+	struct pp_homonyms *homonyms;
 	bool is_static;
 	struct pp_cfi *cfi;
 	struct pp_code *code;
@@ -44,6 +46,9 @@ void pp_binary_forget(struct pp_binary *binary);
 
 /* Where the unwind tables do not cover @addr, these two want @binary->code to be open. */
 struct pp_function pp_binary_function(struct pp_binary *binary, uint64_t addr);
+/* What a report calls @symbol. Returns @out. */
+const char *pp_binary_symbol_name(struct pp_binary *binary, const struct pp_symbol *symbol,
+				  char out[PP_NAME_MAX]);
 /* See pp_flow_rule(). NULL if the code does not tell. */
 const struct pp_rule *pp_binary_derive_rule(struct pp_binary *binary, uint64_t addr, bool returns);
 

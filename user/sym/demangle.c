@@ -29,9 +29,11 @@ static void append(const char *piece, size_t length, void *data)
 		longjmp(output->full, 1);
 }
 
-static bool expand(const char *mangled, char *out)
+static bool expand(char *mangled, int options, char *out)
 {
 	struct output output = { .text = out };
+	char *const suffix = strchr(mangled, '.');
+	bool found;
 
 	if (setjmp(output.full))
 		return true;
@@ -39,11 +41,17 @@ static bool expand(const char *mangled, char *out)
 	if (rust_demangle_callback(mangled, DMGL_NO_OPTS, append, &output) && output.length)
 		return true;
 	output.length = 0;
-	return cplus_demangle_v3_callback(mangled, DMGL_NO_RECURSE_LIMIT, append, &output) &&
-	       output.length;
+	/* The compiler's copies of a function, such as ".cold" and ".isra.0", count as the function. */
+	if (suffix)
+		*suffix = '\0';
+	found = cplus_demangle_v3_callback(mangled, options | DMGL_NO_RECURSE_LIMIT, append,
+					   &output);
+	if (suffix)
+		*suffix = '.';
+	return found && output.length;
 }
 
-const char *pp_demangle(const char *name, char out[PP_NAME_MAX])
+static const char *demangle(const char *name, int options, char out[PP_NAME_MAX])
 {
 	size_t length = strnlen(name, MAX_MANGLED);
 	const char *version = memchr(name, '@', length);
@@ -54,7 +62,17 @@ const char *pp_demangle(const char *name, char out[PP_NAME_MAX])
 		length = version - name;
 	memcpy(bare, name, length);
 	bare[length] = '\0';
-	if (bare[0] != '_' || (bare[1] != 'Z' && bare[1] != 'R') || !expand(bare, out))
+	if (bare[0] != '_' || (bare[1] != 'Z' && bare[1] != 'R') || !expand(bare, options, out))
 		g_strlcpy(out, bare, PP_NAME_MAX);
 	return out;
+}
+
+const char *pp_demangle(const char *name, char out[PP_NAME_MAX])
+{
+	return demangle(name, DMGL_NO_OPTS, out);
+}
+
+const char *pp_demangle_signature(const char *name, char out[PP_NAME_MAX])
+{
+	return demangle(name, DMGL_PARAMS | DMGL_RET_DROP, out);
 }

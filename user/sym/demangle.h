@@ -11,5 +11,7 @@
  * names are copied. Returns @out.
  */
 const char *pp_demangle(const char *name, char out[PP_NAME_MAX]);
+/* The same, but a C++ function has its parameters and qualifiers: "Queue::at(int) const". */
+const char *pp_demangle_signature(const char *name, char out[PP_NAME_MAX]);
 
 #endif

@@ -7,6 +7,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "sym/declaration.h"
 #include "sym/inlines.h"
 #include "sym/ranges.h"
 
@@ -21,6 +22,7 @@ struct scope {
 
 struct pp_inlines {
 	struct pp_ranges *units;
+	GHashTable *spelled; /* the names that were put together, by their entries */
 	long steps_left; /* once it runs out, it stays out */
 };
 
@@ -115,6 +117,7 @@ struct pp_inlines *pp_inlines_new(Dwarf *dwarf)
 	uint8_t type;
 
 	inlines->units = pp_ranges_new(&scope_ops);
+	inlines->spelled = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	inlines->steps_left = MAX_STEPS;
 	/* For a skeleton unit libdw would open whatever file it names, without our precautions. */
 	while (inlines->steps_left-- > 0 &&
@@ -129,24 +132,49 @@ void pp_inlines_free(struct pp_inlines *inlines)
 {
 	if (!inlines)
 		return;
+	g_hash_table_unref(inlines->spelled);
 	pp_ranges_free(inlines->units);
 	g_free(inlines);
 }
 
-static const char *name_of(Dwarf_Die *die)
+static const char *mangled_name(Dwarf_Die *die)
 {
-	static const int kinds[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
 	Dwarf_Attribute attribute;
-	const char *name = NULL;
+	const char *name = dwarf_formstring(
+		dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute) ?:
+			dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
 
-	for (size_t i = 0; !name && i < G_N_ELEMENTS(kinds); i++) {
-		name = dwarf_formstring(dwarf_attr_integrate(die, kinds[i], &attribute));
-		/* In C, a linkage name is an alias for the linker's sake, such as "__GI_write". */
-		if (name && kinds[i] != DW_AT_name && !g_str_has_prefix(name, "_Z") &&
-		    !g_str_has_prefix(name, "_R"))
-			name = NULL;
+	/* In C, a linkage name is an alias for the linker's sake, such as "__GI_write". */
+	return name && (g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R")) ? name : NULL;
+}
+
+static bool is_cxx(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+
+	switch (dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1) {
+	case DW_LANG_C_plus_plus:
+	case DW_LANG_C_plus_plus_03:
+	case DW_LANG_C_plus_plus_11:
+	case DW_LANG_C_plus_plus_14:
+		return true;
+	default:
+		return false;
 	}
-	return name;
+}
+
+static const char *name_of(struct pp_inlines *inlines, Dwarf_Die *die)
+{
+	const char *name = mangled_name(die);
+	Dwarf_Attribute attribute;
+	Dwarf_Die origin;
+
+	if (name || !dwarf_diename(die) || !is_cxx(die) ||
+	    !dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+		return name ?: dwarf_diename(die);
+	if (!g_hash_table_contains(inlines->spelled, origin.addr))
+		g_hash_table_insert(inlines->spelled, origin.addr, pp_declaration_name(&origin));
+	return g_hash_table_lookup(inlines->spelled, origin.addr);
 }
 
 /*
@@ -174,16 +202,13 @@ static bool descend(struct pp_inlines *inlines, Dwarf_Die *die, uint64_t addr)
 	return false;
 }
 
-unsigned int pp_inlines_at(struct pp_inlines *inlines, uint64_t addr,
-			   const char *names[PP_MAX_INLINES])
+static bool find_function(struct pp_inlines *inlines, uint64_t addr, Dwarf_Die *die)
 {
 	const struct pp_range *range = pp_ranges_find(inlines->units, addr);
-	unsigned int count = 0;
 	struct scope *unit;
-	Dwarf_Die die;
 
 	if (!range || inlines->steps_left <= 0)
-		return 0;
+		return false;
 	inlines->steps_left = MAX_STEPS;
 	unit = range->value;
 	if (!unit->functions) {
@@ -191,13 +216,32 @@ unsigned int pp_inlines_at(struct pp_inlines *inlines, uint64_t addr,
 		index_functions(inlines, unit->functions, &unit->die, 0);
 	}
 	range = pp_ranges_find(unit->functions, addr);
-	if (!range)
+	if (range)
+		*die = ((struct scope *)range->value)->die;
+	return range;
+}
+
+bool pp_inlines_is_overloaded(struct pp_inlines *inlines, uint64_t addr)
+{
+	Dwarf_Die die;
+
+	/* Overloads that have linker's names are found by those, which is quicker. */
+	return find_function(inlines, addr, &die) && is_cxx(&die) && !mangled_name(&die) &&
+	       pp_declaration_is_overloaded(&die);
+}
+
+unsigned int pp_inlines_at(struct pp_inlines *inlines, uint64_t addr,
+			   const char *names[PP_MAX_INLINES])
+{
+	unsigned int count = 0;
+	Dwarf_Die die;
+
+	if (!find_function(inlines, addr, &die))
 		return 0;
-	die = ((struct scope *)range->value)->die;
 	while (count < PP_MAX_INLINES && descend(inlines, &die, addr)) {
 		if (dwarf_tag(&die) != DW_TAG_inlined_subroutine || is_transparent(&die))
 			continue;
-		names[count] = name_of(&die);
+		names[count] = name_of(inlines, &die);
 		count += names[count] != NULL;
 	}
 	return count;

@@ -4,6 +4,7 @@
 #define PP_SYM_INLINES_H
 
 #include <elfutils/libdw.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define PP_MAX_INLINES 64
@@ -14,7 +15,9 @@ struct pp_inlines;
 struct pp_inlines *pp_inlines_new(Dwarf *dwarf);
 void pp_inlines_free(struct pp_inlines *inlines);
 
-/* Gives their names, still mangled, from the outermost inwards. Returns how many. */
+/* Whether the function that was compiled at @addr is declared as one of several overloads. */
+bool pp_inlines_is_overloaded(struct pp_inlines *inlines, uint64_t addr);
+/* Gives their names, mangled if DWARF has them so, from the outermost inwards. Returns how many. */
 unsigned int pp_inlines_at(struct pp_inlines *inlines, uint64_t addr,
 			   const char *names[PP_MAX_INLINES]);
 

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "sym/demangle.h"
 #include "sym/locate.h"
 #include "sym/site.h"
 #include "sym/stubs.h"
@@ -17,7 +16,7 @@ struct pp_sites {
 	/* Strings of the resolver's table. */
 	unsigned int generation;
 	const char *dso, *build_id;
-	GHashTable *names; /* by the mangled name's pointer, or by the start if there is none */
+	GHashTable *names; /* by the pointer to the symbol or inlined name, or else by the start */
 };
 
 static const struct {
@@ -183,8 +182,8 @@ static const char *function_name(const struct pp_site *site, char text[PP_NAME_M
 {
 	const char *path = site->object->mapping.path, *slash = strrchr(path, '/');
 
-	if (site->function.name)
-		return pp_demangle(site->function.name, text);
+	if (site->function.symbol)
+		return pp_binary_symbol_name(site->object->binary, site->function.symbol, text);
 	if (!site->function.start)
 		return PP_UNKNOWN;
 	snprintf(text, PP_NAME_MAX, "%s+0x%" PRIx64, slash ? slash + 1 : path,
@@ -197,16 +196,19 @@ static const char *interned_name(struct pp_sym *sym, const struct pp_site *site,
 				 const char *mangled)
 {
 	GHashTable *names = site->object->sites->names;
-	/* No string lies in the kernel's half of the address space. */
-	gpointer key = (gpointer)(mangled ?: site->function.name) ?:
+	/* Nothing of ours lies in the kernel's half of the address space. */
+	gpointer key = (gpointer)mangled		       ?:
+			       (gpointer)site->function.symbol ?:
 			       GSIZE_TO_POINTER(~site->function.start | 1ULL << 63);
 	const char *name = g_hash_table_lookup(names, key);
 	char text[PP_NAME_MAX];
 
 	if (name)
 		return name;
-	name = pp_stacks_string(sym->stacks,
-				mangled ? pp_demangle(mangled, text) : function_name(site, text));
+	name = pp_stacks_string(
+		sym->stacks,
+		mangled ? pp_homonyms_inlined(site->object->binary->homonyms, mangled, text) :
+			  function_name(site, text));
 	g_hash_table_insert(names, key, (gpointer)name);
 	return name;
 }
