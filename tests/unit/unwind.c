@@ -157,6 +157,34 @@ START_TEST(chains_lose_their_rubbish_and_are_marked_if_short)
 }
 END_TEST
 
+START_TEST(signatures_go_whatever_the_size_of_the_address_space)
+{
+	static const int sizes[] = { 36, 39, 42, 47, 48, 52 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+		struct pp_sym_options options = { .arch = PP_ARCH_ARM64 };
+		struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &options);
+		uint64_t top = 1ULL << sizes[i], signature = (1ULL << 55) - top;
+		const struct pp_stack *stack;
+
+		pp_sym_map(sym, 1,
+			   &(struct pp_mapping){ .start = 4096, .len = 4096, .path = "/low" });
+		pp_sym_map(
+			sym, 1,
+			&(struct pp_mapping){ .start = top - 4096, .len = 4096, .path = "/high" });
+		chain[0] = 4100;
+		chain[1] = (top - 8) | signature;
+		chain[2] = 4200 | signature;
+		raw = (struct pp_raw_stack){ .user = PP_USER_CHAIN, .chain = chain, .nr_chain = 3 };
+		stack = pp_sym_stack(sym, 1, &raw);
+		ck_assert_str_eq(stack->caller->frame->dso, "/high");
+		ck_assert_str_eq(stack->caller->caller->frame->dso, "/low");
+		ck_assert_int_eq(stack->caller->caller->frame->addr, 4200 - 4096);
+		pp_sym_free(sym);
+	}
+}
+END_TEST
+
 START_TEST(follows_fork_exec_and_exit)
 {
 	struct pp_sym *sym = self();
@@ -228,4 +256,5 @@ END_TEST
 UNIT_MAIN("unwind", agrees_with_libgcc, finds_rules_again_after_forgetting_them,
 	  short_or_zeroed_copies_are_marked, too_deep_a_stack_keeps_its_leaf,
 	  chains_lose_their_rubbish_and_are_marked_if_short, follows_fork_exec_and_exit,
-	  moves_to_a_new_table, processes_leave_nothing_behind)
+	  signatures_go_whatever_the_size_of_the_address_space, moves_to_a_new_table,
+	  processes_leave_nothing_behind)

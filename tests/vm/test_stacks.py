@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What the build machine cannot show: arm64, and the names in kernel modules."""
+"""What the build machine cannot show: arm64, older kernels, and the names in kernel modules."""
+
+import re
 
 import pytest
 
@@ -13,11 +15,24 @@ def check_kernel_frames(folded):
             or ";schedule_[k];schedule_[k]" in path or "bpf_trampoline" in path] == []
 
 
-def test_every_instruction_unwinds_on_arm64():
-    result = guest.run("single_step marked odd_frames", kernel="arm64", no_module=True,
-                       workloads=["single_step", "odd_frames"])
+def test_every_instruction_unwinds_on_arm64(tmp_path):
+    """On a CPU that signs return addresses; and code without tables must do as well as with."""
+    source = guest.CHECKOUT / "tests/workloads/odd_frames.c"
+    builds = {"tables": [], "bare": ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]}
+    for name, flags in builds.items():
+        stacks.build(tmp_path / name, "-D_GNU_SOURCE", f"-I{source.parent}", "-fomit-frame-pointer",
+                     "-mbranch-protection=pac-ret", *flags, source=source.read_text(),
+                     compiler=("aarch64-linux-gnu-gcc", "-xc"))
+    result = guest.run("""
+        single_step marked odd_frames
+        for name in tables bare; do single_step marked $name >out/$name; done
+    """, kernel="arm64", pauth=True, no_module=True, workloads=["single_step", "odd_frames"],
+                       add=[tmp_path / name for name in builds])
     stepping.check(result.stdout)
     assert ";__kernel_rt_sigreturn;handler;leaf" in result.stdout
+    assert re.search(r"^signature (\w+) \1$", result.stderr, re.M), result.stderr
+    assert ";main;tour;" in result.text("tables") and stacks.TRUNCATED not in result.text("tables")
+    assert result.text("bare") == result.text("tables")
 
 
 def test_recorded_stacks_on_arm64(tmp_path):

@@ -12,6 +12,7 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
+#include "sym/pauth.h"
 #include "sym/sym.h"
 #include "workload.h"
 
@@ -41,6 +42,19 @@ static uint64_t read_registers(pid_t pid, struct pp_raw_stack *raw, uint64_t *re
 	raw->ip = r.rip;
 	return r.rsp;
 #endif
+}
+
+/* Prints the bits that hold an arm64 signature, if any: as the kernel has them, and as we do. */
+static void print_signature_bits(pid_t pid)
+{
+	struct {
+		uint64_t data, code;
+	} masks;
+
+	if (PP_ARCH_NATIVE == PP_ARCH_ARM64 && !ptrace(PTRACE_GETREGSET, pid, NT_ARM_PAC_MASK,
+						       &(struct iovec){ &masks, sizeof(masks) }))
+		fprintf(stderr, "signature %" PRIx64 " %" PRIx64 "\n", masks.code,
+			~pp_pauth_running_mask() << 9 >> 9);
 }
 
 static bool is_truncated(const struct pp_stack *stack)
@@ -91,8 +105,10 @@ int main(int argc, char **argv)
 	while (waitpid(pid, &status, 0) == pid && WIFSTOPPED(status)) {
 		long signal = WSTOPSIG(status);
 
-		if (signal == SIGUSR2)
+		if (signal == SIGUSR2) {
 			stepping = all || !stepping;
+			print_signature_bits(pid);
+		}
 		if (signal == SIGUSR2 || signal == SIGTRAP)
 			signal = 0;
 		if (stepping) {
