@@ -139,6 +139,7 @@ def test_a_command_that_ran_on_and_the_recorders_cost(path):
     assert report["command_ran_on"] and warned(report, "The command ran on")
     assert (report["recorder_cpu_ns"], report["cpu_ns"]) == (12 * MS, plain["cpu_ns"])
     assert "500 ms of CPU time; the recorder took 12.0 ms more" in text(path)
+    assert "cannot judge" in tool.run("diff", "--fail-above=5", path, path, status=1).stderr
 
 
 @pytest.mark.parametrize("major, minor", itertools.permutations(["net", "sleep", None], 2))

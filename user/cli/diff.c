@@ -25,7 +25,7 @@ struct request {
 static bool can_judge(const struct request *request, const struct pp_profile *profile,
 		      const char *path)
 {
-	if (isinf(request->fail_above) || profile->complete)
+	if (isinf(request->fail_above) || (profile->complete && !profile->command_ran_on))
 		return true;
 	pp_error("%s is incomplete, so --fail-above cannot judge it; record again", path);
 	return false;

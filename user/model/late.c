@@ -50,7 +50,7 @@ static const struct pp_stack *renamed(struct renaming *renaming, const struct pp
 void pp_apply_late_names(struct pp_model *model)
 {
 	struct pp_stacks *stacks = model->profile.stacks;
-	g_autofree const struct pp_stack **results =
+	const struct pp_stack **results =
 		g_new0(const struct pp_stack *, pp_stacks_count(stacks) + 1);
 	struct renaming renaming = { stacks, model->late_names, results };
 
@@ -66,4 +66,5 @@ void pp_apply_late_names(struct pp_model *model)
 					renamed(&renaming, event->pause->waker_stack);
 		}
 	}
+	g_free(results);
 }
