@@ -10,22 +10,9 @@
 #define PP_MSEC 1000000ULL
 #define PP_SEC 1000000000ULL
 
-static inline uint64_t pp_now(void)
-{
-	struct timespec ts;
-
-	clock_gettime(CLOCK_MONOTONIC, &ts);
-	return ts.tv_sec * PP_SEC + ts.tv_nsec;
-}
-
+/* CLOCK_MONOTONIC as BPF, perf and the module read it: without our time namespace's offset. */
+uint64_t pp_now(void);
 /* Nanoseconds since 1970 at the past @time. */
-static inline uint64_t pp_real_time(uint64_t time)
-{
-	uint64_t ago = pp_now() - time;
-	struct timespec ts;
-
-	clock_gettime(CLOCK_REALTIME, &ts);
-	return ts.tv_sec * PP_SEC + ts.tv_nsec - ago;
-}
+uint64_t pp_real_time(uint64_t time);
 
 #endif
