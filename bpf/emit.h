@@ -9,23 +9,30 @@
 #define CHUNK 4096 /* divides every page size */
 #define FARTHEST_STACK_TOP (1UL << 26)
 #define UNKNOWN_STACK_SIZE (32 << 10)
+#define NMI_ATTEMPTS 4
 
 enum capture {
+	CAPTURE_SAMPLE,
 	CAPTURE_CURRENT,
 	CAPTURE_CURRENT_KERNEL, /* of a task outside the target, to tell what woke a thread */
 	CAPTURE_OTHER, /* its memory is out of reach */
 	CAPTURE_OTHER_SLEEPABLE,
 };
 
-static __always_inline bool ring_is_filling(void)
+static __always_inline bool is_filling(void *map)
 {
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > config.ring_size / 4;
+	return bpf_ringbuf_query(map, BPF_RB_AVAIL_DATA) > config.ring_size / 4;
 }
 
 /* The tool polls. Waking it for each record would add a switch for each. */
+static __always_inline __u64 wake_flag_of(void *map)
+{
+	return is_filling(map) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
 static __always_inline __u64 wake_flag(void)
 {
-	return ring_is_filling() ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	return wake_flag_of(&ring);
 }
 
 static __always_inline void count_loss(struct thread *thread)
@@ -104,10 +111,12 @@ struct stack_record {
 static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk_event *event,
 				    struct task_struct *task, const enum capture how)
 {
-	const bool current = how == CAPTURE_CURRENT || how == CAPTURE_CURRENT_KERNEL;
+	const bool current = how != CAPTURE_OTHER && how != CAPTURE_OTHER_SLEEPABLE;
+	const bool in_nmi = how == CAPTURE_SAMPLE && config.samples_in_nmi;
+	void *const map = in_nmi ? (void *)&sample_ring : &ring;
 	const __u64 *regs = (__u64 *)bpf_task_pt_regs(task);
 	struct copy copy = { .offset = sizeof(struct stack_record) };
-	const __u64 filled = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+	const __u64 filled = bpf_ringbuf_query(map, BPF_RB_AVAIL_DATA);
 	enum ppk_user_part user = PPK_USER_NONE;
 	struct stack_record *record;
 	struct bpf_dynptr space;
@@ -137,7 +146,11 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 		count_loss(thread);
 		return false;
 	}
-	bpf_ringbuf_reserve_dynptr(&ring, sizeof(*record) + room, 0, &space);
+	/* Before Linux 6.15, an NMI does not wait for another CPU to release the ring's lock. */
+	for (int attempt = 1; bpf_ringbuf_reserve_dynptr(map, sizeof(*record) + room, 0, &space) &&
+			      in_nmi && attempt < NMI_ATTEMPTS;
+	     attempt++)
+		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
 	record = bpf_dynptr_data(&space, 0, sizeof(*record));
 	if (!record) {
 		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
@@ -160,7 +173,7 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 		record->stack.mapping_lost = *mapping_lost(task);
 		bpf_probe_read_kernel(record->stack.regs, sizeof(record->stack.regs), regs);
 	}
-	if (event->head.type != PPK_SAMPLE && event->head.type != PPK_WAKE)
+	if (how != CAPTURE_SAMPLE && event->head.type != PPK_WAKE)
 		describe_call(&record->stack, task);
 	if (current && user == PPK_USER_CHAIN) {
 		piece = bpf_dynptr_data(&space, sizeof(*record), PPK_MAX_FRAMES * sizeof(__u64));
@@ -192,7 +205,7 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 	if (how == CAPTURE_OTHER_SLEEPABLE &&
 	    (READ_ONCE(thread->wait) != event->wait || READ_ONCE(thread->state) == PPK_RUNNING))
 		record->event.head.flags &= ~PPK_HAS_STACK;
-	bpf_ringbuf_submit_dynptr(&space, wake_flag());
+	bpf_ringbuf_submit_dynptr(&space, wake_flag_of(map));
 	return true;
 }
 

@@ -76,19 +76,36 @@ static __noinline bool in_cgroup(struct task_struct *task)
 	return climb.found;
 }
 
-/* Whether a task that is no member should be one, other than by descent. */
-static __always_inline bool belongs(struct task_struct *task)
+/* Whether the target's description covers a task, other than by descent and on whichever CPU. */
+static __always_inline bool in_scope(struct task_struct *task)
 {
 	switch (config.scope) {
 	case PPK_COMMAND:
 		return false;
 	case PPK_CGROUP:
-		return task->pid && in_cgroup(task);
+		return task->pid && in_cgroup(task) && task->tgid != shared.own_tgid;
 	case PPK_SYSTEM:
-		return task->pid;
+		return task->pid && task->tgid != shared.own_tgid;
 	default:
-		return shared.seeding && is_named(task);
+		return shared.seeding && is_named(task) && task->tgid != shared.own_tgid;
 	}
+}
+
+static __always_inline bool is_excluded(const struct ppk_cpu *cpu)
+{
+	return config.some_cpus && (!cpu || cpu->excluded);
+}
+
+/* Whether a task that is no member should be one. */
+static __always_inline bool belongs(struct task_struct *task)
+{
+	if (config.some_cpus) {
+		__u32 number = BPF_CORE_READ(task, thread_info.cpu);
+
+		if (is_excluded(bpf_map_lookup_elem(&cpus, &number)))
+			return false;
+	}
+	return in_scope(task);
 }
 
 /* The verifier allows no arithmetic on a pointer, but the distance between two is a number. */
@@ -125,52 +142,74 @@ static __always_inline struct thread *find_thread(struct task_struct *task)
 	return thread && thread->state > PPK_JOINING ? thread : NULL;
 }
 
-static __always_inline struct thread *place_thread(struct task_struct *task)
+/* @flags are those of bpf_task_storage_get(). */
+static __noinline struct thread *place_thread(struct task_struct *task, __u64 flags)
 {
 	struct seat *seat = seat_for(task);
 	__u64 number = number_of(task);
 
 	if ((__sync_val_compare_and_swap(&seat->owner, 0, number) ?: number) == number)
 		return &seat->thread;
-	return bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	return bpf_task_storage_get(&threads, task, NULL, flags);
+}
+
+/*
+ * An allocation can wake kswapd, which deadlocks under the scheduler's locks. So its hooks never
+ * allocate, and the other programs make room beforehand for each task that may join.
+ */
+static __always_inline void make_room(struct task_struct *task)
+{
+	place_thread(task, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
 /* @comm is where the kernel has the name. */
 static __noinline void introduce(struct thread *thread, struct task_struct *task,
-				 enum ppk_record_type type, __u32 parent, const char *comm)
+				 enum ppk_record_type type, const char *comm)
 {
+	__u64 now = bpf_ktime_get_ns();
 	struct ppk_identity *who;
 
-	thread->cgroup_id = cgroup_id(task);
+	if (type != PPK_REPEATED)
+		thread->cgroup_id = cgroup_id(task);
 	if (!config.recording)
 		return;
 	who = bpf_ringbuf_reserve(&ring, sizeof(*who), 0);
 	if (!who) {
-		count_loss(thread);
+		thread->unannounced = true;
+		if (type != PPK_REPEATED)
+			count_loss(thread);
 		return;
 	}
 	who->head = (struct ppk_head){
 		.type = type,
 		.flags = task->flags & PF_KTHREAD ? PPK_KTHREAD : 0,
 		.thread = thread->id,
-		.time = bpf_ktime_get_ns(),
+		.time = now,
 	};
-	who->born = thread->since;
+	who->born = thread->born;
 	who->cgroup_id = thread->cgroup_id;
 	who->exec_id = task->self_exec_id;
-	who->parent = parent;
+	who->parent = thread->parent;
 	who->pid = local_pid(task);
 	who->tid = local_tid(task);
 	who->uid = task->cred->uid.val;
 	who->gid = task->cred->gid.val;
 	bpf_probe_read_kernel_str(who->comm, sizeof(who->comm), comm);
 	bpf_ringbuf_submit(who, wake_flag());
+	thread->unannounced = false;
+}
+
+/* The tool can do nothing with the records of a thread that it has not heard of. */
+static __always_inline void reintroduce(struct thread *thread, struct task_struct *task)
+{
+	if (thread->unannounced)
+		introduce(thread, task, PPK_REPEATED, task->comm);
 }
 
 /* The caller finishes by setting the state. Until then, nobody else sees the thread. */
 static __noinline struct thread *new_thread(struct task_struct *task, __u64 time, __u64 stall)
 {
-	struct thread *thread = place_thread(task);
+	struct thread *thread = place_thread(task, 0);
 
 	if (!thread) {
 		count_loss(NULL);
@@ -184,6 +223,7 @@ static __noinline struct thread *new_thread(struct task_struct *task, __u64 time
 		.wait = FIRST_WAIT,
 		.hooked = shared.return_hook == PPK_HOOK_ALL,
 		.since = time,
+		.born = time,
 		.stall = stall,
 		.threshold = ppk_threshold(config.threshold, PPK_QUANTUM_MIN),
 		.blocked.limit = PPK_QUANTUM_MIN,
@@ -207,7 +247,7 @@ static __always_inline struct thread *adopt(struct task_struct *task, enum ppk_s
 	}
 	thread = new_thread(task, time, stall);
 	if (thread) {
-		introduce(thread, task, PPK_ATTACHED, 0, task->comm);
+		introduce(thread, task, PPK_ATTACHED, task->comm);
 		WRITE_ONCE(thread->state, state);
 	}
 	return thread;
@@ -218,9 +258,9 @@ static __always_inline bool has_left(struct thread *thread, struct task_struct *
 {
 	if (config.scope < PPK_CGROUP || thread->cgroup_id == cgroup_id(task))
 		return false;
-	if (!belongs(task))
+	if (!in_scope(task))
 		return true;
-	introduce(thread, task, PPK_MOVED, 0, task->comm);
+	introduce(thread, task, PPK_MOVED, task->comm);
 	return false;
 }
 

@@ -52,6 +52,11 @@ static __always_inline void read_values(struct bpf_perf_event_data *ctx, struct 
 	note->flags = 0;
 }
 
+static __noinline void emit_sample(void *ctx, struct thread *thread, struct ppk_event *event)
+{
+	capture(ctx, thread, event, bpf_get_current_task_btf(), CAPTURE_SAMPLE);
+}
+
 /* This may interrupt any other hook, so it changes no clock. */
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
@@ -61,6 +66,12 @@ int on_sample(struct bpf_perf_event_data *ctx)
 
 	if (!thread || shared.end)
 		return 0;
+	if (!config.samples_in_nmi)
+		reintroduce(thread, bpf_get_current_task_btf());
+	if (thread->unannounced) {
+		count_loss(thread);
+		return 0;
+	}
 	describe(&event, PPK_SAMPLE, thread);
 	/* An NMI can come between the hook of a switch and the switch itself. */
 	if (thread->state == PPK_RUNNING) {
@@ -81,7 +92,7 @@ int on_sample(struct bpf_perf_event_data *ctx)
 		event.known &= ~(1U << config.address_index);
 		event.known |= !!ctx->addr << config.address_index;
 	}
-	emit_with_own_stack(ctx, thread, &event);
+	emit_sample(ctx, thread, &event);
 	return 0;
 }
 

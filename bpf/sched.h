@@ -14,6 +14,7 @@ static __noinline void finish_cpu(struct ppk_cpu *cpu, struct task_struct *task)
 	cpu->counted = 0;
 	if (!thread)
 		return;
+	reintroduce(thread, task);
 	flush_pending(NULL, cpu, thread);
 	if (at.time < thread->since)
 		at.time = thread->since;
@@ -29,7 +30,7 @@ static __always_inline struct thread *admit(struct ppk_cpu *cpu, struct task_str
 	struct thread *thread = find_thread(task);
 	struct instant at;
 
-	if (thread ? !has_left(thread, task) : !belongs(task) || !measuring())
+	if (thread ? !is_excluded(cpu) && !has_left(thread, task) : !belongs(task) || !measuring())
 		return thread;
 	at.time = bpf_ktime_get_ns();
 	at.stall = stall_clock(cpu, at.time);
@@ -122,7 +123,7 @@ static __always_inline void catch_arrival(struct ppk_cpu *cpu)
 	struct thread *thread = find_thread(task);
 	struct instant at;
 
-	if (!thread || shared.end)
+	if (!thread || shared.end || is_excluded(cpu))
 		return;
 	hand_over(cpu, thread->id, &at);
 	end_wait(cpu, thread, task, &at);

@@ -13,12 +13,15 @@ struct thread {
 	__u32 wait;
 	__u8 hooked; /* this wait will end in the return hook */
 	__u8 of_command; /* in the command's own process */
+	__u8 unannounced; /* the last record of who it is was lost */
 	__u64 since; /* @clocks are up to this time */
 	__u64 wall, stall; /* those clocks at @since */
 	struct ppk_clocks clocks;
 	__u64 threshold; /* for this wait, which its waker and its next CPU must agree on */
 	struct ppk_debt blocked, runnable;
 	__u64 cgroup_id;
+	__u64 born;
+	__u32 parent;
 	/* By the waker. */
 	__u64 woken, woken_stall;
 	/* By the sweep: the last wait whose stack it sent. */
@@ -78,9 +81,13 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } events SEC(".maps");
 
+/*
+ * A ring has a lock, which an NMI may find held by the hook that it interrupted. The kernel then
+ * drops the record or spins for a quarter of a second. So samples of hardware events go apart.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} ring SEC(".maps");
+} ring SEC(".maps"), sample_ring SEC(".maps");
 
 static __always_inline struct ppk_cpu *this_cpu(void)
 {

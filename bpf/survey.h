@@ -15,6 +15,7 @@ int find_namespace(void *ctx)
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	struct upid *number;
 
+	shared.own_tgid = BPF_CORE_READ(task, tgid);
 	shared.pid_level = BPF_CORE_READ(pid, level);
 	number = pid_number(pid, shared.pid_level);
 	shared.pid_namespace = (__u64)BPF_CORE_READ(number, ns);
@@ -59,12 +60,12 @@ static __always_inline void enter_running(struct ppk_cpu *cpu, struct task_struc
 	if (born < now)
 		thread->clocks.wall = (now - born) / (current_level() ?: 1);
 	thread->of_command = config.scope == PPK_COMMAND;
-	introduce(thread, task, PPK_ATTACHED, 0, task->comm);
+	introduce(thread, task, PPK_ATTACHED, task->comm);
 	WRITE_ONCE(thread->state, PPK_RUNNABLE);
 	count_in(cpu, thread);
 }
 
-/* Not inlined: all the frames of a call chain share 512 bytes, and retire() needs half. */
+/* Not inlined, like emit_exit(). */
 static __noinline void emit_state(struct thread *thread)
 {
 	struct ppk_event event;
@@ -82,7 +83,7 @@ static __always_inline int visit(void)
 	struct instant at;
 	bool left;
 
-	if (!cpu || !shared.start)
+	if (!cpu || !shared.start || is_excluded(cpu))
 		return 0;
 	if (shared.end) {
 		finish_cpu(cpu, task);
@@ -99,6 +100,7 @@ static __always_inline int visit(void)
 	}
 	if (!thread)
 		return 0;
+	reintroduce(thread, task);
 	left = has_left(thread, task);
 	hand_over(cpu, left ? 0 : thread->id, &at);
 	count_run(thread, &at);
@@ -118,30 +120,16 @@ int visit_cpu(void *ctx)
 	return visit();
 }
 
-/* Writes a byte for each record, so that the tool can empty the ring between small reads. */
-SEC("iter.s/task")
-int sweep(struct bpf_iter__task *ctx)
+/* Returns false if there was nothing new to tell. Not inlined, like emit_exit(). */
+static __noinline bool emit_open_wait(struct thread *thread, struct task_struct *task,
+				      const struct instant *at)
 {
-	struct instant at = { .time = shared.sweep_time, .stall = shared.sweep_stall };
-	struct task_struct *task = ctx->task;
 	struct ppk_event event;
-	struct thread *thread;
 
-	if (!task || !shared.start)
-		return 0;
-	thread = find_thread(task);
-	if (!thread && !(task->__state & TASK_DEAD) && belongs(task))
-		thread = adopt(task, is_asleep(task->__state) ? PPK_BLOCKED : PPK_RUNNABLE, at.time,
-			       at.stall);
-	if (!thread || !config.recording || READ_ONCE(thread->state) == PPK_RUNNING)
-		return 0;
-
-	describe_open_wait(&event, PPK_STATE, thread, at);
-	if (has_left(thread, task)) {
-		retire(thread, task, &at, PPK_LEFT);
-	} else if (thread->swept == event.wait) {
+	describe_open_wait(&event, PPK_STATE, thread, *at);
+	if (thread->swept == event.wait) {
 		if (!shared.end)
-			return 0;
+			return false;
 		emit(thread, &event, sizeof(event));
 	} else if (event.wait == FIRST_WAIT || is_long(thread, event.blocked + event.runnable)) {
 		if (capture(NULL, thread, &event, task, CAPTURE_OTHER_SLEEPABLE))
@@ -149,7 +137,38 @@ int sweep(struct bpf_iter__task *ctx)
 	} else {
 		emit(thread, &event, sizeof(event));
 	}
-	bpf_seq_write(ctx->meta->seq, &event, 1);
+	return true;
+}
+
+/*
+ * Before the start, this only makes room. After it, it writes a byte for each record, so that the
+ * tool can empty the ring between small reads.
+ */
+SEC("iter.s/task")
+int sweep(struct bpf_iter__task *ctx)
+{
+	struct instant at = { .time = shared.sweep_time, .stall = shared.sweep_stall };
+	struct task_struct *task = ctx->task;
+	struct thread *thread;
+
+	if (!task)
+		return 0;
+	thread = find_thread(task);
+	if (!thread && !(task->__state & TASK_DEAD) && in_scope(task)) {
+		make_room(task);
+		if (shared.start && (!config.some_cpus || belongs(task)))
+			thread = adopt(task, is_asleep(task->__state) ? PPK_BLOCKED : PPK_RUNNABLE,
+				       at.time, at.stall);
+	}
+	if (!thread || !config.recording || READ_ONCE(thread->state) == PPK_RUNNING)
+		return 0;
+
+	reintroduce(thread, task);
+	if (has_left(thread, task))
+		retire(thread, task, &at, PPK_LEFT);
+	else if (!emit_open_wait(thread, task, &at))
+		return 0;
+	bpf_seq_write(ctx->meta->seq, &at, 1);
 	return 0;
 }
 

@@ -16,7 +16,10 @@ int on_new_task(__u64 *ctx)
 
 	/* If we missed the death of a task at this address, the new one must not pass for it. */
 	free_seat(task);
-	if (!cpu || !measuring() || !(config.scope < PPK_CGROUP ? parent != NULL : belongs(task)))
+	if (!(config.scope < PPK_CGROUP && parent) && !in_scope(task))
+		return 0;
+	make_room(task);
+	if (!cpu || !measuring() || (config.scope < PPK_CGROUP && !parent) || is_excluded(cpu))
 		return 0;
 	now = bpf_ktime_get_ns();
 	thread = new_thread(task, now, stall_clock(cpu, now));
@@ -26,7 +29,8 @@ int on_new_task(__u64 *ctx)
 		thread->of_command = true;
 		__sync_fetch_and_add(&shared.command_threads, 1);
 	}
-	introduce(thread, task, PPK_FORKED, parent ? parent->id : 0, task->comm);
+	thread->parent = parent ? parent->id : 0;
+	introduce(thread, task, PPK_FORKED, task->comm);
 	thread->hooked = shared.return_hook != PPK_HOOK_NONE;
 	thread->state = PPK_RUNNABLE;
 	return 0;
@@ -42,8 +46,9 @@ int on_exec(__u64 *ctx)
 	if (!cpu || shared.end)
 		return 0;
 	if (thread) {
-		introduce(thread, task, PPK_EXECED, 0, task->comm);
+		introduce(thread, task, PPK_EXECED, task->comm);
 	} else if (is_starting_command(task)) {
+		make_room(task);
 		shared.start = bpf_ktime_get_ns();
 		shared.command_threads = 1;
 		enter_running(cpu, task, shared.start);
@@ -58,7 +63,7 @@ int on_rename(__u64 *ctx)
 	struct thread *thread = find_thread(task);
 
 	if (thread && !shared.end)
-		introduce(thread, task, PPK_RENAMED, 0, (const char *)ctx[1]);
+		introduce(thread, task, PPK_RENAMED, (const char *)ctx[1]);
 	return 0;
 }
 
@@ -66,6 +71,10 @@ int on_rename(__u64 *ctx)
 SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_move(__u64 *ctx)
 {
+	struct task_struct *task = (void *)ctx[2];
+
+	if (!find_thread(task) && in_scope(task))
+		make_room(task);
 	if (!__sync_lock_test_and_set(&shared.moved, true))
 		nudge();
 	return visit();

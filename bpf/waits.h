@@ -81,9 +81,8 @@ static __always_inline void describe_open_wait(struct ppk_event *event, enum ppk
 	add_wait(event, thread, woken, &at);
 }
 
-/* The thread's clocks are up to @at if it was running. */
-static __noinline void retire(struct thread *thread, struct task_struct *task,
-			      const struct instant *at, __u16 flags)
+/* Not inlined: all the frames of a call chain share 512 bytes, and an event takes half. */
+static __noinline void emit_exit(struct thread *thread, const struct instant *at, __u16 flags)
 {
 	struct ppk_event event;
 
@@ -91,9 +90,18 @@ static __noinline void retire(struct thread *thread, struct task_struct *task,
 	event.head.flags = flags;
 	WRITE_ONCE(thread->state, PPK_OUTSIDE);
 	emit(NULL, &event, sizeof(event));
+}
+
+/* The thread's clocks are up to @at if it was running. One that only leaves keeps its room. */
+static __always_inline void retire(struct thread *thread, struct task_struct *task,
+				   const struct instant *at, __u16 flags)
+{
+	reintroduce(thread, task);
+	emit_exit(thread, at, flags);
 	if (thread->of_command && __sync_fetch_and_add(&shared.command_threads, -1) == 1)
 		__sync_val_compare_and_swap(&shared.end, 0, at->time);
-	free_seat(task);
+	if (!(flags & PPK_LEFT))
+		free_seat(task);
 }
 
 static __noinline void emit_parked(void *ctx, struct ppk_cpu *cpu, struct thread *thread)
@@ -149,6 +157,7 @@ static __noinline void emit_wait(struct ppk_cpu *cpu, struct thread *thread,
 {
 	struct ppk_event *event = &cpu->wait;
 
+	reintroduce(thread, task);
 	describe(event, PPK_WAIT, thread);
 	add_wait(event, thread, woken, at);
 	event->cpu = bpf_get_smp_processor_id();
@@ -162,7 +171,7 @@ static __noinline void emit_wait(struct ppk_cpu *cpu, struct thread *thread,
 	cpu->cool = ppk_heat_up(cpu->cool, at->time, cpu->switches - cpu->switches_at_capture);
 	cpu->switches_at_capture = cpu->switches;
 	/* In a rush the sweep's stack will do, though it lacks the scheduler's own frames. */
-	if (READ_ONCE(thread->swept) == thread->wait && ring_is_filling())
+	if (READ_ONCE(thread->swept) == thread->wait && is_filling(&ring))
 		emit(thread, event, sizeof(*event));
 	else if (thread->hooked)
 		cpu->pending = true;

@@ -75,11 +75,13 @@ struct ppk_config {
 	__u64 threshold;
 	__u32 scope;
 	__u32 call_graph;
-	__u32 ring_size;
+	__u32 ring_size; /* of each */
 	__u32 watches_per_cpu;
 	__u32 nr_siblings; /* from PPK_SLOT_VALUES on */
 	__u8 recording; /* and not only counting */
 	__u8 use_module;
+	__u8 samples_in_nmi; /* as a hardware counter's are; they then have a ring of their own */
+	__u8 some_cpus; /* see @excluded in struct ppk_cpu */
 	__u8 has_address;
 	__u8 has_user_program;
 	__u8 keeps_address, address_index; /* among a sample's values */
@@ -91,6 +93,7 @@ struct ppk_shared {
 	__u64 start_stall;
 	__u64 pid_namespace;
 	__u32 pid_level;
+	__s32 own_tgid; /* the tool is never part of the target */
 	__u32 seeding; /* threads that were there at @start may still be unknown */
 	__u32 return_hook;
 	__u64 mapping_lost[PPK_LOSS_SLOTS]; /* by tgid: when a mapping last found the ring full */
@@ -125,6 +128,7 @@ enum ppk_record_type {
 	PPK_EXECED,
 	PPK_RENAMED,
 	PPK_MOVED,
+	PPK_REPEATED, /* in place of any of those that were lost */
 	/* struct ppk_mapping */
 	PPK_MAPPING,
 	/* struct ppk_event */
@@ -243,6 +247,7 @@ struct ppk_stack {
 struct ppk_cpu {
 	__u32 counted; /* the thread here that is part of the level, or 0 */
 	__u32 pending; /* @wait is over, and its thread has yet to reach the return hook */
+	__u32 excluded; /* what runs here is outside the target */
 	__u64 stall; /* the clock cannot advance while a thread is counted */
 	/* The module's wall clock, which advances only while one is: as last used, and as last read. */
 	__u64 wall, wall_read, wall_time, wall_rate;

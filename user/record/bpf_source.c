@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The sources "module" and "bpf". They differ only in who keeps the level and the clocks. */
-#include <bpf/libbpf.h>
-#include <errno.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "record/bpf_rings.h"
 #include "record/mmaps.h"
 #include "record/sampler.h"
 #include "record/translate.h"
@@ -37,7 +37,7 @@ struct bpf_source {
 	struct pp_counter *counter;
 	struct pp_sampler *sampler;
 	struct pp_mmaps *mmaps; /* or NULL */
-	struct ring_buffer *ring;
+	struct pp_bpf_rings *rings;
 
 	/* The main thread's. */
 	struct pp_feed *feed;
@@ -46,20 +46,19 @@ struct bpf_source {
 
 	/* The worker's. */
 	struct pp_translator *translator;
-	bool started;
+	bool started, lost;
 	uint64_t latest;
 };
 
-static int take_record(void *data, void *record, size_t size)
+static bool take_record(const struct ppk_head *head, size_t size, void *data)
 {
 	struct bpf_source *source = data;
-	const struct ppk_head *head = record;
 
 	if (source->mmaps)
 		pp_mmaps_feed(source->mmaps, head->time, source->feed);
 	if (head->type != PPK_NUDGE)
 		pp_feed_add(source->feed, head, pp_translate_used(head, size));
-	return pp_feed_full(source->feed) ? -ENOBUFS : 0;
+	return !pp_feed_full(source->feed);
 }
 
 /* A sweep can wait for the worker, where the scheduler's hooks cannot. */
@@ -68,7 +67,7 @@ static void empty_ring(void *data)
 	struct bpf_source *source = data;
 	uint64_t limit = pp_now() + FEED_PATIENCE;
 
-	while (ring_buffer__consume(source->ring) == -ENOBUFS && pp_now() < limit) {
+	while (!pp_bpf_rings_drain(source->rings, take_record, source) && pp_now() < limit) {
 		pp_feed_flush(source->feed);
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 	}
@@ -127,7 +126,7 @@ static void drain(struct pp_source *base, enum pp_drain reason, struct pp_feed *
 	struct bpf_source *source = (struct bpf_source *)base;
 	struct pp_probes *probes = source->counter->probes;
 	volatile struct ppk_shared *shared = probes->shared;
-	bool final = reason == PP_DRAIN_FINAL, survey = reason != PP_DRAIN_POLL;
+	bool final = reason == PP_DRAIN_FINAL, survey = reason != PP_DRAIN_POLL, search;
 	const struct pp_counts *counts;
 	uint64_t until, stall;
 
@@ -136,16 +135,16 @@ static void drain(struct pp_source *base, enum pp_drain reason, struct pp_feed *
 			 pp_counter_read(source->counter);
 	until = MIN(counts->now, shared->end ?: UINT64_MAX);
 	/* The fork of a process must come before its mappings, and may still be in the ring. */
-	if (ring_buffer__consume(source->ring) >= 0 && source->mmaps)
+	if (pp_bpf_rings_drain(source->rings, take_record, source) && source->mmaps)
 		pp_mmaps_feed(source->mmaps, counts->now, feed);
-	if (pp_sampler_follow_cpus(source->sampler, survey) || shared->seeding || shared->moved)
-		survey = true;
+	search =
+		pp_sampler_follow_cpus(source->sampler, survey) || shared->seeding || shared->moved;
 	if (counts->start) {
 		feed_levels(source, counts, until);
 		stall = shared->start_stall + source->reported[0];
-		if (survey) {
+		if (survey || search) {
 			shared->moved = false;
-			pp_probes_visit(probes);
+			pp_probes_visit(probes, search);
 			pp_probes_sweep(probes, until, stall, empty_ring, source);
 			empty_ring(source);
 		}
@@ -206,14 +205,16 @@ static int convert(struct pp_source *base, const void *item, size_t size,
 	case ITEM_CHECKPOINT:
 		record.type = PP_REC_CHECKPOINT;
 		record.checkpoint = checkpoint->totals;
+		source->lost = checkpoint->totals.lost;
 		break;
 	case ITEM_END:
 		record.type = PP_REC_END;
+		err = source->lost ? pp_translate_lost_exits(source->translator, stream) : 0;
 		break;
 	default:
 		return pp_translate(source->translator, head, stream);
 	}
-	return pp_sink_put(stream->sink, &record);
+	return err ?: pp_sink_put(stream->sink, &record);
 }
 
 static void move_stacks(struct pp_source *base, struct pp_stacks *stacks)
@@ -227,7 +228,7 @@ static void close_source(struct pp_source *base)
 
 	pp_translator_free(source->translator);
 	pp_mmaps_close(source->mmaps);
-	ring_buffer__free(source->ring);
+	pp_bpf_rings_close(source->rings);
 	pp_sampler_close(source->sampler);
 	pp_counter_close(source->counter);
 	g_free(source->reported);
@@ -245,6 +246,7 @@ static struct ppk_config configure(struct bpf_source *source,
 	};
 	struct ppk_config config = {
 		.recording = true,
+		.samples_in_nmi = source->leader.attrs[0].type != PERF_TYPE_SOFTWARE,
 		.use_module = source->base.ops == &pp_module_source,
 		.call_graph = call_graphs[options->call_graph],
 		.threshold = options->threshold,
@@ -287,8 +289,8 @@ static bool set_up(struct bpf_source *source, const struct pp_target *target,
 		       NULL;
 	if (*why)
 		return false;
-	source->ring = ring_buffer__new(probes->ring_fd, take_record, source, NULL);
-	if (!source->ring) {
+	source->rings = pp_bpf_rings_open(probes);
+	if (!source->rings) {
 		*why = g_strdup_printf("cannot map the BPF buffer: %m; raise ulimit -v");
 		return false;
 	}
@@ -315,7 +317,7 @@ static struct pp_source *open_source(const struct pp_source_ops *ops,
 			  probes->config.ring_size >> 20);
 	if (!probes->sees_mappings)
 		source->mmaps = pp_mmaps_open(target, probes->nr_cpus);
-	source->base.fd = ring_buffer__epoll_fd(source->ring);
+	source->base.fd = pp_bpf_rings_fd(source->rings);
 	source->reported = g_new0(uint64_t, PP_MAX_LEVEL + 1);
 	source->levels = g_new(struct pp_level, PP_MAX_LEVEL + 1);
 	source->translator = pp_translator_new(probes, source->value_names);

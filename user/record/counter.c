@@ -11,6 +11,12 @@
 #define READ_PATIENCE (200 * PP_USEC)
 #define EXIT_PATIENCE (200 * PP_MSEC)
 
+static bool may_hold_us(const struct pp_target *target)
+{
+	return target->kind == PP_TARGET_SYSTEM || target->kind == PP_TARGET_CGROUP ||
+	       target->descendants;
+}
+
 static char *open_context(struct pp_counter *counter, const struct pp_target *target)
 {
 	static const enum parprof_scope scopes[] = {
@@ -26,9 +32,13 @@ static char *open_context(struct pp_counter *counter, const struct pp_target *ta
 		.pid_count = target->nr_pids,
 		.on_exec = counter->for_command,
 		.cgroup_fd = target->cgroup_fd,
+		.exclude_owner = may_hold_us(target),
 	};
-	int err = ppnl_open(&counter->module, &counter->module_info);
+	int err;
 
+	if (target->only_cpus)
+		return g_strdup("the module counts on all CPUs or none; use --source bpf with -C");
+	err = ppnl_open(&counter->module, &counter->module_info);
 	if (err) {
 		counter->module = NULL;
 		return pp_module_advice(err, &counter->module_info);
@@ -36,6 +46,9 @@ static char *open_context(struct pp_counter *counter, const struct pp_target *ta
 	err = ppnl_create(counter->module, &wanted, &counter->context);
 	if (err == -EPERM)
 		return g_strdup("the module is not permitted; run as root, or with CAP_PERFMON");
+	if (err == -EOPNOTSUPP)
+		return g_strdup(
+			"the loaded module would count parprof itself; install and load this release's");
 	if (err)
 		return g_strdup_printf("the module cannot follow %s: %s; try --source bpf",
 				       target->name, g_strerror(-err));
@@ -82,20 +95,23 @@ void pp_counter_start(struct pp_counter *counter)
 
 	if (counter->for_command)
 		return;
-	if (probes && probes->target->descendants)
-		pp_probes_name_members(probes);
+	if (probes) {
+		if (probes->target->descendants)
+			pp_probes_name_members(probes);
+		probes->shared->seeding = true;
+		pp_probes_sweep(probes, 0, 0, NULL, NULL);
+	}
 	if (counter->module)
 		ppnl_get(counter->module, counter->context, &counter->base);
 	if (!probes)
 		return;
-	probes->shared->seeding = true;
 	probes->shared->start_stall = time_at(&counter->base, 0);
 	atomic_thread_fence(memory_order_release);
 	probes->shared->start = counter->base.now_ns ?: pp_now();
-	pp_probes_visit(probes);
+	pp_probes_visit(probes, true);
 	/* One may have been born between the search and the start. */
 	if (probes->target->descendants && !pp_probes_name_members(probes))
-		pp_probes_visit(probes);
+		pp_probes_visit(probes, true);
 	if (!probes->config.recording)
 		pp_probes_sweep(probes, probes->shared->start, 0, NULL, NULL);
 }
@@ -181,7 +197,8 @@ const struct pp_counts *pp_counter_read(struct pp_counter *counter)
 	}
 	if (!probes->config.recording && probes->shared->moved) {
 		probes->shared->moved = false;
-		pp_probes_visit(probes);
+		pp_probes_sweep(probes, pp_now(), 0, NULL, NULL);
+		pp_probes_visit(probes, true);
 	}
 	read_probes(probes, &counter->counts);
 	return &counter->counts;
@@ -205,7 +222,7 @@ const struct pp_counts *pp_counter_stop(struct pp_counter *counter, bool command
 		shared->end = pp_now();
 	/* The module goes on counting, so it is read first. BPF is still once the visit is over. */
 	pp_counter_read(counter);
-	pp_probes_visit(counter->probes);
+	pp_probes_visit(counter->probes, false);
 	return counter->module ? &counter->counts : pp_counter_read(counter);
 }
 

@@ -48,6 +48,7 @@ static void configure(struct pp_probes *probes, const struct pp_target *target)
 	struct stat st;
 
 	config->scope = scopes[target->kind];
+	config->some_cpus = target->only_cpus != NULL;
 	if (target->kind == PP_TARGET_CGROUP && !fstat(target->cgroup_fd, &st))
 		config->cgroup_id = st.st_ino;
 	config->watches_per_cpu = (probes->nr_cpus / per_line + 1) * per_line;
@@ -126,6 +127,9 @@ static int load(struct pp_probes *probes, const struct pp_target *target)
 		return -errno;
 	bpf->rodata->config = probes->config;
 	bpf_map__set_max_entries(bpf->maps.ring, probes->config.ring_size);
+	bpf_map__set_max_entries(bpf->maps.sample_ring, probes->config.samples_in_nmi ?
+								probes->config.ring_size :
+								(__u32)getpagesize());
 	bpf_map__set_max_entries(bpf->maps.cpus, cpus);
 	bpf_map__set_max_entries(bpf->maps.notes, cpus);
 	bpf_map__set_max_entries(bpf->maps.watches, cpus * probes->config.watches_per_cpu);
@@ -178,6 +182,7 @@ static int prepare(struct pp_probes *probes, const struct pp_target *target)
 
 	probes->shared = &bpf->bss->shared;
 	probes->ring_fd = bpf_map__fd(bpf->maps.ring);
+	probes->sample_ring_fd = bpf_map__fd(bpf->maps.sample_ring);
 	probes->events_fd = bpf_map__fd(bpf->maps.events);
 	probes->user_program_fd = bpf_map__fd(bpf->maps.user_program);
 	probes->sample_fd = bpf_program__fd(bpf->progs.on_sample);
@@ -187,6 +192,8 @@ static int prepare(struct pp_probes *probes, const struct pp_target *target)
 	if (!probes->cpus || !probes->watches || !probes->notes)
 		return -ENOMEM;
 	probes->shared->stall_watch = ppk_click(0);
+	for (unsigned int cpu = 0; cpu < probes->nr_cpus; cpu++)
+		probes->cpus[cpu].excluded = !pp_target_has_cpu(target, cpu);
 	return pp_probes_name_members(probes) ?:
 		       bpf_prog_test_run_opts(bpf_program__fd(bpf->progs.find_namespace), &here);
 }
@@ -244,11 +251,35 @@ static char *obstacle(void)
 	return NULL;
 }
 
+/* Lockdown takes away the helpers that read the kernel's memory, which the verifier calls EINVAL. */
+static bool is_locked_down(void)
+{
+	const struct bpf_insn read_nothing[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
+		  .dst_reg = BPF_REG_1,
+		  .src_reg = BPF_REG_10 },
+		{ .code = BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_2 },
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_3 },
+		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", read_nothing,
+			       G_N_ELEMENTS(read_nothing), NULL);
+
+	if (fd >= 0)
+		close(fd);
+	return fd == -EINVAL && libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL) == 1;
+}
+
 static char *explain(int err)
 {
+	if (is_locked_down())
+		return g_strdup(
+			"kernel lockdown forbids BPF to read the kernel's memory; boot with lockdown=integrity in place of lockdown=confidentiality");
 	if (err == -EPERM)
 		return g_strdup(
-			"BPF is not permitted; run outside the container or user namespace, and without kernel lockdown");
+			"BPF is not permitted; run outside the container or user namespace");
 	if (err == -ENOMEM)
 		return g_strdup(
 			"there is too little memory for BPF; raise the cgroup's memory.max");
@@ -324,16 +355,23 @@ const char *pp_probes_function_at(const struct pp_probes *probes, uint64_t addre
 	return g_ascii_isdigit(*name) ? NULL : name;
 }
 
-void pp_probes_visit(struct pp_probes *probes)
+void pp_probes_visit(struct pp_probes *probes, bool search)
 {
 	int program = bpf_program__fd(probes->skeleton->progs.visit_cpu);
 	LIBBPF_OPTS(bpf_test_run_opts, on, .flags = BPF_F_TEST_RUN_ON_CPU);
+	struct pp_cpus usable = {};
 
+	if (search)
+		pp_target_usable_cpus(probes->target, &usable);
 	/* Our own CPU needs no interrupt, so it is first. One that is offline fails, and runs nothing. */
 	for (unsigned int i = 0, own = MAX(sched_getcpu(), 0); i < probes->nr_cpus; i++) {
 		on.cpu = (own + i) % probes->nr_cpus;
-		bpf_prog_test_run_opts(program, &on);
+		/* A sweep follows a search, and may take in a thread just as it gets on a CPU. */
+		if (probes->cpus[on.cpu].counted || pp_cpus_has(&usable, on.cpu) ||
+		    pp_cpus_has(&probes->searched, on.cpu))
+			bpf_prog_test_run_opts(program, &on);
 	}
+	probes->searched = usable;
 }
 
 void pp_probes_sweep(struct pp_probes *probes, uint64_t time, uint64_t stall,
@@ -353,5 +391,6 @@ void pp_probes_sweep(struct pp_probes *probes, uint64_t time, uint64_t stall,
 		if (pause)
 			pause(data);
 	close(fd);
-	probes->shared->seeding = false;
+	if (probes->shared->start)
+		probes->shared->seeding = false;
 }

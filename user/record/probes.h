@@ -18,13 +18,14 @@ struct pp_probes {
 
 	/* The kernel's memory. */
 	volatile struct ppk_shared *shared;
-	const volatile struct ppk_cpu *cpus;
+	volatile struct ppk_cpu *cpus;
 	const volatile __u64 *watches;
 	struct parprof_note *notes;
 
-	int ring_fd, events_fd, user_program_fd, sample_fd;
+	int ring_fd, sample_ring_fd, events_fd, user_program_fd, sample_fd;
 
 	/* Private. */
+	struct pp_cpus searched; /* by the last visit */
 	struct parprof_bpf *skeleton;
 	GPtrArray *links;
 	struct bpf_link *sweep;
@@ -43,9 +44,15 @@ const char *pp_probes_function_at(const struct pp_probes *probes, uint64_t addre
 
 /* Tells BPF of the processes that pp_target_named() finds now. They join while it is seeding. */
 int pp_probes_name_members(struct pp_probes *probes);
-/* Finds, or brings up to date, the threads that are on a CPU. */
-void pp_probes_visit(struct pp_probes *probes);
-/* The same for the others, as of @time. Calls @pause, if there is one, after every few records. */
+/*
+ * Brings up to date the threads that are on a CPU. A visit is an interrupt, so CPUs that run no known
+ * member are left alone, unless we @search those that the target may use for members not yet met.
+ */
+void pp_probes_visit(struct pp_probes *probes, bool search);
+/*
+ * The same for the others, as of @time. Calls @pause, if there is one, after every few records.
+ * Before the start, it makes room for the threads that are to be seeded.
+ */
 void pp_probes_sweep(struct pp_probes *probes, uint64_t time, uint64_t stall,
 		     void (*pause)(void *data), void *data);
 

@@ -26,6 +26,7 @@ struct waker {
 struct thread {
 	struct pp_thread_info info; /* without the strings */
 	struct pp_process *process;
+	struct pp_exit last; /* the clocks of its latest record */
 	struct site site;
 	struct waker waker;
 	struct waker as_waker; /* in the last wake-up that came with this thread's stack */
@@ -151,7 +152,7 @@ static int put_identity(struct pp_translator *translator, const struct ppk_ident
 	static const enum pp_thread_change changes[] = {
 		[PPK_ATTACHED] = PP_THREAD_ATTACHED, [PPK_FORKED] = PP_THREAD_FORKED,
 		[PPK_EXECED] = PP_THREAD_EXECED,     [PPK_RENAMED] = PP_THREAD_RENAMED,
-		[PPK_MOVED] = PP_THREAD_MOVED,
+		[PPK_MOVED] = PP_THREAD_MOVED,	     [PPK_REPEATED] = PP_THREAD_RENAMED,
 	};
 	struct pp_record record = {
 		.type = PP_REC_THREAD,
@@ -159,18 +160,20 @@ static int put_identity(struct pp_translator *translator, const struct ppk_ident
 		.time = who->head.time,
 	};
 	struct thread *thread = find(translator, record.thread);
+	enum pp_thread_change change = changes[who->head.type];
 
-	if (who->head.type == PPK_ATTACHED || who->head.type == PPK_FORKED) {
+	/* Any of these records stands in for the first, if that was lost. */
+	if (!thread) {
 		thread = add_thread(translator, who);
+		change = who->parent || who->head.type == PPK_FORKED ? PP_THREAD_FORKED :
+								       PP_THREAD_ATTACHED;
 		record.time = who->born;
-	} else if (!thread) {
-		return 0;
-	} else if (who->head.type == PPK_EXECED) {
+	} else if (who->head.type == PPK_EXECED || who->head.type == PPK_REPEATED) {
 		pp_spaces_exec(translator->spaces, thread->process, who->exec_id);
 	}
 	pp_sym_set_owner(translator->stream->sym, who->pid, who->uid, who->gid);
 	record.info = thread->info;
-	record.info.change = changes[who->head.type];
+	record.info.change = change;
 	record.info.pid = visible_pid(who->pid);
 	record.info.tid = visible_pid(who->tid);
 	record.info.comm = who->comm;
@@ -318,6 +321,13 @@ static void fill_state(const struct thread *thread, const struct ppk_event *even
 	state->lock = state->class == PP_WAIT_LOCK ? thread->site.lock : 0;
 }
 
+static uint64_t last_seen(const struct thread *thread)
+{
+	const struct pp_clocks *clocks = &thread->last.clocks;
+
+	return thread->info.born + clocks->running + clocks->runnable + clocks->blocked;
+}
+
 static int put_event(struct pp_translator *translator, struct thread *thread,
 		     const struct ppk_event *event)
 {
@@ -337,6 +347,8 @@ static int put_event(struct pp_translator *translator, struct thread *thread,
 	if (clocks.running + clocks.runnable + clocks.blocked != record.time - thread->info.born &&
 	    event->head.type != PPK_EXIT)
 		return 0;
+	if (record.time >= last_seen(thread))
+		thread->last = (struct pp_exit){ .clocks = clocks, .stall = stall };
 	switch (event->head.type) {
 	case PPK_SAMPLE:
 		record.type = PP_REC_SAMPLE;
@@ -367,6 +379,24 @@ static int put_event(struct pp_translator *translator, struct thread *thread,
 		g_hash_table_remove(translator->threads, GUINT_TO_POINTER(record.thread));
 	}
 	return pp_sink_put(translator->stream->sink, &record);
+}
+
+int pp_translate_lost_exits(struct pp_translator *translator, const struct pp_stream *stream)
+{
+	GHashTableIter threads;
+	void *id, *data;
+	int err = 0;
+
+	g_hash_table_iter_init(&threads, translator->threads);
+	while (!err && g_hash_table_iter_next(&threads, &id, &data)) {
+		const struct thread *thread = data;
+		struct pp_record record = { PP_REC_EXIT, GPOINTER_TO_UINT(id), last_seen(thread),
+					    .exit = thread->last };
+
+		if (record.time < translator->probes->shared->end)
+			err = pp_sink_put(stream->sink, &record);
+	}
+	return err;
 }
 
 int pp_translate(struct pp_translator *translator, const struct ppk_head *head,

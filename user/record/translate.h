@@ -16,6 +16,11 @@ void pp_translator_free(struct pp_translator *translator);
 /* Only a mapping may come before START. Returns the sink's error, if any. */
 int pp_translate(struct pp_translator *translator, const struct ppk_head *head,
 		 const struct pp_stream *stream);
+/*
+ * After the last sweep, which every living thread answers. Ends the others where they were last
+ * seen, or the wait that they were in would seem to last to the end.
+ */
+int pp_translate_lost_exits(struct pp_translator *translator, const struct pp_stream *stream);
 void pp_translator_move_stacks(struct pp_translator *translator, struct pp_stacks *stacks);
 
 /* How much of the @size bytes at @head is in use. */
