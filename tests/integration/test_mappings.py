@@ -38,7 +38,23 @@ def libraries(tmp_path_factory):
     (live.attach, BPF, "all mremap pause query pause impostor mremap query pause"),
 ])
 def test_moved_code_keeps_its_names_and_other_code_does_not_get_them(data, start, options, steps):
-    with start(data, REMAPPER, *steps.split(), options=options) as recording:
+    check_moved_code(data, start, options, REMAPPER, steps)
+
+
+@pytest.mark.parametrize("start, steps", [
+    (live.record, "all memfd query pause impostor memfd query pause"),
+    (live.attach, "all mremap pause query pause impostor memfd query pause"),
+])
+def test_moved_code_that_starts_with_the_files_headers(data, start, steps):
+    """The copy then looks like an ELF file, and only the data's mapping tells whose it is."""
+    source = (tool.ROOT / "tests/workloads/remapper.c").read_text()
+    program = stacks.build(data.with_name("program"), "-O1", "-D_GNU_SOURCE",
+                           "-znoseparate-code", f"-I{tool.ROOT}/tests/workloads", source=source)
+    check_moved_code(data, start, BPF, program, steps)
+
+
+def check_moved_code(data, start, options, program, steps):
+    with start(data, program, *steps.split(), options=options) as recording:
         if start is live.attach:
             recording.resume()
         for callee in ("in_query", "in_impostor"):

@@ -8,11 +8,13 @@
  *   query                 sleeps in run_query(), and then in in_query() or in_impostor()
  *   load:PATH             unloads the last library, and loads this
  *   call:NAME             has the library's function NAME call in_library(), which sleeps
+ *   repeat:NAME           the same, until a line comes
  *   storm:N               maps and unmaps a page of code N times
  *   threads:N             starts N idle threads; the last one takes the remaining steps
  *   pause                 prints the pid, and waits for a line
  */
 #include <dlfcn.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <sys/mman.h>
 
@@ -79,6 +81,11 @@ static void move_code(const char *how)
 	__builtin___clear_cache(start, start + size);
 }
 
+static void call(const char *name)
+{
+	((void (*)(void (*)(void)))dlsym(library, name))(in_library);
+}
+
 static void storm(long count)
 {
 	while (count--)
@@ -113,7 +120,11 @@ static void *take_steps(void *steps)
 			must((!library || !dlclose(library)) &&
 			     (library = dlopen(value, RTLD_NOW)));
 		} else if (is(*step, "call:")) {
-			((void (*)(void (*)(void)))dlsym(library, value))(in_library);
+			call(value);
+		} else if (is(*step, "repeat:")) {
+			while (!poll(&(struct pollfd){ .events = POLLIN }, 1, 0))
+				call(value);
+			must(getchar() == '\n');
 		} else if (is(*step, "storm:")) {
 			storm(strtol(value, NULL, 0));
 		} else if (is(*step, "threads:")) {

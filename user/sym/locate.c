@@ -33,6 +33,30 @@ static bool same_inode(int fd, const struct stat *st, const struct pp_mapping *m
 	       (mapping->file_size || (uint32_t)st->st_ino == mapping->inode);
 }
 
+/* A file that only backs memory, which is where a process puts a copy of its code. */
+static bool is_scratch(const struct pp_mapping *mapping)
+{
+	return g_str_has_prefix(mapping->path, "/memfd:") ||
+	       g_str_has_prefix(mapping->path, "/anon_hugepage") ||
+	       strstr(mapping->path, "/libhugetlbfs.tmp.");
+}
+
+/* A copy of a file's code can start with its headers, build id and all, and then end or be zero. */
+static bool is_whole(const struct pp_image *image)
+{
+	GElf_Shdr names;
+
+	for (guint i = 0; i < image->segments->len; i++) {
+		const GElf_Phdr *segment = &g_array_index(image->segments, GElf_Phdr, i);
+
+		if (segment->p_offset + segment->p_filesz > image->file_size)
+			return false;
+	}
+	return !image->header.e_shnum ||
+	       (gelf_getshdr(elf_getscn(image->elf, image->header.e_shstrndx), &names) &&
+		names.sh_type == SHT_STRTAB);
+}
+
 static bool matches(const struct pp_image *image, const struct pp_mapping *mapping)
 {
 	struct stat st;
@@ -49,7 +73,7 @@ static struct pp_image *try_path(const struct pp_mapping *mapping, const struct 
 {
 	struct pp_image *image = pp_image_open(pp_access_open(access, path, flags));
 
-	if (image && matches(image, mapping))
+	if (image && matches(image, mapping) && (!is_scratch(mapping) || is_whole(image)))
 		return image;
 	pp_image_free(image);
 	return NULL;
@@ -69,6 +93,13 @@ static struct pp_image *through_proc(const struct pp_mapping *mapping,
 		 mapping->start, mapping->start + mapping->len);
 	image = try_path(mapping, access, path, PP_OPEN_PROC_LINK);
 	snprintf(path, sizeof(path), "/proc/%u/exe", access->pid);
+	if (!image && is_scratch(mapping)) {
+		g_autofree char *program = g_file_read_link(path, NULL);
+
+		/* The original has the same build id, but the copy may not have its code. */
+		if (!program || !g_str_has_prefix(program, mapping->path))
+			return NULL;
+	}
 	return image ?: try_path(mapping, access, path, PP_OPEN_PROC_LINK);
 }
 
