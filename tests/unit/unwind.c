@@ -190,11 +190,14 @@ START_TEST(follows_fork_exec_and_exit)
 	struct pp_sym *sym = self();
 
 	recurse(1);
-	pp_sym_fork(sym, getpid(), 1U << 30);
-	pp_sym_fork(sym, getpid(), 1U << 31);
-	pp_sym_map(sym, getpid(), &(struct pp_mapping){ .start = raw.ip, .len = 1 });
-	expect(pp_sym_stack(sym, getpid(), &raw), "*[unknown]");
-	pp_sym_exit(sym, getpid());
+	/* For a real process, /proc would correct the mapping that this makes up. */
+	pp_sym_fork(sym, getpid(), 1U << 29);
+	pp_sym_fork(sym, 1U << 29, 1U << 30);
+	pp_sym_fork(sym, 1U << 29, 1U << 31);
+	pp_sym_map(sym, 1U << 29,
+		   &(struct pp_mapping){ .start = raw.ip, .len = 1, .path = "/absent" });
+	expect(pp_sym_stack(sym, 1U << 29, &raw), "*[unknown]");
+	pp_sym_exit(sym, 1U << 29);
 	expect(pp_sym_stack(sym, 1U << 30, &raw), "_start;*;capture");
 	pp_sym_exec(sym, 1U << 30);
 	expect(pp_sym_stack(sym, 1U << 30, &raw), TRUNCATED "[unknown]");

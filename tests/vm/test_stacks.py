@@ -21,7 +21,7 @@ def test_every_instruction_unwinds_on_arm64(tmp_path):
     builds = {"tables": [], "bare": ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]}
     for name, flags in builds.items():
         stacks.build(tmp_path / name, "-D_GNU_SOURCE", f"-I{source.parent}", "-fomit-frame-pointer",
-                     "-mbranch-protection=pac-ret", *flags, source=source.read_text(),
+                     "-mbranch-protection=pac-ret", "-Wl,-z,now", *flags, source=source.read_text(),
                      compiler=("aarch64-linux-gnu-gcc", "-xc"))
     result = guest.run("""
         single_step marked odd_frames

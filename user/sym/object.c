@@ -20,7 +20,7 @@ struct pp_objects {
 	GQueue idle; /* least recently used first */
 	GQueue open; /* those in use whose code is open, oldest first */
 	size_t bytes, idle_bytes, references;
-	unsigned int nr_pinned, max_pinned;
+	unsigned int nr_pinned, max_pinned, max_open;
 	struct pp_debuginfod *servers;
 };
 
@@ -49,6 +49,7 @@ struct pp_objects *pp_objects_new(bool live)
 	getrlimit(RLIMIT_NOFILE, &files);
 	cache->live = live;
 	cache->max_pinned = live ? MIN(files.rlim_cur / 4, MAX_PINNED) : 0;
+	cache->max_open = CLAMP(files.rlim_cur / 16, 1, MAX_OPEN_CODE);
 	cache->newest = g_hash_table_new(mapping_hash, same_file);
 	cache->loaded = g_hash_table_new(NULL, NULL);
 	cache->servers = pp_debuginfod_new(!live);
@@ -72,7 +73,9 @@ static void note_open_code(struct pp_object *object)
 {
 	GQueue *open = &object->cache->open;
 
-	if (open->length == MAX_OPEN_CODE)
+	if (object->binary->code->fd < 0)
+		return;
+	if (open->length == object->cache->max_open)
 		close_code(g_queue_peek_head(open));
 	g_queue_push_tail(open, object);
 }
@@ -85,6 +88,7 @@ static void destroy(struct pp_object *object)
 		g_hash_table_remove(cache->newest, &object->mapping);
 	g_hash_table_remove(cache->loaded, object);
 	cache->bytes -= object->binary ? object->binary->bytes : 0;
+	close_code(object);
 	pp_sites_free(object->sites);
 	pp_binary_free(object->binary);
 	pp_image_free(unpin(object));
