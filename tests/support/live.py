@@ -28,6 +28,7 @@ class Recording:
         """Each ends a chunk of the file."""
         def chunks():
             return self.path.read_bytes().count(b"\x89ppchunk")
+        tool.wait_for(self.path.exists)
         wanted = chunks() + count
         tool.wait_for(lambda: chunks() >= wanted)
 
