@@ -82,9 +82,11 @@ def test_mappings_that_a_stopped_recorder_lost(data, libraries, options):
     assert tool.report(data)["lost"] > 0
 
 
-def test_a_lost_mapping_of_a_process_that_is_gone_lends_no_name(data, libraries):
+@SOURCES
+def test_a_lost_mapping_of_a_process_that_is_gone_lends_no_name(data, libraries, options):
     steps = [libraries["first"], "pause", STORM, libraries["later"], "call:later"]
-    with live.record(data, "sh", "-c", '"$@"; echo 0', "sh", REMAPPER, *steps) as recording:
+    with live.record(data, "sh", "-c", '"$@"; echo 0', "sh", REMAPPER, *steps,
+                     options=options) as recording:
         recording.paused()
         with recording.stopped():
             recording.resume()

@@ -26,6 +26,7 @@ struct reading {
 	struct pp_feed *feed;
 	enum pp_lane lane;
 	int cpu;
+	bool begun; /* a record of this ring has been fed in this round */
 };
 
 static void close_events(struct pp_source *source)
@@ -85,12 +86,26 @@ static void feed_without_slack(const struct reading *reading, const struct pp_pe
 	memcpy(copy + before + room, &used, sizeof(used));
 }
 
+static void feed_overflow(const struct reading *reading)
+{
+	uint64_t *until;
+
+	if (reading->lane != PP_LANE_SWITCHES)
+		return;
+	until = add_item(reading->feed, PP_ITEM_OVERFLOW, reading->cpu, sizeof(*until));
+	*until = pp_now();
+}
+
 static void feed_record(const struct perf_event_header *record, void *context)
 {
-	const struct reading *reading = context;
+	struct reading *reading = context;
 	bool waits = reading->lane == PP_LANE_WAITS;
 	struct pp_perf_event event;
 
+	/* A switch can still fit long after a mapping did not. */
+	if (record->type == PERF_RECORD_LOST && reading->begun)
+		feed_overflow(reading);
+	reading->begun = true;
 	/* The worker counts the waits that this leaves without a stack. */
 	if (waits && (record->type != PERF_RECORD_SAMPLE ||
 		      pp_feed_backlog(reading->feed) > MAX_BACKLOG_FOR_WAITS))
@@ -112,13 +127,9 @@ static void feed_record(const struct perf_event_header *record, void *context)
 
 static void drain_ring(struct pp_ring *ring, struct reading *reading)
 {
-	bool full = pp_perf_ring_drain(&ring->buffer, feed_record, reading);
-	uint64_t *until;
-
-	if (!full || reading->lane != PP_LANE_SWITCHES)
-		return;
-	until = add_item(reading->feed, PP_ITEM_OVERFLOW, reading->cpu, sizeof(*until));
-	*until = pp_now();
+	reading->begun = false;
+	if (pp_perf_ring_drain(&ring->buffer, feed_record, reading))
+		feed_overflow(reading);
 }
 
 static void feed_roster(const struct pp_target *target, struct pp_feed *feed)

@@ -8,7 +8,7 @@
 /* An enum pp_lane means that a perf record follows. */
 enum pp_events_item_kind {
 	PP_ITEM_ROSTER = PP_LANES, /* a time, and the tids in the cgroup just after it */
-	PP_ITEM_OVERFLOW, /* after a full ring's last record: the time at which it had room again */
+	PP_ITEM_OVERFLOW, /* records are missing after the one before, up to this time */
 	PP_ITEM_TICK, /* struct pp_events_tick */
 };
 

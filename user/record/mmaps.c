@@ -43,8 +43,11 @@ struct pp_mmaps {
 	GArray *fds;
 	GQueue waiting; /* by time */
 	uint64_t polled, lost;
-	uint64_t last_taken; /* the time of the last record of the ring in hand */
-	bool overflowed; /* that ring said so */
+
+	/* Of the ring in hand. */
+	uint64_t whole_until; /* the time of the last record before any loss, or 0 */
+	bool overflowed;
+
 	bool incomplete; /* some thread is not watched on some CPU */
 	size_t ring_size, max_events;
 	unsigned int nr_cpus;
@@ -166,9 +169,13 @@ static void take(const struct perf_event_header *header, void *data)
 	const struct mmap_record *record = (const void *)header;
 	struct pp_mmaps *mmaps = data;
 	struct ppk_mapping mapping;
+	uint64_t time = ((const uint64_t *)header)[header->size / sizeof(uint64_t) - 1];
 
-	mmaps->last_taken = ((const uint64_t *)header)[header->size / sizeof(uint64_t) - 1];
-	mmaps->overflowed |= header->type == PERF_RECORD_LOST;
+	/* A small record can still fit long after a mapping did not. */
+	if (!mmaps->overflowed && (header->type != PERF_RECORD_LOST || !mmaps->whole_until))
+		mmaps->whole_until = time;
+	else
+		mmaps->overflowed = true;
 	memset(&mapping, 0, offsetof(struct ppk_mapping, names));
 	if (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC)) {
 		mapping.head.flags = PPK_NEW_PROGRAM;
@@ -186,7 +193,7 @@ static void take(const struct perf_event_header *header, void *data)
 	} else {
 		return;
 	}
-	mapping.head.time = mmaps->last_taken;
+	mapping.head.time = time;
 	mapping.pid = record->pid;
 	enqueue(mmaps, &mapping);
 }
@@ -214,8 +221,9 @@ static void drain(struct pp_mmaps *mmaps)
 		struct pp_perf_ring *ring = &mmaps->cpus[cpu].ring;
 
 		mmaps->overflowed = false;
+		mmaps->whole_until = 0;
 		if (ring->page && (pp_perf_ring_drain(ring, take, mmaps) || mmaps->overflowed))
-			gap = MIN(gap, mmaps->last_taken);
+			gap = MIN(gap, mmaps->whole_until);
 	}
 	lost = gap == UINT64_MAX ? 0 : count_lost(mmaps);
 	if (lost <= mmaps->lost)
