@@ -107,12 +107,14 @@ int on_waking(__u64 *ctx)
 static __always_inline int on_return(void *ctx, struct ppk_cpu *cpu)
 {
 	struct ppk_event event;
+	__u64 entry;
 
 	if (!config.recording || !cpu || !READ_ONCE(cpu->pending))
 		return 0;
 	event = cpu->wait;
+	entry = cpu->wait_entry;
 	if (__sync_lock_test_and_set(&cpu->pending, false))
-		emit_with_own_stack(ctx, find_thread(bpf_get_current_task_btf()), &event);
+		emit_pending(ctx, find_thread(bpf_get_current_task_btf()), &event, entry);
 	return 0;
 }
 

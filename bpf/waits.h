@@ -116,16 +116,40 @@ static __noinline void emit_parked(void *ctx, struct ppk_cpu *cpu, struct thread
 	emit_with_own_stack(ctx, thread, &event);
 }
 
+/* Tells apart the places at which a task entered the kernel. */
+static __noinline __u64 entry_signature(struct task_struct *task)
+{
+	const __u64 *regs = (__u64 *)bpf_task_pt_regs(task);
+	const int places[] = { PPK_REG_IP, PPK_REG_SP, PPK_REG_ARG0 };
+	__u64 signature = 0, value;
+
+	for (unsigned int i = 0; i < sizeof(places) / sizeof(*places); i++) {
+		bpf_probe_read_kernel(&value, sizeof(value), regs + places[i]);
+		signature = signature * GOLDEN_RATIO + value;
+	}
+	return signature;
+}
+
+/*
+ * When another tracer hooks or unhooks schedule(), the threads that are asleep in it miss our return
+ * hook. By the time that we meet them, their stacks have nothing to do with the wait.
+ */
+static __always_inline void emit_pending(void *ctx, struct thread *thread, struct ppk_event *wait,
+					 __u64 entry)
+{
+	if (ctx && entry == entry_signature(bpf_get_current_task_btf()))
+		emit_with_own_stack(ctx, thread, wait);
+	else
+		emit(thread, wait, sizeof(*wait));
+}
+
 /* For a thread that has yet to reach the return hook. With no @ctx, it goes without a stack. */
 static __always_inline void flush_pending(void *ctx, struct ppk_cpu *cpu, struct thread *thread)
 {
 	if (!cpu->pending)
 		return;
 	cpu->pending = false;
-	if (ctx)
-		emit_with_own_stack(ctx, thread, &cpu->wait);
-	else
-		emit(thread, &cpu->wait, sizeof(cpu->wait));
+	emit_pending(ctx, thread, &cpu->wait, cpu->wait_entry);
 }
 
 static __always_inline void begin_wait(void *ctx, struct ppk_cpu *cpu, struct thread *thread,
@@ -171,12 +195,14 @@ static __noinline void emit_wait(struct ppk_cpu *cpu, struct thread *thread,
 	cpu->cool = ppk_heat_up(cpu->cool, at->time, cpu->switches - cpu->switches_at_capture);
 	cpu->switches_at_capture = cpu->switches;
 	/* In a rush the sweep's stack will do, though it lacks the scheduler's own frames. */
-	if (READ_ONCE(thread->swept) == thread->wait && is_filling(&ring))
+	if (READ_ONCE(thread->swept) == thread->wait && is_filling(&ring)) {
 		emit(thread, event, sizeof(*event));
-	else if (thread->hooked)
+	} else if (thread->hooked) {
+		cpu->wait_entry = entry_signature(task);
 		cpu->pending = true;
-	else
+	} else {
 		capture(NULL, thread, event, task, CAPTURE_OTHER);
+	}
 }
 
 static __always_inline void end_wait(struct ppk_cpu *cpu, struct thread *thread,
@@ -209,15 +235,8 @@ static __always_inline void end_wait(struct ppk_cpu *cpu, struct thread *thread,
  */
 static __always_inline __u64 call_signature(void *ctx, struct ppk_cpu *cpu)
 {
-	const __u64 *regs = (__u64 *)bpf_task_pt_regs(bpf_get_current_task_btf());
-	const int places[] = { PPK_REG_IP, PPK_REG_SP, PPK_REG_ARG0 };
-	__u64 signature = number_of(ctx) * GOLDEN_RATIO + cpu->switches, value;
-
-	for (unsigned int i = 0; i < sizeof(places) / sizeof(*places); i++) {
-		bpf_probe_read_kernel(&value, sizeof(value), regs + places[i]);
-		signature = signature * GOLDEN_RATIO + value;
-	}
-	return signature;
+	return (number_of(ctx) * GOLDEN_RATIO + cpu->switches) * GOLDEN_RATIO +
+	       entry_signature(bpf_get_current_task_btf());
 }
 
 /* One call may wake thousands of threads. So many copies of its stack would overrun the ring. */

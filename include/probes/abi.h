@@ -256,6 +256,7 @@ struct ppk_cpu {
 	__u64 cool, switches_at_capture;
 	__u64 parked_cool;
 	__u64 wake_call, wake_time; /* of the last wake-up that went out with a member's stack */
+	__u64 wait_entry; /* where the thread of @wait had entered the kernel */
 	struct ppk_event wait;
 } PPK_CACHE_LINE;
 

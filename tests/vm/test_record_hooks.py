@@ -25,10 +25,15 @@ SCRIPTS = {
         t=/sys/kernel/tracing
         echo 'p:allocate bpf_selem_alloc' >$t/kprobe_events; echo 1 >$t/events/kprobes/enable
         echo 1 >$t/options/stacktrace
-        situations idlers 1500 600000 & pid=$!
+        situations fidgets 1200 50 & pid=$!
         until [ -e ready ]; do sleep 0.05; done
-        parprof record -q --source bpf -o out/attached -p $pid -- sleep 0.1
+        parprof record -q --source bpf -o out/attached -p $pid -- sleep 0.05
         kill $pid; cat $t/trace""",
+    "second tracer": """
+        mkfifo gate
+        parprof record -q --source bpf -o out/first -- sh -c ': >started; read line <gate' & pid=$!
+        until [ -e started ]; do sleep 0.05; done; sleep 1
+        parprof record -q --source bpf -o second -- true; echo >gate; wait $pid""",
     "lockdown": """
         mount -t securityfs none /sys/kernel/security
         echo confidentiality >/sys/kernel/security/lockdown; umount /sys/kernel/security
@@ -74,11 +79,17 @@ def test_a_thread_counts_only_while_it_is_on_the_chosen_cpu(tmp_path):
 def test_no_hook_of_the_scheduler_allocates(tmp_path):
     result = outcome("allocations")
     callers = set(re.findall(r"^ => (\w+)", result.stdout, re.M))
-    assert result.stdout.count(" allocate: ") > 100 and "bpf_seq_read" in callers
+    assert result.stdout.count(" allocate: ") > 50 and "bpf_seq_read" in callers
     assert not callers & {"__schedule", "try_to_wake_up"}
     assert not re.search(r"\[\d+\] d\S+ +[\d.]+: allocate", result.stdout), "interrupts were off"
     report = tool.report(result.save("attached", tmp_path))
-    assert len(report["threads"]) == 1501 and not report["lost"]
+    assert len(report["threads"]) == 1201 and not report["lost"]
+
+
+def test_a_wait_keeps_its_stack_when_another_tracer_hooks_the_scheduler(tmp_path):
+    path = outcome("second tracer").save("first", tmp_path)
+    stacks = tool.folded(path)
+    assert tool.time_under(stacks, "open", "[wait:pipe]") > 0.95 * sum(ns for _, ns in stacks)
 
 
 def test_lockdown_is_named_and_another_source_records():

@@ -4,12 +4,12 @@
 
 NAMED void compute(void)
 {
-	work(450 * MSEC);
+	work(225 * MSEC);
 }
 
 NAMED void doze(void)
 {
-	nap(300 * MSEC);
+	nap(150 * MSEC);
 }
 
 int main(void)

@@ -260,18 +260,36 @@ static void idlers(void)
 	report("ns", now() - start);
 }
 
+NAMED void *fidget(void *unused)
+{
+	pthread_barrier_wait(&gate);
+	for (;;)
+		nap(milliseconds * MSEC);
+	return NULL;
+}
+
+static void fidgets(void)
+{
+	pthread_barrier_init(&gate, NULL, number + 1);
+	start_small_threads(fidget);
+	pthread_barrier_wait(&gate);
+	announce();
+	pause();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} situations[] = {
-		{ "flip", flip },     { "spin", lone_spinner },
-		{ "work", worker },   { "pinned-spin", pinned_spinner },
-		{ "crowd", crowd },   { "wander", wander },
-		{ "side", side },     { "pinned-sleep", pinned_sleeper },
-		{ "poll", poller },   { "naps", naps },
-		{ "idlers", idlers }, { "herd", herd },
+		{ "flip", flip },	{ "spin", lone_spinner },
+		{ "work", worker },	{ "pinned-spin", pinned_spinner },
+		{ "crowd", crowd },	{ "wander", wander },
+		{ "side", side },	{ "pinned-sleep", pinned_sleeper },
+		{ "poll", poller },	{ "naps", naps },
+		{ "idlers", idlers },	{ "herd", herd },
+		{ "fidgets", fidgets },
 	};
 
 	allowed = allowed_cpus();
