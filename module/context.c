@@ -29,7 +29,7 @@ static void pp_context_free(struct pp_context *context)
 	if (context->cgroup)
 		cgroup_put(context->cgroup);
 	put_task_struct(context->owner);
-	free_percpu(context->seats);
+	free_percpu(context->cpus);
 	kfree(context);
 }
 
@@ -64,13 +64,13 @@ static struct pp_context *pp_context_alloc(const struct pp_spec *spec)
 	context = kzalloc(roundup_pow_of_two(size), GFP_KERNEL_ACCOUNT);
 	if (!context)
 		return NULL;
-	context->seats = alloc_percpu_gfp(struct pp_seat, GFP_KERNEL_ACCOUNT);
-	if (!context->seats) {
+	context->cpus = alloc_percpu_gfp(struct pp_cpu_context, GFP_KERNEL_ACCOUNT);
+	if (!context->cpus) {
 		kfree(context);
 		return NULL;
 	}
 	for_each_possible_cpu(cpu)
-		per_cpu_ptr(context->seats, cpu)->context = context;
+		per_cpu_ptr(context->cpus, cpu)->context = context;
 	context->scope = spec->scope;
 	context->cgroup = spec->cgroup;
 	if (spec->cgroup)
@@ -134,6 +134,7 @@ static struct pp_context *pp_implicit_add(const struct pp_spec *spec)
 	bool limited = !ns_capable_noaudit(&init_user_ns, CAP_PERFMON) &&
 		       !ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 
+	lockdep_assert_held(&pp_implicit_mutex);
 	if (limited && pp_user_is_at_limit()) {
 		/* Some may only be waiting to be freed. */
 		flush_workqueue(pp_release_queue);

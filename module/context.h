@@ -6,6 +6,7 @@
 #include <linux/cache.h>
 #include <linux/ktime.h>
 #include <linux/list.h>
+#include <linux/lockdep.h>
 #include <linux/refcount.h>
 #include <linux/seqlock.h>
 #include <linux/spinlock.h>
@@ -20,11 +21,11 @@ struct signal_struct;
 struct task_struct;
 
 /* A context's state on one CPU. Only that CPU writes it, with interrupts off. */
-struct pp_seat {
+struct pp_cpu_context {
 	struct pp_tally tally;
 	struct pp_context *context;
-	/* The CPU's other seats that are counted in. */
-	struct pp_seat *next;
+	/* The CPU's other contexts that are counted in. */
+	struct pp_cpu_context *next;
 	bool wanted;
 	u64 switches;
 	u64 cgroup_switches;
@@ -32,12 +33,12 @@ struct pp_seat {
 
 struct pp_context {
 	/* Switches read these, and nothing writes them once the context has started. */
-	struct pp_seat __percpu *seats;
+	struct hlist_node ambient_node;
+	struct pp_cpu_context __percpu *cpus;
 	enum parprof_scope scope;
 	struct cgroup *cgroup;
 	/* The process whose threads are never members, or NULL. @owner keeps it from being reused. */
 	const struct signal_struct *excluded;
-	struct hlist_node ambient_node;
 	u64 start;
 	u64 id;
 	struct task_struct *owner; /* the thread that made it; all of its process may use it */
@@ -124,11 +125,13 @@ bool pp_context_read_stall(struct pp_context *context, u64 *stall);
  * Counts a CPU in or out, with interrupts off. The time is read inside the write section, so no
  * reader can have run the old level past it, and counts never go back.
  */
-static __always_inline void pp_context_flip(struct pp_context *context, struct pp_seat *seat)
+static __always_inline void pp_context_flip(struct pp_context *context,
+					    struct pp_cpu_context *cpuctx)
 {
+	lockdep_assert_irqs_disabled();
 	raw_spin_lock(&context->lock);
 	raw_write_seqcount_begin(&context->seq);
-	pp_clock_flip(&context->clock, context->level_ns, &seat->tally, pp_now());
+	pp_clock_flip(&context->clock, context->level_ns, &cpuctx->tally, pp_now());
 	raw_write_seqcount_end(&context->seq);
 	raw_spin_unlock(&context->lock);
 }

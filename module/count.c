@@ -62,10 +62,10 @@ struct pp_snapshot *pp_context_snapshot(struct pp_context *context)
 		return NULL;
 	pp_snapshot_levels(context, snapshot);
 	for_each_possible_cpu(cpu) {
-		const struct pp_seat *seat = per_cpu_ptr(context->seats, cpu);
+		const struct pp_cpu_context *cpuctx = per_cpu_ptr(context->cpus, cpu);
 
-		snapshot->switches += READ_ONCE(seat->switches);
-		snapshot->cgroup_switches += READ_ONCE(seat->cgroup_switches);
+		snapshot->switches += data_race(cpuctx->switches);
+		snapshot->cgroup_switches += data_race(cpuctx->cgroup_switches);
 	}
 	return snapshot;
 }
@@ -83,14 +83,15 @@ static bool pp_may_read_again(unsigned int *attempts)
 
 bool pp_context_read(struct pp_context *context, struct pp_sums *sums)
 {
-	const struct pp_seat *seat = this_cpu_ptr(context->seats);
+	const struct pp_cpu_context *cpuctx = this_cpu_ptr(context->cpus);
 	unsigned int attempts = 0;
 
+	lockdep_assert_irqs_disabled();
 	do {
 		unsigned int seq = raw_read_seqcount(&context->seq);
-		u64 now = seat->tally.in ? pp_now() : 0;
+		u64 now = cpuctx->tally.in ? pp_now() : 0;
 		struct pp_clock clock = context->clock;
-		struct pp_tally tally = seat->tally;
+		struct pp_tally tally = cpuctx->tally;
 
 		if (likely(pp_read_was_whole(context, seq))) {
 			*sums = pp_clock_read(clock, tally, now);
@@ -104,6 +105,7 @@ bool pp_context_read_stall(struct pp_context *context, u64 *stall)
 {
 	unsigned int attempts = 0;
 
+	lockdep_assert_irqs_disabled();
 	do {
 		unsigned int seq = raw_read_seqcount(&context->seq);
 		u64 ns = context->level_ns[0];

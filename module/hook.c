@@ -22,6 +22,7 @@ static void pp_hook_match(struct tracepoint *tracepoint, void *data)
 
 static int pp_hook_register(struct pp_hook *hook)
 {
+	lockdep_assert_held(&pp_hooks_mutex);
 	if (!hook->tracepoint)
 		for_each_kernel_tracepoint(pp_hook_match, hook);
 	if (!hook->tracepoint) {
@@ -34,6 +35,7 @@ static int pp_hook_register(struct pp_hook *hook)
 
 static void pp_hook_put(struct pp_hook *hook)
 {
+	lockdep_assert_held(&pp_hooks_mutex);
 	if (!--hook->users)
 		tracepoint_probe_unregister(hook->tracepoint, hook->probe, NULL);
 }

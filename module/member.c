@@ -15,7 +15,7 @@ static DEFINE_RAW_SPINLOCK(pp_members_lock);
 static atomic_t pp_live;
 static u64 pp_missed;
 
-static LLIST_HEAD(pp_departed);
+static LLIST_HEAD(pp_unlinked);
 static LLIST_HEAD(pp_reserve); /* taken from under pp_members_lock */
 static atomic_t pp_reserved;
 
@@ -48,14 +48,14 @@ static unsigned int pp_free_all(struct llist_node *list)
 	return count;
 }
 
-static void pp_bury(struct work_struct *work)
+static void pp_free_unlinked(struct work_struct *work)
 {
-	struct llist_node *departed = llist_del_all(&pp_departed);
+	struct llist_node *unlinked = llist_del_all(&pp_unlinked);
 
-	if (!departed)
+	if (!unlinked)
 		return;
 	synchronize_rcu();
-	atomic_sub(pp_free_all(departed), &pp_live);
+	atomic_sub(pp_free_all(unlinked), &pp_live);
 }
 
 static void pp_refill(struct work_struct *work)
@@ -63,13 +63,13 @@ static void pp_refill(struct work_struct *work)
 	pp_members_reserve();
 }
 
-static DECLARE_WORK(pp_bury_work, pp_bury);
+static DECLARE_WORK(pp_free_work, pp_free_unlinked);
 static DECLARE_WORK(pp_refill_work, pp_refill);
 
 static void pp_wake_workers(struct irq_work *work)
 {
-	if (!llist_empty(&pp_departed))
-		schedule_work(&pp_bury_work);
+	if (!llist_empty(&pp_unlinked))
+		schedule_work(&pp_free_work);
 	if (atomic_read(&pp_reserved) < PP_RESERVE)
 		queue_work(system_highpri_wq, &pp_refill_work);
 }
@@ -81,6 +81,7 @@ static struct pp_member *pp_take_memory(struct pp_member **spare)
 	struct pp_member *member = *spare;
 	struct llist_node *node;
 
+	lockdep_assert_held(&pp_members_lock);
 	*spare = NULL;
 	if (member)
 		return member;
@@ -93,13 +94,14 @@ static struct pp_member *pp_take_memory(struct pp_member **spare)
 
 static void pp_member_unlink(struct pp_member *member)
 {
+	lockdep_assert_held(&pp_members_lock);
 	/* The task's exit may race with the closing of the context. */
 	if (hlist_unhashed(&member->hash_node))
 		return;
 	hlist_del_init_rcu(&member->hash_node);
 	list_del(&member->context_node);
 	WRITE_ONCE(member->context->threads, member->context->threads - 1);
-	if (llist_add(&member->free_node, &pp_departed))
+	if (llist_add(&member->free_node, &pp_unlinked))
 		irq_work_queue(&pp_wake_work);
 }
 
@@ -107,6 +109,7 @@ static void pp_member_link(struct pp_member *member)
 {
 	struct pp_context *context = member->context;
 
+	lockdep_assert_held(&pp_members_lock);
 	hlist_add_head_rcu(&member->hash_node, &pp_members[hash_ptr(member->task, PP_MEMBER_BITS)]);
 	list_add(&member->context_node, &context->members);
 	WRITE_ONCE(context->threads, context->threads + 1);
@@ -175,6 +178,7 @@ void pp_members_close(struct pp_context *context)
 {
 	struct pp_member *member;
 
+	might_sleep();
 	do {
 		raw_spin_lock_irq(&pp_members_lock);
 		context->closed = true;
@@ -201,7 +205,7 @@ void pp_members_exit(void)
 {
 	irq_work_sync(&pp_wake_work);
 	cancel_work_sync(&pp_refill_work);
-	flush_work(&pp_bury_work);
+	flush_work(&pp_free_work);
 	pp_free_all(llist_del_all(&pp_reserve));
 	WARN_ON(pp_members_count());
 }

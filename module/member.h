@@ -26,10 +26,12 @@ struct pp_member {
 
 extern struct hlist_head pp_members[1 << PP_MEMBER_BITS];
 
+#define pp_member_follow(link) rcu_dereference_check(link, rcu_read_lock_sched_held())
+
 static __always_inline struct pp_member *pp_member_seek(struct hlist_node *node,
 							const struct task_struct *task)
 {
-	for (; node; node = rcu_dereference_raw(hlist_next_rcu(node))) {
+	for (; node; node = pp_member_follow(hlist_next_rcu(node))) {
 		struct pp_member *member = hlist_entry(node, struct pp_member, hash_node);
 
 		if (member->task == task)
@@ -42,13 +44,12 @@ static __always_inline struct pp_member *pp_member_first(const struct task_struc
 {
 	struct hlist_head *bucket = &pp_members[hash_ptr(task, PP_MEMBER_BITS)];
 
-	return pp_member_seek(rcu_dereference_raw(hlist_first_rcu(bucket)), task);
+	return pp_member_seek(pp_member_follow(hlist_first_rcu(bucket)), task);
 }
 
 static __always_inline struct pp_member *pp_member_next(struct pp_member *member)
 {
-	return pp_member_seek(rcu_dereference_raw(hlist_next_rcu(&member->hash_node)),
-			      member->task);
+	return pp_member_seek(pp_member_follow(hlist_next_rcu(&member->hash_node)), member->task);
 }
 
 /* Needs RCU, or interrupts off. The member may leave in the body. */

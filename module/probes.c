@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Each CPU lists the seats that it has counted in. A recount compares that list with the contexts
+ * Each CPU lists the contexts that it is counted in. A recount compares that list with the contexts
  * of a task and flips only the difference. So a switch inside a context writes nothing shared, and
  * no race with a change of membership can count out what was never counted in.
  */
@@ -19,7 +19,7 @@
 #include "hook.h"
 #include "member.h"
 
-static DEFINE_PER_CPU(struct pp_seat *, pp_seats);
+static DEFINE_PER_CPU(struct pp_cpu_context *, pp_counted);
 static DEFINE_PER_CPU(call_single_data_t, pp_recount_call);
 
 static struct hlist_head pp_ambient __read_mostly;
@@ -27,18 +27,19 @@ static DEFINE_MUTEX(pp_ambient_mutex);
 
 static enum cpuhp_state pp_hotplug_state;
 
-static __always_inline void pp_want(struct pp_seat **seats, struct pp_context *context)
+static __always_inline void pp_want(struct pp_cpu_context **counted, struct pp_context *context)
 {
-	struct pp_seat *seat = this_cpu_ptr(context->seats);
+	struct pp_cpu_context *cpuctx = this_cpu_ptr(context->cpus);
 
-	seat->wanted = true;
-	if (!seat->tally.in) {
-		seat->next = *seats;
-		*seats = seat;
+	cpuctx->wanted = true;
+	if (!cpuctx->tally.in) {
+		cpuctx->next = *counted;
+		*counted = cpuctx;
 	}
 }
 
-static __always_inline void pp_want_contexts_of(struct pp_seat **seats, struct task_struct *task)
+static __always_inline void pp_want_contexts_of(struct pp_cpu_context **counted,
+						struct task_struct *task)
 {
 	struct pp_context *context;
 	struct pp_member *member;
@@ -47,44 +48,45 @@ static __always_inline void pp_want_contexts_of(struct pp_seat **seats, struct t
 		return;
 	pp_for_each_membership(member, task) {
 		if (!member->dormant)
-			pp_want(seats, member->context);
+			pp_want(counted, member->context);
 	}
-	hlist_for_each_entry_rcu(context, &pp_ambient, ambient_node) {
+	hlist_for_each_entry_rcu(context, &pp_ambient, ambient_node, rcu_read_lock_sched_held()) {
 		if (task->signal == context->excluded)
 			continue;
 		if (!context->cgroup || task_under_cgroup_hierarchy(task, context->cgroup))
-			pp_want(seats, context);
+			pp_want(counted, context);
 	}
 }
 
-/* Flips the seats that differ from what is wanted. @switches and @crossings are 0 or 1. */
-static __always_inline void pp_settle(struct pp_seat **link, u64 switches, u64 crossings)
+/* Flips the contexts that differ from what is wanted. @switches and @crossings are 0 or 1. */
+static __always_inline void pp_apply(struct pp_cpu_context **link, u64 switches, u64 crossings)
 {
-	struct pp_seat *seat;
+	struct pp_cpu_context *cpuctx;
 
-	while ((seat = *link)) {
-		struct pp_context *context = seat->context;
+	lockdep_assert_irqs_disabled();
+	while ((cpuctx = *link)) {
+		struct pp_context *context = cpuctx->context;
 
-		if (seat->tally.in || context->scope == PARPROF_SCOPE_SYSTEM) {
-			WRITE_ONCE(seat->switches, seat->switches + switches);
-			WRITE_ONCE(seat->cgroup_switches, seat->cgroup_switches + crossings);
+		if (cpuctx->tally.in || context->scope == PARPROF_SCOPE_SYSTEM) {
+			cpuctx->switches += switches;
+			cpuctx->cgroup_switches += crossings;
 		}
-		if (seat->wanted != seat->tally.in)
-			pp_context_flip(context, seat);
-		if (seat->wanted)
-			link = &seat->next;
+		if (cpuctx->wanted != cpuctx->tally.in)
+			pp_context_flip(context, cpuctx);
+		if (cpuctx->wanted)
+			link = &cpuctx->next;
 		else
-			*link = seat->next;
-		seat->wanted = false;
+			*link = cpuctx->next;
+		cpuctx->wanted = false;
 	}
 }
 
 static void pp_recount(void *unused)
 {
-	struct pp_seat **seats = this_cpu_ptr(&pp_seats);
+	struct pp_cpu_context **counted = this_cpu_ptr(&pp_counted);
 
-	pp_want_contexts_of(seats, current);
-	pp_settle(seats, 0, 0);
+	pp_want_contexts_of(counted, current);
+	pp_apply(counted, 0, 0);
 }
 
 void pp_count_current(struct pp_context *context)
@@ -105,13 +107,13 @@ void pp_recount_all_cpus(void)
 }
 
 /* Out of line, so that a switch between outsiders need not save the registers that this uses. */
-static noinline void pp_switch_seats(struct task_struct *prev, struct task_struct *next)
+static noinline void pp_switch_contexts(struct task_struct *prev, struct task_struct *next)
 {
-	struct pp_seat **seats = this_cpu_ptr(&pp_seats);
+	struct pp_cpu_context **counted = this_cpu_ptr(&pp_counted);
 	struct pp_member *member;
 
-	pp_want_contexts_of(seats, next);
-	pp_settle(seats, 1, task_dfl_cgroup(prev) != task_dfl_cgroup(next));
+	pp_want_contexts_of(counted, next);
+	pp_apply(counted, 1, task_dfl_cgroup(prev) != task_dfl_cgroup(next));
 	if (unlikely(READ_ONCE(prev->__state) == TASK_DEAD)) {
 		pp_for_each_membership(member, prev)
 			pp_member_leave(member);
@@ -121,9 +123,9 @@ static noinline void pp_switch_seats(struct task_struct *prev, struct task_struc
 static void pp_on_sched_switch(void *data, bool preempt, struct task_struct *prev,
 			       struct task_struct *next, unsigned int prev_state)
 {
-	if (raw_cpu_read(pp_seats) || !hlist_empty(&pp_ambient) || prev_state == TASK_DEAD ||
+	if (raw_cpu_read(pp_counted) || !hlist_empty(&pp_ambient) || prev_state == TASK_DEAD ||
 	    pp_member_first(next))
-		pp_switch_seats(prev, next);
+		pp_switch_contexts(prev, next);
 }
 
 /* Unlike sched_process_fork, this also sees the threads of io_uring. */
@@ -173,7 +175,7 @@ static int pp_on_cpu_dead(unsigned int cpu)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	pp_settle(per_cpu_ptr(&pp_seats, cpu), 0, 0);
+	pp_apply(per_cpu_ptr(&pp_counted, cpu), 0, 0);
 	local_irq_restore(flags);
 	return 0;
 }

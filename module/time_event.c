@@ -99,7 +99,7 @@ static void pp_time_event_destroy(struct perf_event *event)
 
 static bool pp_current_is_counted(struct pp_context *context)
 {
-	return this_cpu_read(context->seats->tally.in);
+	return this_cpu_read(context->cpus->tally.in);
 }
 
 /* Runs in fork(), which would fail if this did. */
