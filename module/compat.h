@@ -44,8 +44,12 @@ static inline struct cgroup *pp_event_cgroup(const struct perf_event *event)
 	return NULL;
 }
 
-/* Only x86 has tracepoints for page faults, and the kernel's mappings in every page table. */
+/*
+ * Only x86 has tracepoints for page faults, and the kernel's mappings in every page table. Its
+ * hardware events all sample from NMI.
+ */
 #define PP_HAVE_FAULT_TRACEPOINTS IS_ENABLED(CONFIG_X86)
 #define PP_HAVE_KERNEL_IN_MM IS_ENABLED(CONFIG_X86)
+#define PP_HAVE_PMU_INTERRUPTS (!IS_ENABLED(CONFIG_X86))
 
 #endif

@@ -4,13 +4,16 @@
 #define PP_CONTEXT_H
 
 #include <linux/cache.h>
+#include <linux/capability.h>
 #include <linux/ktime.h>
 #include <linux/list.h>
+#include <linux/llist.h>
 #include <linux/lockdep.h>
 #include <linux/refcount.h>
 #include <linux/seqlock.h>
 #include <linux/spinlock.h>
 #include <linux/uidgid.h>
+#include <linux/user_namespace.h>
 #include <linux/workqueue.h>
 
 #include "clock.h"
@@ -27,6 +30,8 @@ struct pp_cpu_context {
 	/* The CPU's other contexts that are counted in. */
 	struct pp_cpu_context *next;
 	bool wanted;
+	/* It may be running a task that has joined. Alone of these, set from other CPUs. */
+	bool marked;
 	u64 switches;
 	u64 cgroup_switches;
 };
@@ -42,14 +47,16 @@ struct pp_context {
 	u64 start;
 	u64 id;
 	struct task_struct *owner; /* the thread that made it; all of its process may use it */
+	u64 exec_id; /* the owner's program and user, when it was made */
 	kuid_t user;
 	bool implicit; /* made for perf events, not over netlink */
-	bool limited; /* made without CAP_PERFMON */
+	bool limited; /* made for tasks, without CAP_PERFMON */
 	bool published; /* its id may be used in config1 */
 
 	/* Forks and exits write these. */
 	refcount_t refs ____cacheline_aligned;
 	struct list_head node;
+	struct llist_node start_node;
 	struct work_struct release;
 	/* Under the lock of member.c. */
 	struct list_head members;
@@ -69,6 +76,7 @@ struct pp_context {
 struct pp_spec {
 	enum parprof_scope scope;
 	struct cgroup *cgroup; /* for that scope, else NULL */
+	struct task_struct *owner;
 	bool exclude_owner;
 };
 
@@ -88,6 +96,18 @@ static inline bool pp_context_is_ambient(const struct pp_context *context)
 	return context->scope == PARPROF_SCOPE_CGROUP || context->scope == PARPROF_SCOPE_SYSTEM;
 }
 
+static inline bool pp_context_counts_current(const struct pp_context *context)
+{
+	return this_cpu_read(context->cpus->tally.in);
+}
+
+/* perfmon_capable(), without the audit record of a refusal. */
+static inline bool pp_current_is_privileged(void)
+{
+	return ns_capable_noaudit(&init_user_ns, CAP_PERFMON) ||
+	       ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+}
+
 /* CLOCK_MONOTONIC, safe in NMI and under the scheduler's locks. */
 static inline u64 pp_now(void)
 {
@@ -95,19 +115,31 @@ static inline u64 pp_now(void)
 }
 
 /*
- * context.c. Those that return a context return a reference, and may sleep.
+ * context.c. Those that return a context return a reference.
  */
+/* The ambient contexts, under RCU. */
+extern struct hlist_head pp_ambient;
+
 int pp_contexts_init(void);
 void pp_contexts_exit(void);
 unsigned int pp_contexts_count(void);
 
-/* An ambient context is counting on return. Any other has no members and has not started. */
+/* May sleep. An ambient context is counting on return. Any other is empty and has not started. */
 struct pp_context *pp_context_create(const struct pp_spec *spec);
-/* The context that the calling process's perf events share, made if need be. */
+/* The context that the calling process's perf events share, made if need be. May sleep. */
 struct pp_context *pp_context_implicit(const struct pp_spec *spec);
+/*
+ * The same for an ambient context, under the scheduler's locks. The caller holds the probes of the
+ * scope. A new context starts once interrupts are on. Returns NULL if no spare one is left; a
+ * worker then makes more, as pp_contexts_reserve() does, which may sleep.
+ */
+struct pp_context *pp_context_bind(const struct pp_spec *spec);
+void pp_contexts_reserve(void);
 /* The context with the lowest id that is at least @id, or NULL. */
 struct pp_context *pp_context_next(u64 id);
 struct pp_context *pp_context_find(u64 id);
+/* One that the calling process made over netlink and has not dropped, or ERR_PTR(-ESRCH). */
+struct pp_context *pp_context_named(u64 id);
 void pp_context_put(struct pp_context *context);
 
 /*

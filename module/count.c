@@ -64,7 +64,9 @@ struct pp_snapshot *pp_context_snapshot(struct pp_context *context)
 	for_each_possible_cpu(cpu) {
 		const struct pp_cpu_context *cpuctx = per_cpu_ptr(context->cpus, cpu);
 
+		/* Each CPU adds to its own, and a count from just before or after will do. */
 		snapshot->switches += data_race(cpuctx->switches);
+		/* Likewise. */
 		snapshot->cgroup_switches += data_race(cpuctx->cgroup_switches);
 	}
 	return snapshot;

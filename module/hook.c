@@ -36,7 +36,7 @@ static int pp_hook_register(struct pp_hook *hook)
 static void pp_hook_put(struct pp_hook *hook)
 {
 	lockdep_assert_held(&pp_hooks_mutex);
-	if (!--hook->users)
+	if (atomic_dec_and_test(&hook->users))
 		tracepoint_probe_unregister(hook->tracepoint, hook->probe, NULL);
 }
 
@@ -46,16 +46,22 @@ int pp_hooks_get(struct pp_hook *const *hooks)
 
 	mutex_lock(&pp_hooks_mutex);
 	for (i = 0; hooks[i]; i++) {
-		if (!hooks[i]->users)
+		if (!atomic_read(&hooks[i]->users))
 			err = pp_hook_register(hooks[i]);
 		if (err)
 			break;
-		hooks[i]->users++;
+		atomic_inc(&hooks[i]->users);
 	}
 	while (err && i--)
 		pp_hook_put(hooks[i]);
 	mutex_unlock(&pp_hooks_mutex);
 	return err;
+}
+
+void pp_hooks_hold(struct pp_hook *const *hooks)
+{
+	for (; *hooks; hooks++)
+		WARN_ON_ONCE(atomic_inc_return(&(*hooks)->users) == 1);
 }
 
 void pp_hooks_put(struct pp_hook *const *hooks)

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "member.h"
+#include "mm_lock.h"
 #include "netlink.h"
 #include "pmu.h"
 #include "probes.h"
@@ -11,6 +12,7 @@ static int __init pp_init(void)
 {
 	int err;
 
+	pp_mm_lock_init();
 	err = pp_probes_init();
 	if (err)
 		return err;
@@ -27,6 +29,7 @@ static int __init pp_init(void)
 
 exit_pmu:
 	pp_pmu_exit();
+	pp_mm_lock_exit();
 exit_contexts:
 	pp_contexts_exit();
 exit_probes:
@@ -39,6 +42,7 @@ static void __exit pp_exit(void)
 {
 	pp_netlink_exit();
 	pp_pmu_exit();
+	pp_mm_lock_exit();
 	pp_contexts_exit();
 	pp_probes_exit();
 	pp_members_exit();

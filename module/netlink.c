@@ -12,6 +12,7 @@
 
 #define PP_FEATURES                                                                      \
 	(PARPROF_FEATURE_CGROUP | PARPROF_FEATURE_NOTE | PARPROF_FEATURE_EXCLUDE_OWNER | \
+	 PARPROF_FEATURE_SAMPLE_CONTEXT |                                                \
 	 (PP_HAVE_FAULT_TRACEPOINTS ? PARPROF_FEATURE_FAULTS : 0))
 
 /* An attribute's length, with its header, has 16 bits. */

@@ -3,9 +3,7 @@
 
 #include <linux/module.h>
 
-#define PP_CONFIG_BITS                                                       \
-	(PARPROF_CONFIG_EVENT | PARPROF_CONFIG_GLOBAL | PARPROF_CONFIG_SUM | \
-	 PARPROF_CONFIG_EXCLUDE_OWNER)
+#define PP_CONFIG_BITS (PARPROF_CONFIG_EVENT | PARPROF_CONFIG_SUM | PP_CONTEXT_FLAGS)
 
 #define PP_BIT(name, number, kind, unit) | BIT_ULL(number)
 #define PP_SAMPLE_BIT(name, number, kind, unit) \
@@ -47,6 +45,7 @@ static int pp_event_init(struct perf_event *event)
 		pp_gauge_clear(event);
 	else if (attr->config & PARPROF_CONFIG_SUM)
 		return -EINVAL;
+	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
 	if (pp_event_is(event, PP_SAMPLE_EVENTS))
 		return pp_sample_event_init(event);
 	return pp_time_event_init(event);
@@ -81,9 +80,13 @@ static void pp_event_stop(struct perf_event *event, int flags)
 
 static int pp_event_add(struct perf_event *event, int flags)
 {
-	int err = pp_event_is(event, PP_SAMPLE_EVENTS) ? 0 : pp_time_event_add(event);
+	int err = 0;
 
-	event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
+	lockdep_assert_irqs_disabled();
+	if (pp_event_is(event, PP_SAMPLE_EVENTS))
+		pp_sample_event_add(event);
+	else
+		err = pp_time_event_add(event);
 	if (!err && flags & PERF_EF_START)
 		pp_event_start(event, flags);
 	/* A read() that was preempted after asking us would find what pp_event_del() left. */
@@ -96,8 +99,11 @@ static int pp_event_add(struct perf_event *event, int flags)
 static void pp_event_del(struct perf_event *event, int flags)
 {
 	pp_event_stop(event, PERF_EF_UPDATE);
-	if (pp_event_is(event, PP_GAUGES))
-		pp_gauge_clear(event);
+	if (!pp_event_is(event, PP_GAUGES))
+		return;
+	pp_gauge_clear(event);
+	if (pp_event_is(event, PP_SAMPLE_EVENTS))
+		pp_sample_event_del(event);
 }
 
 static ssize_t pp_show_text(struct device *device, struct device_attribute *attr, char *page)

@@ -7,20 +7,25 @@
 
 #include "uapi/parprof.h"
 
+/* The flags that choose a time event's context. */
+#define PP_CONTEXT_FLAGS (PARPROF_CONFIG_GLOBAL | PARPROF_CONFIG_EXCLUDE_OWNER)
+
 int pp_pmu_init(void);
 void pp_pmu_exit(void);
 u32 pp_pmu_type(void);
 /* Bit n is set if event n exists. */
 u64 pp_pmu_events(void);
 
-/* time_event.c. An event's pmu_private is its context. */
+/* time_event.c. An event's pmu_private is its context, at the latest from its first add(). */
 int pp_time_event_init(struct perf_event *event);
 int pp_time_event_add(struct perf_event *event);
 void pp_time_event_start(struct perf_event *event);
 void pp_time_event_read(struct perf_event *event);
 
-/* sample_event.c. An event's pmu_private is its note, or NULL. */
+/* sample_event.c. An event's pmu_private is its struct pp_sample_event. */
 int pp_sample_event_init(struct perf_event *event);
+void pp_sample_event_add(struct perf_event *event);
+void pp_sample_event_del(struct perf_event *event);
 void pp_sample_event_read(struct perf_event *event);
 
 static inline unsigned int pp_event_number(const struct perf_event *event)

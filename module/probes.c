@@ -10,6 +10,7 @@
 #include <linux/cgroup.h>
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
+#include <linux/sched/signal.h>
 #include <linux/smp.h>
 #include <trace/events/cgroup.h>
 #include <trace/events/sched.h>
@@ -20,10 +21,10 @@
 #include "member.h"
 
 static DEFINE_PER_CPU(struct pp_cpu_context *, pp_counted);
-static DEFINE_PER_CPU(call_single_data_t, pp_recount_call);
 
-static struct hlist_head pp_ambient __read_mostly;
-static DEFINE_MUTEX(pp_ambient_mutex);
+static DEFINE_PER_CPU(call_single_data_t, pp_recount_call);
+/* A call_single_data_t takes one sender at a time. */
+static DEFINE_RAW_SPINLOCK(pp_recount_lock);
 
 static enum cpuhp_state pp_hotplug_state;
 
@@ -51,9 +52,9 @@ static __always_inline void pp_want_contexts_of(struct pp_cpu_context **counted,
 			pp_want(counted, member->context);
 	}
 	hlist_for_each_entry_rcu(context, &pp_ambient, ambient_node, rcu_read_lock_sched_held()) {
-		if (task->signal == context->excluded)
+		if (context->cgroup && !task_under_cgroup_hierarchy(task, context->cgroup))
 			continue;
-		if (!context->cgroup || task_under_cgroup_hierarchy(task, context->cgroup))
+		if (task->signal != context->excluded)
 			pp_want(counted, context);
 	}
 }
@@ -99,11 +100,74 @@ void pp_count_current(struct pp_context *context)
 	local_irq_restore(flags);
 }
 
-void pp_recount_all_cpus(void)
+/*
+ * Whether a change to the task's contexts must be told to its CPU. A task that is on no run queue
+ * has a switch ahead of it. The caller's barrier after the change pairs with that of schedule().
+ */
+static bool pp_may_be_running(const struct task_struct *task)
+{
+	return READ_ONCE(task->on_rq);
+}
+
+void pp_mark_cpu_of(struct pp_context *context, const struct task_struct *task)
+{
+	/* See pp_may_be_running(). */
+	smp_mb();
+	if (pp_may_be_running(task))
+		per_cpu_ptr(context->cpus, task_cpu(task))->marked = true;
+}
+
+void pp_mark_ambient_cpus(struct pp_context *context)
+{
+	struct task_struct *process, *thread;
+	int cpu;
+
+	if (!context->cgroup) {
+		for_each_possible_cpu(cpu)
+			per_cpu_ptr(context->cpus, cpu)->marked = true;
+		return;
+	}
+	rcu_read_lock();
+	for_each_process_thread(process, thread) {
+		if (task_under_cgroup_hierarchy(thread, context->cgroup))
+			pp_mark_cpu_of(context, thread);
+	}
+	rcu_read_unlock();
+}
+
+static bool pp_needs_recount(int cpu, void *data)
+{
+	const struct pp_context *context = data;
+	struct pp_cpu_context *cpuctx = per_cpu_ptr(context->cpus, cpu);
+	bool marked = cpuctx->marked;
+
+	cpuctx->marked = false;
+	/* If the CPU is changing this, it is in a recount already. */
+	return marked || data_race(cpuctx->tally.in);
+}
+
+void pp_recount_cpus(struct pp_context *context)
 {
 	cpus_read_lock();
-	on_each_cpu(pp_recount, NULL, true);
+	on_each_cpu_cond(pp_needs_recount, pp_recount, context, true);
 	cpus_read_unlock();
+}
+
+/* A call that is still pending makes this one fail, and serves as well. */
+static void pp_recount_async(int cpu)
+{
+	lockdep_assert_irqs_disabled();
+	raw_spin_lock(&pp_recount_lock);
+	smp_call_function_single_async(cpu, per_cpu_ptr(&pp_recount_call, cpu));
+	raw_spin_unlock(&pp_recount_lock);
+}
+
+void pp_recount_all_cpus_async(void)
+{
+	int cpu;
+
+	for_each_online_cpu(cpu)
+		pp_recount_async(cpu);
 }
 
 /* Out of line, so that a switch between outsiders need not save the registers that this uses. */
@@ -156,17 +220,28 @@ static void pp_on_sched_process_exec(void *data, struct task_struct *task, pid_t
 	rcu_read_unlock();
 }
 
+static void pp_recount_cpu_of(const struct task_struct *task)
+{
+	if (pp_may_be_running(task))
+		pp_recount_async(task_cpu(task));
+}
+
 /* Running tasks may have moved. Interrupts are off, so we cannot wait for their CPUs. */
 static void pp_on_cgroup_attach_task(void *data, struct cgroup *cgroup, const char *path,
 				     struct task_struct *task, bool whole_process)
 {
-	int cpu;
+	struct task_struct *thread;
 
-	preempt_disable();
-	/* A call that is still pending makes this one fail, and serves as well. */
-	for_each_online_cpu(cpu)
-		smp_call_function_single_async(cpu, per_cpu_ptr(&pp_recount_call, cpu));
-	preempt_enable();
+	/* See pp_may_be_running(). */
+	smp_mb();
+	if (!whole_process) {
+		pp_recount_cpu_of(task);
+		return;
+	}
+	rcu_read_lock();
+	for_each_thread(task, thread)
+		pp_recount_cpu_of(thread);
+	rcu_read_unlock();
 }
 
 /* A CPU that goes offline may make its last switch untraced. */
@@ -192,26 +267,19 @@ static struct pp_hook *const pp_scope_hooks[][4] = {
 	[PARPROF_SCOPE_SYSTEM] = { &pp_switch_hook },
 };
 
-int pp_probes_attach(struct pp_context *context)
+int pp_probes_get(enum parprof_scope scope)
 {
-	int err = pp_hooks_get(pp_scope_hooks[context->scope]);
-
-	if (err || !pp_context_is_ambient(context))
-		return err;
-	mutex_lock(&pp_ambient_mutex);
-	hlist_add_head_rcu(&context->ambient_node, &pp_ambient);
-	mutex_unlock(&pp_ambient_mutex);
-	pp_recount_all_cpus();
-	return 0;
+	return pp_hooks_get(pp_scope_hooks[scope]);
 }
 
-void pp_probes_detach(struct pp_context *context)
+void pp_probes_hold(enum parprof_scope scope)
 {
-	mutex_lock(&pp_ambient_mutex);
-	hlist_del_init_rcu(&context->ambient_node);
-	mutex_unlock(&pp_ambient_mutex);
-	pp_recount_all_cpus();
-	pp_hooks_put(pp_scope_hooks[context->scope]);
+	pp_hooks_hold(pp_scope_hooks[scope]);
+}
+
+void pp_probes_put(enum parprof_scope scope)
+{
+	pp_hooks_put(pp_scope_hooks[scope]);
 }
 
 int __init pp_probes_init(void)

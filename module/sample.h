@@ -7,15 +7,18 @@
 
 #include "uapi/parprof.h"
 
-/* The sample that the leader is taking of the current task. */
+/*
+ * The sample that the leader is taking of the current task. It holds a kernel address only if the
+ * event was opened with the right to profile the kernel.
+ */
 struct pp_sample {
 	unsigned long ip;
 	unsigned long addr;
 	u64 value;
+	/* What pp_dirty_pages() gave for @addr as its fault began, or PARPROF_UNKNOWN. */
+	u64 dirty_pages;
 	bool has_addr;
 	bool has_value;
-	/* Whether a sleeping lock may be tried and released here. */
-	bool may_trylock;
 };
 
 /*

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The sample events. perf passes a sibling no registers, so this finds the leader's sample. */
-#include <linux/mm.h>
-#include <linux/uaccess.h>
+/* The sample events: their life, and what each may learn of its leader's sample. */
+#include "sample_event.h"
 
-#include <asm/irq_regs.h>
+#include <linux/mm.h>
+#include <linux/security.h>
+#include <linux/slab.h>
 
 #include "compat.h"
 #include "hook.h"
+#include "pages.h"
 #include "pmu.h"
-#include "sample.h"
 
 #define PP_ROW_TIME(name, number)
 #define PP_ROW_SAMPLE(name, number) [number] = pp_event_##name,
@@ -16,40 +17,81 @@
 
 static u64 (*const pp_sample_events[])(const struct pp_sample *) = { PARPROF_EVENTS(PP_ROW) };
 
-/* The last page fault on a CPU that perf could sample. */
-struct pp_fault {
-	const struct task_struct *task;
-	unsigned long progress;
-	unsigned long ip;
-	unsigned long addr;
-};
-
-static DEFINE_PER_CPU(struct pp_fault, pp_last_fault);
-
-/* Grows when the task finishes a fault, or leaves the CPU and could take one elsewhere. */
-static unsigned long pp_progress(void)
+/*
+ * perf lets only those who may profile the kernel clear exclude_kernel, so the flag is both the
+ * wish and the right. Addresses decide, not the mode: user code can jump into the kernel's range.
+ */
+bool pp_sample_event_covers(const struct pp_sample_event *sibling, unsigned long ip)
 {
-	return current->min_flt + current->maj_flt + current->nvcsw + current->nivcsw;
+	const struct perf_event_attr *attr = &sibling->event->attr;
+
+	if (pp_is_kernel_address(ip) ? attr->exclude_kernel : attr->exclude_user)
+		return false;
+	return !sibling->context || pp_context_counts_current(sibling->context);
 }
 
-static void pp_on_page_fault(void *data, unsigned long addr, struct pt_regs *regs,
-			     unsigned long error_code)
+/* The note prevails over what the source has found. */
+static bool pp_read_note(const struct parprof_note *note, struct pp_sample *sample)
 {
-	/* perf samples none of these, and causes some when it copies a stack for a sample. */
-	if (!in_task() || pagefault_disabled() || (!user_mode(regs) && addr >= TASK_SIZE_MAX))
-		return;
-	*this_cpu_ptr(&pp_last_fault) = (struct pp_fault){
-		.task = current,
-		.progress = pp_progress(),
-		.ip = instruction_pointer(regs),
-		.addr = addr,
-	};
+	u32 flags = READ_ONCE(note->flags);
+	unsigned long addr = READ_ONCE(note->addr);
+
+	if (addr != sample->addr)
+		sample->dirty_pages = PARPROF_UNKNOWN;
+	sample->ip = READ_ONCE(note->ip);
+	sample->addr = addr;
+	sample->value = READ_ONCE(note->value);
+	sample->has_addr = flags & PARPROF_NOTE_ADDR;
+	sample->has_value = flags & PARPROF_NOTE_VALUE;
+	return flags & PARPROF_NOTE_VALID;
 }
 
-static struct pp_hook pp_user_fault_hook = { "page_fault_user", pp_on_page_fault };
-static struct pp_hook pp_kernel_fault_hook = { "page_fault_kernel", pp_on_page_fault };
-static struct pp_hook *const pp_fault_hooks[] = { &pp_user_fault_hook, &pp_kernel_fault_hook,
-						  NULL };
+static bool pp_find_sample(const struct pp_sample_event *sibling, struct pp_sample *sample)
+{
+	struct perf_event *event = sibling->event;
+	bool found;
+
+	/* An event whose leader has been closed leads itself. */
+	if (!is_sampling_event(event->group_leader))
+		return false;
+	found = sibling->source && sibling->source->find(sibling, sample);
+	if (sibling->note)
+		found = pp_read_note(sibling->note, sample);
+	if (!found || !pp_sample_event_covers(sibling, sample->ip))
+		return false;
+	if (event->attr.exclude_kernel && pp_is_kernel_address(sample->addr)) {
+		sample->addr = 0;
+		sample->has_addr = false;
+	}
+	return true;
+}
+
+void pp_sample_event_read(struct perf_event *event)
+{
+	struct pp_sample sample = { .dirty_pages = PARPROF_UNKNOWN };
+	u64 value = PARPROF_UNKNOWN;
+
+	lockdep_assert_irqs_disabled();
+	if (pp_find_sample(event->pmu_private, &sample))
+		value = pp_sample_events[pp_event_number(event)](&sample);
+	pp_gauge_set(event, value);
+}
+
+void pp_sample_event_add(struct perf_event *event)
+{
+	struct pp_sample_event *sibling = event->pmu_private;
+
+	if (sibling->source && sibling->source->add)
+		sibling->source->add(sibling);
+}
+
+void pp_sample_event_del(struct perf_event *event)
+{
+	struct pp_sample_event *sibling = event->pmu_private;
+
+	lockdep_assert_irqs_disabled();
+	hlist_del_init(&sibling->cpu_node);
+}
 
 static bool pp_is_software(const struct perf_event *event, enum perf_sw_ids id)
 {
@@ -66,127 +108,106 @@ static bool pp_is_clock(const struct perf_event *event)
 	       (pmu && (!strcmp(pmu, "cpu_clock") || !strcmp(pmu, "task_clock")));
 }
 
-static bool pp_sample_from_note(const struct parprof_note *note, struct pp_sample *sample)
-{
-	u32 flags = READ_ONCE(note->flags);
-
-	sample->ip = READ_ONCE(note->ip);
-	sample->addr = READ_ONCE(note->addr);
-	sample->value = READ_ONCE(note->value);
-	sample->has_addr = flags & PARPROF_NOTE_ADDR;
-	sample->has_value = flags & PARPROF_NOTE_VALUE;
-	return flags & PARPROF_NOTE_VALID;
-}
-
-static bool pp_sample_from_fault(struct pp_sample *sample)
-{
-	const struct pp_fault *fault = this_cpu_ptr(&pp_last_fault);
-
-	sample->ip = fault->ip;
-	sample->addr = fault->addr;
-	sample->has_addr = true;
-	return in_task() && fault->task == current && fault->progress == pp_progress();
-}
-
-static bool pp_sample_from_interrupt(struct perf_event *leader, struct pp_sample *sample)
-{
-	struct pt_regs *regs = get_irq_regs();
-
-	/* In NMI, any registers are those of an interrupt that it has interrupted. */
-	if (in_nmi() || !in_hardirq() || !regs)
-		return false;
-	sample->ip = instruction_pointer(regs);
-	if (!is_software_event(leader))
-		return true;
-	/* A timer that is active but not queued is in its callback. */
-	return pp_is_clock(leader) && hrtimer_active(&leader->hw.hrtimer) &&
-	       !hrtimer_is_queued(&leader->hw.hrtimer);
-}
-
-static bool pp_find_sample(struct perf_event *event, struct pp_sample *sample)
+static const struct pp_source *pp_choose_source(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
 
 	if (!is_sampling_event(leader))
-		return false;
-	if (event->pmu_private)
-		return pp_sample_from_note(event->pmu_private, sample);
-	/* read(2) gets here with this lock held, often in an interrupt. A sample does not take it. */
-	if (raw_spin_is_locked(&event->ctx->lock))
-		return false;
-	if (pp_is_software(leader, PERF_COUNT_SW_PAGE_FAULTS))
-		return pp_sample_from_fault(sample);
-	return pp_sample_from_interrupt(leader, sample);
+		return NULL;
+	/* A note gives the addresses, and leaves only the count that must precede the sample. */
+	if (event->attr.config2 && pp_event_number(event) != PARPROF_EVENT_vma_dirty_pages)
+		return NULL;
+	if (PP_HAVE_FAULT_TRACEPOINTS && pp_is_software(leader, PERF_COUNT_SW_PAGE_FAULTS))
+		return &pp_fault_source;
+	if (PP_HAVE_PMU_INTERRUPTS && !is_software_event(leader))
+		return &pp_hardware_source;
+	return pp_is_clock(leader) ? &pp_clock_source : NULL;
 }
 
-/*
- * An unlock may wake a waiter, and only a page fault is sure not to have come from inside the
- * scheduler. On PREEMPT_RT an unlock may also turn interrupts on.
- */
-static bool pp_may_trylock(const struct perf_event *event)
+static int pp_take_source(struct pp_sample_event *sibling)
 {
-	const struct perf_event *leader = event->group_leader;
+	const struct pp_source *source = pp_choose_source(sibling->event);
+	int err = source && source->hooks ? pp_hooks_get(source->hooks) : 0;
 
-	if (IS_ENABLED(CONFIG_PREEMPT_RT) || !in_task() || raw_spin_is_locked(&event->ctx->lock))
-		return false;
-	return pp_is_software(leader, PERF_COUNT_SW_PAGE_FAULTS) ||
-	       pp_is_software(leader, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
-	       pp_is_software(leader, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+	if (!err)
+		sibling->source = source;
+	return err;
 }
 
-void pp_sample_event_read(struct perf_event *event)
+static int pp_take_context(struct pp_sample_event *sibling)
 {
-	struct pp_sample sample = { .may_trylock = pp_may_trylock(event) };
-	u64 value = PARPROF_UNKNOWN;
+	u64 id = sibling->event->attr.config1;
+	struct pp_context *context = id ? pp_context_named(id) : NULL;
 
-	if (pp_find_sample(event, &sample))
-		value = pp_sample_events[pp_event_number(event)](&sample);
-	pp_gauge_set(event, value);
-}
-
-static void pp_unpin_note(struct perf_event *event)
-{
-	unpin_user_page(virt_to_page(event->pmu_private));
-}
-
-static int pp_pin_note(struct perf_event *event)
-{
-	unsigned long address = event->attr.config2;
-	struct page *page;
-
-	if (event->attach_state & PERF_ATTACH_TASK ||
-	    !IS_ALIGNED(address, sizeof(struct parprof_note)))
-		return -EINVAL;
-	/* A note can name any address, the kernel's included. */
-	if (!perfmon_capable())
-		return -EACCES;
-	if (pin_user_pages_fast(address & PAGE_MASK, 1, FOLL_LONGTERM, &page) != 1)
-		return -EFAULT;
-	event->pmu_private = page_address(page) + offset_in_page(address);
-	event->destroy = pp_unpin_note;
+	if (IS_ERR(context))
+		return PTR_ERR(context);
+	sibling->context = context;
 	return 0;
 }
 
-static void pp_unhook_faults(struct perf_event *event)
+static int pp_take_note(struct pp_sample_event *sibling)
 {
-	pp_hooks_put(pp_fault_hooks);
+	const struct perf_event *event = sibling->event;
+	unsigned long address = event->attr.config2;
+	struct page *page;
+	int err;
+
+	if (!address)
+		return 0;
+	if (event->attach_state & PERF_ATTACH_TASK ||
+	    !IS_ALIGNED(address, sizeof(struct parprof_note)))
+		return -EINVAL;
+	/* A note can name any address, in whichever task is on the CPU or in the kernel. */
+	if (!perfmon_capable())
+		return -EACCES;
+	err = event->attr.exclude_kernel ? 0 : security_locked_down(LOCKDOWN_PERF);
+	if (err)
+		return err;
+	if (pin_user_pages_fast(address & PAGE_MASK, 1, FOLL_LONGTERM, &page) != 1)
+		return -EFAULT;
+	sibling->note = page_address(page) + offset_in_page(address);
+	return 0;
+}
+
+static void pp_sample_event_destroy(struct perf_event *event)
+{
+	struct pp_sample_event *sibling = event->pmu_private;
+
+	if (!event->parent) {
+		if (sibling->source && sibling->source->hooks)
+			pp_hooks_put(sibling->source->hooks);
+		if (sibling->context)
+			pp_context_put(sibling->context);
+		if (sibling->note)
+			unpin_user_page(virt_to_page(sibling->note));
+	}
+	kfree(sibling);
 }
 
 int pp_sample_event_init(struct perf_event *event)
 {
-	int err;
+	struct pp_sample_event *sibling;
+	int err = 0;
 
-	if (event->attr.config1 ||
-	    event->attr.config & (PARPROF_CONFIG_GLOBAL | PARPROF_CONFIG_EXCLUDE_OWNER))
+	if (event->attr.config & PP_CONTEXT_FLAGS)
 		return -EINVAL;
-	if (event->attr.config2)
-		return pp_pin_note(event);
-	/* A child keeps its parent alive, and with it the parent's hooks. */
-	if (!PP_HAVE_FAULT_TRACEPOINTS || event->parent ||
-	    !pp_is_software(event->group_leader, PERF_COUNT_SW_PAGE_FAULTS))
-		return 0;
-	err = pp_hooks_get(pp_fault_hooks);
-	if (!err)
-		event->destroy = pp_unhook_faults;
+	sibling = kzalloc(sizeof(*sibling), GFP_KERNEL);
+	if (!sibling)
+		return -ENOMEM;
+	sibling->event = event;
+	event->pmu_private = sibling;
+	if (event->parent) {
+		const struct pp_sample_event *parent = event->parent->pmu_private;
+
+		/* A child keeps its parent alive, and with it the hooks and the context. */
+		sibling->source = parent->source;
+		sibling->context = parent->context;
+	} else {
+		err = pp_take_note(sibling) ?: pp_take_context(sibling) ?: pp_take_source(sibling);
+	}
+	if (err)
+		pp_sample_event_destroy(event);
+	else
+		event->destroy = pp_sample_event_destroy;
 	return err;
 }

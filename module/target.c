@@ -19,6 +19,13 @@ struct pp_target {
 static LIST_HEAD(pp_targets);
 static DEFINE_MUTEX(pp_targets_mutex);
 
+static void pp_join_task(struct pp_context *context, const struct task_struct *task, bool dormant)
+{
+	pp_member_join(context, task, dormant);
+	if (!dormant)
+		pp_mark_cpu_of(context, task);
+}
+
 /*
  * No thread escapes the walk. One that starts behind it has a parent that has joined, and one that
  * starts earlier is by then on the end of the list.
@@ -31,11 +38,11 @@ static bool pp_join_pid(struct pp_context *context, pid_t pid, bool dormant)
 	rcu_read_lock();
 	task = pid_task(find_vpid(pid), PIDTYPE_PID);
 	if (task && context->scope == PARPROF_SCOPE_THREADS) {
-		pp_member_join(context, task, dormant);
+		pp_join_task(context, task, dormant);
 		alive = !READ_ONCE(task->exit_state);
 	} else if (task) {
 		for_each_thread(task, thread) {
-			pp_member_join(context, thread, dormant);
+			pp_join_task(context, thread, dormant);
 			alive |= !READ_ONCE(thread->exit_state);
 		}
 	}
@@ -65,7 +72,7 @@ static struct pp_context *pp_create_for_tasks(struct genl_info *request, const s
 		cond_resched();
 	}
 	if (!on_exec) {
-		pp_recount_all_cpus();
+		pp_recount_cpus(context);
 		pp_context_start(context);
 	}
 	return context;
@@ -87,7 +94,8 @@ static struct pp_context *pp_create(struct genl_info *request)
 {
 	struct nlattr **attrs = request->attrs;
 	u32 flags = attrs[PARPROF_A_FLAGS] ? nla_get_u32(attrs[PARPROF_A_FLAGS]) : 0;
-	struct pp_spec spec = { .exclude_owner = flags & PARPROF_F_EXCLUDE_OWNER };
+	struct pp_spec spec = { .owner = current,
+				.exclude_owner = flags & PARPROF_F_EXCLUDE_OWNER };
 	bool on_exec = flags & PARPROF_F_ON_EXEC;
 	bool tasks;
 

@@ -3,10 +3,8 @@
  * The time events. Each counts how far its CPU's tally grows while it is active. That serves every
  * kind of target, since perf keeps an event active only while its task or cgroup is on the CPU.
  */
-#include <asm/syscall.h>
 #include <linux/cgroup.h>
-#include <linux/sched/signal.h>
-#include <linux/sched/task_stack.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 
 #include "compat.h"
@@ -18,7 +16,9 @@
 #define PP_NO_BASELINE U64_MAX
 
 /* In hw.flags: the target has yet to join the context, with the memory in hw.config_base. */
-#define PP_MUST_JOIN 1
+#define PP_MUST_JOIN BIT(0)
+/* In hw.flags: the event has no context yet. */
+#define PP_MUST_BIND BIT(1)
 
 static bool pp_is_per_task(const struct perf_event *event)
 {
@@ -30,76 +30,47 @@ static bool pp_follows_tasks(const struct pp_context *context)
 	return context->implicit && !pp_context_is_ambient(context);
 }
 
-static struct pp_context *pp_named_context(u64 id)
+static bool pp_excludes_owner(const struct perf_event *event)
 {
-	struct pp_context *context = pp_context_find(id);
+	return event->attr.config & PARPROF_CONFIG_EXCLUDE_OWNER;
+}
 
-	if (!context)
-		return ERR_PTR(-ESRCH);
-	if (READ_ONCE(context->published) && same_thread_group(context->owner, current))
-		return context;
-	pp_context_put(context);
-	return ERR_PTR(-ESRCH);
+/* Of an event that gets its context from pp_time_event_bind(); else NULL. */
+static struct task_struct *pp_opener(const struct perf_event *event)
+{
+	return (struct task_struct *)event->hw.event_base;
 }
 
 /*
- * perf tells an event its cgroup only after event_init(), and calls us next where we can neither
- * allocate nor fail the open. So look at the arguments of the system call in progress. The
- * descriptor may change before perf reads it; pp_time_event_add() catches that.
+ * perf asks whether the caller may count a CPU only after event_init(), which would by then have
+ * patched the kernel and interrupted every CPU. Only recent kernels export that test, but all make
+ * it for a kernel counter too.
  */
-static struct pp_context *pp_cpu_wide_context(struct pp_spec *spec)
+static int pp_allow_cpu(int cpu)
 {
-	struct pp_context *context;
-	unsigned long args[6];
-
-	syscall_get_arguments(current, task_pt_regs(current), args);
-	if (!(args[4] & PERF_FLAG_PID_CGROUP))
-		return pp_context_implicit(spec);
-	spec->scope = PARPROF_SCOPE_CGROUP;
-	spec->cgroup = cgroup_get_from_fd(args[1]);
-	if (IS_ERR(spec->cgroup))
-		return ERR_CAST(spec->cgroup);
-	context = pp_context_implicit(spec);
-	cgroup_put(spec->cgroup);
-	return context;
-}
-
-static bool pp_has_default_context(const struct perf_event *event)
-{
-	return !event->attr.config1 && !(event->attr.config & PARPROF_CONFIG_GLOBAL);
-}
-
-static struct pp_context *pp_choose_context(const struct perf_event *event)
-{
-	struct pp_spec spec = {
-		.scope = PARPROF_SCOPE_SYSTEM,
-		.exclude_owner = event->attr.config & PARPROF_CONFIG_EXCLUDE_OWNER,
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.disabled = 1,
 	};
+	struct perf_event *trial;
 
-	if (event->attr.config1)
-		return spec.exclude_owner ? ERR_PTR(-EINVAL) :
-					    pp_named_context(event->attr.config1);
-	if (pp_has_default_context(event) && !pp_is_per_task(event))
-		return pp_cpu_wide_context(&spec);
-	if (pp_has_default_context(event)) {
-		spec.scope = PARPROF_SCOPE_THREADS;
-		return spec.exclude_owner ? ERR_PTR(-EINVAL) : pp_context_implicit(&spec);
-	}
-	/* The machine's level shows what other users do. perf itself guards CPU-wide events. */
-	if (pp_is_per_task(event) && !perfmon_capable())
-		return ERR_PTR(-EACCES);
-	return pp_context_implicit(&spec);
+	if (pp_current_is_privileged())
+		return 0;
+	trial = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+	return IS_ERR(trial) ? PTR_ERR(trial) : perf_event_release_kernel(trial);
 }
 
 static void pp_time_event_destroy(struct perf_event *event)
 {
 	kfree((void *)event->hw.config_base);
-	pp_context_put(event->pmu_private);
-}
-
-static bool pp_current_is_counted(struct pp_context *context)
-{
-	return this_cpu_read(context->cpus->tally.in);
+	if (event->pmu_private)
+		pp_context_put(event->pmu_private);
+	if (pp_opener(event)) {
+		put_task_struct(pp_opener(event));
+		pp_probes_put(PARPROF_SCOPE_CGROUP);
+	}
 }
 
 /* Runs in fork(), which would fail if this did. */
@@ -113,35 +84,88 @@ static void pp_time_event_inherit(struct perf_event *event)
 	 * If the event has been disabled so far, the forking task is no member yet. It must become
 	 * one now: perf may later swap its events with the child's, and call add() for neither.
 	 */
-	if (pp_follows_tasks(context) && !pp_current_is_counted(context)) {
+	if (pp_follows_tasks(context) && !pp_context_counts_current(context)) {
 		pp_member_join(context, current, false);
 		pp_count_current(context);
 	}
 }
 
+static int pp_set_context(struct perf_event *event, struct pp_context *context)
+{
+	if (IS_ERR(context))
+		return PTR_ERR(context);
+	event->pmu_private = context;
+	return 0;
+}
+
+static int pp_open_global(struct perf_event *event)
+{
+	struct pp_spec spec = {
+		.scope = PARPROF_SCOPE_SYSTEM,
+		.owner = current,
+		.exclude_owner = pp_excludes_owner(event),
+	};
+	int err;
+
+	/* The machine's level shows what other users do. */
+	if (pp_is_per_task(event))
+		err = perfmon_capable() ? 0 : -EACCES;
+	else
+		err = pp_allow_cpu(event->cpu);
+	return err ?: pp_set_context(event, pp_context_implicit(&spec));
+}
+
+/* perf has yet to check that the caller may trace the target, so joining waits for add(). */
+static int pp_open_per_task(struct perf_event *event)
+{
+	struct pp_spec spec = { .scope = PARPROF_SCOPE_THREADS, .owner = current };
+	struct pp_member *spare;
+	int err;
+
+	if (pp_excludes_owner(event))
+		return -EINVAL;
+	spare = pp_member_alloc();
+	if (!spare)
+		return -ENOMEM;
+	err = pp_set_context(event, pp_context_implicit(&spec));
+	if (err) {
+		kfree(spare);
+		return err;
+	}
+	event->hw.flags = PP_MUST_JOIN;
+	event->hw.config_base = (unsigned long)spare;
+	return 0;
+}
+
+/*
+ * perf sets event->cgrp only after event_init(), so the choice between a cgroup and the machine
+ * waits for add(). This does all that may sleep, for either.
+ */
+static int pp_open_cpu_wide(struct perf_event *event)
+{
+	int err = pp_allow_cpu(event->cpu) ?: pp_probes_get(PARPROF_SCOPE_CGROUP);
+
+	if (err)
+		return err;
+	pp_contexts_reserve();
+	event->hw.flags = PP_MUST_BIND;
+	event->hw.event_base = (unsigned long)get_task_struct(current);
+	return 0;
+}
+
 static int pp_time_event_open(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
-	struct pp_context *context;
 
-	if (attr->config2 || (attr->config1 && attr->config & PARPROF_CONFIG_GLOBAL))
+	if (attr->config2 || (attr->config1 && attr->config & PP_CONTEXT_FLAGS))
 		return -EINVAL;
 	if (pp_event_number(event) == PARPROF_EVENT_stall && pp_is_per_task(event))
 		return -EINVAL;
-	context = pp_choose_context(event);
-	if (IS_ERR(context))
-		return PTR_ERR(context);
-	/* perf has yet to check that the caller may trace the target, so joining waits for add(). */
-	if (pp_follows_tasks(context)) {
-		event->hw.flags = PP_MUST_JOIN;
-		event->hw.config_base = (unsigned long)pp_member_alloc();
-		if (!event->hw.config_base) {
-			pp_context_put(context);
-			return -ENOMEM;
-		}
-	}
-	event->pmu_private = context;
-	return 0;
+	if (attr->config1)
+		return pp_set_context(event, pp_context_named(attr->config1));
+	if (attr->config & PARPROF_CONFIG_GLOBAL)
+		return pp_open_global(event);
+	return pp_is_per_task(event) ? pp_open_per_task(event) : pp_open_cpu_wide(event);
 }
 
 int pp_time_event_init(struct perf_event *event)
@@ -157,21 +181,45 @@ int pp_time_event_init(struct perf_event *event)
 	return err;
 }
 
+static void pp_time_event_join(struct perf_event *event)
+{
+	struct pp_member *spare = (struct pp_member *)event->hw.config_base;
+
+	pp_member_join_with(event->pmu_private, current, false, &spare);
+	pp_count_current(event->pmu_private);
+	event->hw.config_base = (unsigned long)spare;
+}
+
+/* After a failure perf tries again, and shows the time in which the event was not running. */
+static int pp_time_event_bind(struct perf_event *event)
+{
+	struct cgroup *cgroup = pp_event_cgroup(event);
+	struct pp_spec spec = {
+		.scope = cgroup ? PARPROF_SCOPE_CGROUP : PARPROF_SCOPE_SYSTEM,
+		.cgroup = cgroup,
+		.owner = pp_opener(event),
+		.exclude_owner = pp_excludes_owner(event),
+	};
+
+	if (cgroup && cgroup->root != &cgrp_dfl_root)
+		return -EOPNOTSUPP;
+	WRITE_ONCE(event->pmu_private, pp_context_bind(&spec));
+	return event->pmu_private ? 0 : -EAGAIN;
+}
+
 int pp_time_event_add(struct perf_event *event)
 {
-	struct pp_context *context = event->pmu_private;
+	int err = 0;
 
-	if (unlikely(event->hw.flags & PP_MUST_JOIN)) {
-		struct pp_member *spare = (struct pp_member *)event->hw.config_base;
-
-		pp_member_join_with(context, current, false, &spare);
-		pp_count_current(context);
-		event->hw.config_base = (unsigned long)spare;
+	if (likely(!event->hw.flags))
+		return 0;
+	if (event->hw.flags & PP_MUST_JOIN)
+		pp_time_event_join(event);
+	else
+		err = pp_time_event_bind(event);
+	if (!err)
 		event->hw.flags = 0;
-	}
-	if (pp_has_default_context(event) && context->cgroup != pp_event_cgroup(event))
-		return -EINVAL;
-	return 0;
+	return err;
 }
 
 static bool pp_read_tally(const struct perf_event *event, u64 *value)
@@ -215,9 +263,12 @@ static void pp_count_growth(struct perf_event *event)
 
 void pp_time_event_read(struct perf_event *event)
 {
-	struct pp_context *context = event->pmu_private;
+	struct pp_context *context = READ_ONCE(event->pmu_private);
 	u64 stall;
 
+	/* perf marks an event active before its first add(), and an NMI may read it then. */
+	if (unlikely(!context))
+		return;
 	switch (pp_event_number(event)) {
 	case PARPROF_EVENT_level:
 		pp_gauge_set(event, READ_ONCE(context->clock.level));

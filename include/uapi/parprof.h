@@ -24,11 +24,11 @@
  *
  * attr.type	the number in /sys/bus/event_source/devices/parprof/type, or PARPROF_PMU_FIXED_TYPE
  * attr.config	the event's number, and PARPROF_CONFIG_* flags; other bits must be 0
- * attr.config1	time events: 0, or the id of a context that this process made over netlink
+ * attr.config1	0, or the id of a context that this process made over netlink
  * attr.config2	sample events: 0, or the address of a struct parprof_note
  *
  * The events count and never sample. Group them under a sampling leader to read them in each
- * sample. The exclude_* flags are accepted and change nothing.
+ * sample. Like task-clock, the time events accept the exclude_* flags and count all the same.
  *
  * Time events
  * -----------
@@ -50,6 +50,9 @@
  * With PARPROF_CONFIG_EXCLUDE_OWNER, the machine or the cgroup is taken without the opening process,
  * as with PARPROF_F_EXCLUDE_OWNER. No other context takes the flag.
  *
+ * The default context of a CPU-wide or cgroup event starts when perf first puts one of its events
+ * on a CPU. An event on a cgroup v1 is never put on one.
+ *
  * A read from NMI that meets an update of the context does not wait for it. The count stays as it
  * was, and the next read catches up.
  *
@@ -64,7 +67,11 @@
  * bpf			parprof_note.value
  *
  * They read PARPROF_UNKNOWN outside a sample, with no leader, and wherever the value cannot be had
- * safely and within a bounded amount of work.
+ * safely and within a bounded amount of work. With config1, they do so for tasks that are not members.
+ *
+ * With exclude_kernel, which perf demands of a user who may not profile the kernel, a sample taken
+ * at a kernel address is unknown, and so is a data address in the kernel. With exclude_user, a
+ * sample taken at a user address is unknown.
  *
  * Gauges
  * ------
@@ -79,8 +86,9 @@
  * EOPNOTSUPP	a sample period, or a branch stack
  * ESRCH	config1 names no context of this process
  * EACCES	PARPROF_CONFIG_GLOBAL on a per-task event, or a note, without CAP_PERFMON
+ * EPERM	a note without exclude_kernel, while lockdown keeps the kernel confidential
  * EFAULT	the note is not mapped
- * ENOSPC	the user already has PARPROF_CONTEXTS_PER_USER contexts
+ * ENOSPC	the user already has PARPROF_CONTEXTS_PER_USER contexts of per-task events
  */
 #define PARPROF_PMU_NAME "parprof"
 
@@ -197,7 +205,7 @@ enum parprof_attribute {
 	PARPROF_A_PIDS, /* u32[]: in the caller's pid namespace */
 	PARPROF_A_CGROUP_FD, /* u32 */
 	PARPROF_A_CGROUP_ID, /* u64 */
-	PARPROF_A_OWNER, /* u32: the process that made it; 0 if not in the caller's pid namespace */
+	PARPROF_A_OWNER, /* u32: the process that made it; 0 if the caller cannot see it */
 	PARPROF_A_START, /* u64: when its clock started; 0 while it waits for an exec */
 	PARPROF_A_NOW, /* u64: the time of this snapshot */
 	PARPROF_A_LEVEL, /* u32 */
@@ -233,5 +241,6 @@ enum parprof_scope {
 #define PARPROF_FEATURE_NOTE (1ULL << 1) /* struct parprof_note */
 #define PARPROF_FEATURE_FAULTS (1ULL << 2) /* a page fault's addresses are found with no note */
 #define PARPROF_FEATURE_EXCLUDE_OWNER (1ULL << 3) /* both flags of that name */
+#define PARPROF_FEATURE_SAMPLE_CONTEXT (1ULL << 4) /* a sample event takes config1 */
 
 #endif

@@ -129,7 +129,8 @@ SCENARIO(event_errors)
 	expect(PER_TASK("bpf", .config2 = note), -EINVAL);
 	expect(CPU_WIDE("bpf", .config2 = note + 8), -EINVAL);
 	expect(CPU_WIDE("bpf", .config2 = 4096), -EFAULT);
-	expect(CPU_WIDE("bpf", .config1 = id), -EINVAL);
+	expect(CPU_WIDE("bpf", .config1 = id), 0);
+	expect(CPU_WIDE("bpf", .config1 = ~0ULL, .config2 = note), -ESRCH);
 	expect(CPU_WIDE("bpf", .config = PARPROF_CONFIG_GLOBAL), -EINVAL);
 }
 

@@ -194,3 +194,52 @@ SCENARIO(task_limit)
 	/* Other users cannot crowd out a privileged one. */
 	expect(snapshot(context_of_process(target, false))->threads, 1);
 }
+
+/* Where perf lets any user count a CPU or a cgroup, so does the module. */
+SCENARIO(permitted_cpu_wide)
+{
+	int cgroup = cgroup_open("permitted");
+	pid_t child;
+
+	write_file("/proc/sys/kernel/perf_event_paranoid", "0");
+	pin_to(0, 0);
+	in_child(child) {
+		int machine, inside;
+
+		cgroup_move("permitted", 0);
+		become(USER);
+		machine = open_event("running", 0, -1, 0);
+		inside = open_attr(attr_of("running", 0), cgroup, 0, -1, PERF_FLAG_PID_CGROUP);
+		await(count_of(machine) && count_of(inside));
+	}
+	reap(child);
+	allow_own_tasks();
+}
+
+SCENARIO(attach_beside)
+{
+	int earlier = (int)argument(argc, argv, 1, -1), level = open_event("level", 0, 0, -1);
+	const char *stranger = getenv("STRANGER");
+
+	must(stranger && open_event("wall", 0, (pid_t)strtol(stranger, NULL, 10), -1) >= 0);
+	await(count_of(level) == 2);
+	expect(count_of(earlier), 1);
+}
+
+/* Whoever holds a process's events does not see what its next program attaches to. */
+SCENARIO(context_after_exec)
+{
+	pid_t stranger, child;
+	char text[16];
+
+	pin_to(0, 0);
+	stranger = spinner(1);
+	snprintf(text, sizeof(text), "%d", stranger);
+	must(!setenv("STRANGER", text, 1));
+	in_child(child) {
+		snprintf(text, sizeof(text), "%d", dup(open_event("level", 0, 0, -1)));
+		exec_lab(NULL, "attach_beside", text);
+	}
+	reap(child);
+	kill_and_reap(stranger);
+}

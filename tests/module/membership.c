@@ -278,3 +278,44 @@ SCENARIO(excluded_owner)
 		expect(snapshot(ids[i])->level_count, 2);
 	expect(snapshot(ids[PARPROF_SCOPE_PROCESSES])->threads_seen, 1);
 }
+
+/*
+ * perf names an event's cgroup only when it first puts the event on a CPU, here in the middle of a
+ * switch. There are more cgroups than the module has spare contexts, and the descriptors are gone.
+ */
+SCENARIO(many_cgroups)
+{
+	int running[20], gate[2];
+	pid_t children[COUNT(running)];
+	char name[32];
+
+	await_nothing_left();
+	pin_to(0, 0);
+	must(!pipe(gate));
+	for (size_t i = 0; i < COUNT(running); i++) {
+		in_child(children[i]) {
+			pin_to(0, 1);
+			must(read(gate[0], name, 1) == 1);
+			for (;;)
+				nap(10 * MSEC);
+		}
+	}
+	for (size_t i = 0; i < COUNT(running); i++) {
+		int cgroup;
+
+		snprintf(name, sizeof(name), "many-%zu", i);
+		cgroup_move(name, children[i]);
+		cgroup = cgroup_open(name);
+		running[i] = open_attr(attr_of("running", 0), cgroup, 1, -1, PERF_FLAG_PID_CGROUP);
+		close(cgroup);
+	}
+	must(write(gate[1], name, COUNT(running)) == COUNT(running));
+	for (size_t i = 0; i < COUNT(running); i++)
+		await(count_of(running[i]));
+	expect(module_info().contexts, COUNT(running));
+	for (size_t i = 0; i < COUNT(running); i++)
+		kill_and_reap(children[i]);
+	for (size_t i = 0; i < COUNT(running); i++)
+		close(running[i]);
+	await_nothing_left();
+}

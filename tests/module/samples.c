@@ -1,65 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The sample events, against perf's own page sizes and against smaps. */
-#include "lab.h"
+#include "groups.h"
 
 #include <limits.h>
+#include <sys/param.h>
 
-#define PAGE 4096UL
-#define HUGE_PAGE (2UL << 20)
 #define KIB 1024
-
-/* As PERF_RECORD_SAMPLE lays it out. */
-struct sample {
-	uint64_t ip, addr;
-	uint64_t members, leader, code_page_size, data_page_size, vma_dirty_pages, bpf;
-	uint64_t perf_data_page_size, perf_code_page_size;
-};
-
-struct group {
-	int leader;
-	int siblings[4];
-	struct ring ring;
-};
-
-static const char *const sibling_names[] = { "code_page_size", "data_page_size", "vma_dirty_pages",
-					     "bpf" };
-
-static struct group group_open(uint32_t type, uint64_t config, uint64_t period,
-			       const struct parprof_note *note)
-{
-	struct perf_event_attr attr = {
-		.type = type,
-		.config = config,
-		.sample_period = period,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_READ |
-			       PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE,
-		.read_format = PERF_FORMAT_GROUP,
-		.disabled = 1,
-	};
-	pid_t pid = note ? -1 : 0;
-	struct group group = { .leader = open_attr(attr, pid, 0, -1, 0) };
-
-	pin_to(0, 0);
-	group.ring = ring_map(group.leader);
-	for (size_t i = 0; i < COUNT(sibling_names); i++) {
-		attr = attr_of(sibling_names[i], 0);
-		attr.config2 = (uintptr_t)note;
-		group.siblings[i] = open_attr(attr, pid, 0, group.leader, 0);
-		expect(count_of(group.siblings[i]), PARPROF_UNKNOWN);
-	}
-	must(!ioctl(group.leader, PERF_EVENT_IOC_ENABLE, 0));
-	return group;
-}
-
-static const struct sample *next_sample(struct group *group)
-{
-	struct perf_event_header header;
-	const uint64_t *words;
-
-	while ((words = ring_next(&group->ring, &header)) && header.type != PERF_RECORD_SAMPLE)
-		;
-	return (const struct sample *)words;
-}
 
 /* Makes the next write to each of the process's pages fault, though the page is there. */
 static void share_pages(void)
@@ -80,7 +26,7 @@ static void group_stop(const struct group *group)
 	must(!ioctl(group->leader, PERF_EVENT_IOC_PERIOD, &never));
 	/* The period that is under way may still end in a sample. */
 	share_pages();
-	for (size_t i = 0; i < COUNT(sibling_names); i++)
+	for (size_t i = 0; i < SIBLINGS; i++)
 		expect(count_of(group->siblings[i]), PARPROF_UNKNOWN);
 	/* From another CPU, the read arrives in an interrupt as a sample does. */
 	in_child(reader) {
@@ -91,22 +37,6 @@ static void group_stop(const struct group *group)
 		must(!waitid(P_PID, reader, &how, WEXITED | WNOHANG | WNOWAIT));
 	reap(reader);
 	must(!ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0));
-}
-
-static char *map_pages(size_t bytes, int flags)
-{
-	char *memory =
-		mmap(NULL, bytes + 2 * HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	/* The margins keep the mapping from merging with a neighbour. */
-	must(memory != MAP_FAILED);
-	memory += HUGE_PAGE - (uintptr_t)memory % HUGE_PAGE;
-	if (flags & MAP_HUGETLB)
-		write_file("/proc/sys/vm/nr_hugepages", "8");
-	must(mmap(memory, bytes, PROT_READ | PROT_WRITE | PROT_EXEC,
-		  MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0) == memory);
-	madvise(memory, bytes, MADV_NOHUGEPAGE);
-	return memory;
 }
 
 /* Position-independent, and so it can run from a copy. */
@@ -167,7 +97,7 @@ SCENARIO(code_pages)
 	for (uint64_t end = now() + 10 * MSEC; now() < end;)
 		getppid();
 	group_stop(&group);
-	while ((sample = next_sample(&group))) {
+	while ((sample = next_sample(&group.ring))) {
 		compare((int64_t)sample->ip < 0 ? &kernel : &user, sample->code_page_size,
 			sample->perf_code_page_size);
 		expect(sample->data_page_size, PARPROF_UNKNOWN);
@@ -193,7 +123,7 @@ SCENARIO(fault_pages)
 		poke(small, 1);
 	}
 	group_stop(&group);
-	while ((sample = next_sample(&group))) {
+	while ((sample = next_sample(&group.ring))) {
 		compare(&code, sample->code_page_size, sample->perf_code_page_size);
 		compare(&data, sample->data_page_size, sample->perf_data_page_size);
 	}
@@ -226,7 +156,7 @@ static uint64_t dirty_at_write(struct group *group, char *address)
 
 	*(volatile char *)address = 1;
 	do
-		must((sample = next_sample(group)));
+		must((sample = next_sample(&group->ring)));
 	while (sample->addr != (uintptr_t)address);
 	return sample->vma_dirty_pages;
 }
@@ -267,6 +197,133 @@ SCENARIO(dirty_pages)
 	for (size_t i = 0; i < 100; i++)
 		sparse[i * HUGE_PAGE] = 1;
 	expect(dirty_at_write(&group, sparse + PAGE), PARPROF_UNKNOWN);
+}
+
+/* A mapping with a dirty page in each of its page tables. */
+static char *map_tables(size_t tables)
+{
+	char *memory = map_pages(tables * HUGE_PAGE, 0);
+
+	for (size_t i = 0; i < tables; i++)
+		memory[i * HUGE_PAGE] = 1;
+	return memory;
+}
+
+/*
+ * Needs --icount. Prints the count for a mapping of 128 MiB, the length of the fault that gave it,
+ * and the longest time within that fault in which a fast timer did not get to interrupt.
+ */
+SCENARIO(dirty_pages_latency)
+{
+	struct perf_event_attr timer = { .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_CPU_CLOCK,
+					 .sample_period = 20 * USEC,
+					 .sample_type = PERF_SAMPLE_TIME };
+	char *memory = map_tables(64);
+	struct group group = group_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1, NULL);
+	uint64_t start, end, last, longest = 0, dirty;
+	struct perf_event_header header;
+	const uint64_t *time;
+	struct ring ticks;
+	int fd;
+
+	dirty_at_write(&group, memory + PAGE);
+	fd = open_attr(timer, 0, 0, -1, 0);
+	ticks = ring_map(fd);
+	last = start = now();
+	dirty = dirty_at_write(&group, memory + 2 * PAGE);
+	end = now();
+	must(!ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
+	while ((time = ring_next(&ticks, &header)) && *time < end) {
+		if (header.type == PERF_RECORD_SAMPLE && *time > start) {
+			longest = MAX(longest, *time - last);
+			last = *time;
+		}
+	}
+	printf("[%" PRId64 ", %" PRIu64 ", %" PRIu64 ", %" PRIu64 "]\n", (int64_t)dirty,
+	       smaps_dirty_pages(memory) - 1, end - start, MAX(longest, end - last));
+}
+
+/* With a note, too, a mapping is counted that is too large to walk within the sample. */
+SCENARIO(dirty_pages_noted)
+{
+	struct parprof_note *note = shared_memory(PAGE);
+	char *memory = map_tables(8), *address = memory + PAGE;
+	struct group group = group_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, 1, note);
+
+	*note = (struct parprof_note){ .flags = PARPROF_NOTE_VALID | PARPROF_NOTE_ADDR,
+				       .addr = (uintptr_t)address };
+	expect(dirty_at_write(&group, address), 8);
+	/* Outside the fault there is no earlier count to give. */
+	expect(count_of(group.siblings[VMA_DIRTY_PAGES]), PARPROF_UNKNOWN);
+}
+
+static void *remap_for_ever(void *unused)
+{
+	pin_to(0, 1);
+	for (;; nap(100 * USEC))
+		must(!munmap(shared_memory(PAGE), PAGE));
+	return NULL;
+}
+
+/*
+ * A page-fault leader does not mean that a read comes from a page fault. Here a second sampler reads
+ * the group under the run-queue lock, while another thread keeps wanting the mmap lock. lockdep and
+ * the guest's survival judge the locking. Prints how many reads gave the count, and how many none.
+ */
+SCENARIO(dirty_pages_in_scheduler)
+{
+	struct parprof_note *note = shared_memory(PAGE);
+	char *memory = map_tables(2);
+	struct group group =
+		group_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN, 1ULL << 40, note);
+	struct ring ring = group_add_sampler(
+		&group, sampler_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1), -1);
+	unsigned int counted = 0, unknown = 0;
+	const struct sample *sample;
+
+	start_thread(remap_for_ever, NULL);
+	*note = (struct parprof_note){ .flags = PARPROF_NOTE_VALID | PARPROF_NOTE_ADDR,
+				       .addr = (uintptr_t)memory };
+	for (int i = 0; i < 100; i++)
+		nap(100 * USEC);
+	must(!ioctl(group.leader, PERF_EVENT_IOC_DISABLE, 0));
+	while ((sample = next_sample(&ring))) {
+		if (sample->vma_dirty_pages == PARPROF_UNKNOWN) {
+			unknown++;
+		} else {
+			expect(sample->vma_dirty_pages, 2);
+			counted++;
+		}
+	}
+	printf("[%u, %u]\n", counted, unknown);
+}
+
+/* An overflow that wrote no sample leaves nothing for a later read(2). usage: clock|cycles|faults */
+SCENARIO(unwritten_samples)
+{
+	bool cycles = !strcmp(argv[1], "cycles"), faults = !strcmp(argv[1], "faults");
+	struct group group = group_open(cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
+					cycles ? PERF_COUNT_HW_CPU_CYCLES :
+					faults ? PERF_COUNT_SW_PAGE_FAULTS :
+						 PERF_COUNT_SW_CPU_CLOCK,
+					faults ? 1 : 200000, NULL);
+	char *forbidden = map_pages(PAGE, 0) + PAGE;
+	pid_t reader;
+
+	must(!ioctl(group.leader, PERF_EVENT_IOC_PAUSE_OUTPUT, 1));
+	in_child(reader) {
+		pin_to(0, 1);
+		for (int i = 0; i < 20; i++, nap(300 * USEC))
+			expect(count_of(group.siblings[CODE_PAGE_SIZE]), PARPROF_UNKNOWN);
+	}
+	for (siginfo_t how = { 0 }; !how.si_pid; churn(20000)) {
+		/* This faults in the kernel and fails, which the task's fault counts do not show. */
+		must(read(group.siblings[CODE_PAGE_SIZE], forbidden, sizeof(uint64_t)) < 0);
+		expect(count_of(group.siblings[CODE_PAGE_SIZE]), PARPROF_UNKNOWN);
+		must(!waitid(P_PID, reader, &how, WEXITED | WNOHANG | WNOWAIT));
+	}
+	reap(reader);
 }
 
 /* The module cannot tell who filled a note in, so this plays the BPF program. */
@@ -310,4 +367,22 @@ SCENARIO(note)
 	expect(count_of(group.siblings[0]), PARPROF_UNKNOWN);
 	must(!munmap(note, PAGE));
 	expect(count_of(group.siblings[3]), PARPROF_UNKNOWN);
+}
+
+/* With a context, the samples of other tasks cost no work and have no value. */
+SCENARIO(sample_context)
+{
+	struct parprof_note *note = shared_memory(PAGE);
+	struct perf_event_attr leader =
+		sampler_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, SEC);
+	struct perf_event_attr siblings = { .config2 = (uintptr_t)note };
+	struct group ours, theirs;
+
+	siblings.config1 = context_of_process(getpid(), false);
+	ours = group_open_with(leader, siblings);
+	siblings.config1 = context_of_process(getppid(), false);
+	theirs = group_open_with(leader, siblings);
+	*note = (struct parprof_note){ .flags = PARPROF_NOTE_VALID, .ip = (uintptr_t)note };
+	expect(count_of(ours.siblings[CODE_PAGE_SIZE]), PAGE);
+	expect(count_of(theirs.siblings[CODE_PAGE_SIZE]), PARPROF_UNKNOWN);
 }

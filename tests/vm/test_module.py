@@ -17,13 +17,19 @@ from support.replay import replay
 SELF_CHECKING = """netlink_errors event_errors lifetimes many_contexts pid_namespace unprivileged
     setuid_exec user_limit task_limit attach_to_running threads_and_processes on_exec
     exit_before_exec exec_from_thread cgroup_moves enabled_late default_contexts
-    note hotplug preempted_read excluded_owner""".split()
-CHECKS = {name: f"module_lab {name}" for name in SELF_CHECKING}
+    note hotplug preempted_read permitted_cpu_wide quiet_refusal""".split()
+# These rest on nothing that differs between kernels, and so run on one.
+PORTABLE = """excluded_owner context_after_exec sample_context excluded_notes quiet_cpus
+    many_cgroups""".split()
+CHECKS = {name: f"module_lab {name}" for name in SELF_CHECKING + PORTABLE}
+CHECKS["unwritten_clock"] = "module_lab unwritten_samples clock"
 CHECKS["unload"] = "module_lab nothing_left; rmmod parprof; insmod /parprof.ko"
 
 # The sanitizers put so much time between the module's probe and perf's switch record, and into
 # starting a thread, that neither the records nor the workload's phases are good to 1% there.
 TIMED_KERNELS = [kernel for kernel in guest.KERNELS if kernel != "debug"]
+# Those on which a large mapping's dirty pages are counted before the sample.
+EARLY_COUNT_KERNELS = [kernel for kernel in guest.KERNELS if kernel not in ("arm64", "rt")]
 PHASE_MS = 40
 # With -a, perf shares the wall clock while it is still starting.
 RECORD = f"""
@@ -31,6 +37,16 @@ perf record -q -N -B -o perf.data {{scope}} -c 250000 -e '{{{{{{leader}},{{wall}
     -- sh -c 'sleep 0.2; exec module_lab phases {PHASE_MS * 3}'
 perf script -i perf.data -F event,period,ip,sym
 """
+CGROUP_STAT = f"""
+mkdir /sys/fs/cgroup/stat
+perf stat -x, -a -e task-clock,parprof/running/ -G stat,stat -- \
+    sh -c 'echo $$ >/sys/fs/cgroup/stat/cgroup.procs; exec module_lab phases {PHASE_MS}'
+"""
+
+
+def checks(kernel):
+    return {name: script for name, script in CHECKS.items()
+            if name not in PORTABLE or kernel == "6.12"}
 
 
 def measurements(kernel):
@@ -40,19 +56,31 @@ def measurements(kernel):
     if kernel in TIMED_KERNELS:
         found["stat"] = ("module_lab watch perf stat -x, -e parprof/wall/ -- "
                          f"module_lab phases {PHASE_MS * 5}")
+        found["cgroup_stat"] = CGROUP_STAT
         # Older perf follows no new thread with this kind of group.
         found["record"] = RECORD.format(scope="" if kernel == "latest" else "-a",
                                         leader="cpu-clock", wall="parprof/wall/")
     if kernel != "debug":  # which has no time namespaces
         found["time_namespace"] = "module_lab time_namespace"
     found["code_pages"] = "module_lab code_pages clock"
+    found["excluded_modes"] = "module_lab excluded_modes"
+    found["in_scheduler"] = "module_lab dirty_pages_in_scheduler"
     if kernel == "arm64":
+        found["unwritten"] = "module_lab unwritten_samples cycles"
         found["cycles_pages"] = "module_lab code_pages cycles"
         found["cycles_record"] = RECORD.format(scope="-a", leader="cycles",
                                                wall="0x70617270:0/name=wall/")
     else:
         found["fault_pages"] = "module_lab fault_pages"
         found["dirty_pages"] = "module_lab dirty_pages"
+        found["unwritten"] = "module_lab unwritten_samples faults"
+        found["kernel_addresses"] = "module_lab kernel_addresses"
+    if kernel in EARLY_COUNT_KERNELS:
+        found["latency"] = "module_lab dirty_pages_latency"
+        found["noted"] = "module_lab dirty_pages_noted"
+    # It cannot be undone, and so it comes last.
+    if kernel != "debug":
+        found["lockdown"] = "module_lab lockdown"
     return found
 
 
@@ -62,7 +90,7 @@ def boot(kernel, measuring):
     options = dict(kernel=kernel, workloads=["module_lab"])
     try:
         if not measuring:
-            return guest.run_each(CHECKS, cpus=3, **options)
+            return guest.run_each(checks(kernel), cpus=3, **options)
         return guest.run_each(measurements(kernel), cpus=4, icount=True, **options)
     except AssertionError as failure:
         return failure
@@ -84,8 +112,7 @@ timed_kernels = pytest.mark.parametrize("kernel", TIMED_KERNELS)
 x86_kernels = pytest.mark.parametrize("kernel", [k for k in guest.KERNELS if k != "arm64"])
 
 
-@every_kernel
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("kernel, name", [(k, name) for k in guest.KERNELS for name in checks(k)])
 def test_scenario(kernel, name):
     assert outcome(kernel, name).stderr == ""
 
@@ -157,6 +184,14 @@ def test_perf_stat_counts_the_time_in_which_a_thread_ran(kernel):
     assert float(count) == pytest.approx(truth, rel=0.02)
 
 
+@timed_kernels
+def test_perf_stat_counts_a_cgroup_from_its_first_run(kernel):
+    lines = outcome(kernel, "cgroup_stat").stderr.splitlines()
+    clock, running = (line.split(",") for line in lines)
+    assert (clock[1], running[1]) == ("msec", "ns")
+    assert float(running[0]) == pytest.approx(float(clock[0]) * 1e6, rel=0.02)
+
+
 @pytest.mark.parametrize("kernel, name", [*((k, "record") for k in TIMED_KERNELS),
                                           ("arm64", "cycles_record")])
 def test_perf_record_gives_a_wall_clock_profile(kernel, name):
@@ -207,3 +242,42 @@ def test_dirty_pages_follow_the_writes_and_smaps(kernel):
     for written, smaps, event in rows:
         assert smaps == written
         assert event == (-1 if kernel == "rt" else written)
+
+
+@pytest.mark.parametrize("kernel", EARLY_COUNT_KERNELS)
+def test_interrupts_are_taken_while_a_large_mapping_is_counted(kernel):
+    event, smaps, fault_ns, without_interrupts_ns = json.loads(outcome(kernel, "latency").stdout)
+    assert event == smaps == 65
+    assert without_interrupts_ns < fault_ns / 4
+
+
+@pytest.mark.parametrize("kernel", EARLY_COUNT_KERNELS)
+def test_a_large_mapping_is_counted_for_a_note(kernel):
+    assert outcome(kernel, "noted").stderr == ""
+
+
+@every_kernel
+def test_dirty_pages_may_be_read_under_the_run_queue_lock(kernel):
+    counted, unknown = json.loads(outcome(kernel, "in_scheduler").stdout)
+    assert counted + unknown >= 100
+    assert (counted > 0) == (kernel != "rt")
+
+
+@every_kernel
+def test_an_overflow_without_a_sample_leaves_no_value(kernel):
+    assert outcome(kernel, "unwritten").stderr == ""
+
+
+@every_kernel
+def test_exclude_kernel_and_exclude_user_are_honoured(kernel):
+    assert outcome(kernel, "excluded_modes").stderr == ""
+
+
+@x86_kernels
+def test_an_ordinary_user_learns_nothing_of_kernel_addresses(kernel):
+    assert outcome(kernel, "kernel_addresses").stderr == ""
+
+
+@timed_kernels
+def test_lockdown_refuses_a_note_that_may_name_the_kernel(kernel):
+    assert outcome(kernel, "lockdown").stderr == ""

@@ -34,9 +34,9 @@ int ppnl_event_attr(const struct ppnl_info *info, const char *name, uint64_t con
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
-	if (event->kind == PARPROF_KIND_TIME)
+	if (event->kind == PARPROF_KIND_TIME || info->features & PARPROF_FEATURE_SAMPLE_CONTEXT)
 		attr->config1 = context;
-	else
+	if (event->kind == PARPROF_KIND_SAMPLE)
 		attr->config2 = (uintptr_t)note;
 	return 0;
 }

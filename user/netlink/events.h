@@ -22,8 +22,8 @@ const struct ppnl_event *ppnl_event_find(const char *name);
 
 /*
  * Zeroes @attr and describes the event @name in it, on CLOCK_MONOTONIC. A time event measures
- * @context, or its default context if that is 0. A sample event reads @note, which may be NULL.
- * Each kind ignores the other's argument.
+ * @context, or its default context if that is 0. A sample event reads @note, which may be NULL,
+ * and spends no time on the tasks outside @context.
  *
  * Returns -ENOENT for an unknown name, and -EOPNOTSUPP if the loaded module lacks the event.
  */
