@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Which CPUs and users a recording reaches, and machines that allow less. CPU 3 is nohz_full."""
+
+import json
+
+import pytest
+
+from support import guest, tool
+
+SOURCES = ("module", "bpf", "events")
+PRELUDE = """
+record() {{ $under parprof record -q --call-graph none --source {source} -o out/{name}.data "$@"; }}
+"""
+# Prints how many timer interrupts and calls each CPU gets in 0.8 s, after a while to settle.
+WATCH = """cat >watch <<'END'
+count() { awk '/LOC:|CAL:/ { for (i = 0; i < 4; i++) n[i] += $(i + 2) }
+    END { print "[" n[0] "," n[1] "," n[2] "," n[3] "]" }' /proc/interrupts; }
+sleep 0.4; count; sleep 0.8; count
+END
+mkdir /sys/fs/cgroup/quiet
+sh watch"""
+EACH = {
+    "quiet": (SOURCES[:2], "record -- taskset 1 sh watch"),
+    "cgroup": (("module", "events"), """
+        record -G quiet -- sh -c 'echo 0 >/sys/fs/cgroup/quiet/cgroup.procs; exec sh watch'"""),
+    "moves": (SOURCES, "record -- sh -c 'sleep 0.3; taskset 8 situations work 300'"),
+    "cpu": (("auto", "events"), """
+        cp "$(command -v situations)" stranger
+        record -C 1 -- taskset 1 sh -c 'taskset 4 ./stranger work 200 &
+            taskset 2 situations work 200; wait
+            taskset 2 sh -c "exec taskset 4 sleep 1"'"""),
+    "user": (SOURCES, """
+        as-user sleep 600 & own=$!
+        until grep -q '(sleep) S' /proc/$own/stat; do sleep 0.05; done
+        record -a -u 1000 -- sleep 0.1; kill $own; wait; echo $own"""),
+    "system": (("events",), "record -a -- sh -c 'situations work 150; sleep 0.5'"),
+    "hybrid": (("bpf", "events"), """
+        online=/sys/devices/system/cpu/cpu2/online
+        echo 0 >$online; trap "echo 1 >$online" EXIT
+        under="unowned_cpu 2"; record -a -- situations work 100"""),
+    "slow": (("bpf", "events"), """
+        sysctl -qw kernel.perf_event_max_sample_rate=100
+        record -- situations work 200
+        parprof status --json; record --strict-freq true || echo $?"""),
+}
+FULL = """
+    mkdir small; mount -t tmpfs -o size=64k none small; cd small
+    echo last >parprof.data; echo before >parprof.data.old; cat /dev/zero >filler || :
+    for try in 1 2; do parprof record --source events true || echo $?; done
+    cat parprof.data parprof.data.old; ls -A"""
+
+
+@pytest.fixture(scope="module")
+def results():
+    scripts = {"alone": WATCH, "full": FULL}
+    for name, (sources, script) in EACH.items():
+        scripts |= {f"{name}-{source}": PRELUDE.format(source=source, name=f"{name}-{source}") +
+                    script for source in sources}
+    return guest.run_each(scripts, cpus=4, append="nohz_full=3",
+                          workloads=["situations", "unowned_cpu"])
+
+
+def each(name):
+    return pytest.mark.parametrize("name", [f"{name}-{source}" for source in EACH[name][0]])
+
+
+@pytest.fixture
+def result(results, name):
+    assert results[name].status == 0, results[name].stderr
+    return results[name]
+
+
+@pytest.fixture
+def path(result, name, tmp_path):
+    return result.save(f"{name}.data", tmp_path)
+
+
+def interrupts(result):
+    before, after = map(json.loads, result.stdout.splitlines())
+    return [late - early for early, late in zip(before, after)]
+
+
+def samples(path, comm):
+    return [event for event in tool.script(path)
+            if event["event"] == "cpu-clock" and event["comm"] == comm]
+
+
+@each("quiet")
+def test_cpus_that_the_command_cannot_use_are_not_sampled(results, result):
+    """Sampling would add 400 interrupts. The recorder itself may run on CPUs 1 and 2."""
+    alone, recorded = interrupts(results["alone"]), interrupts(result)
+    assert recorded[0] > 200 and recorded[3] <= alone[3] + 1
+
+
+@each("cgroup")
+def test_a_cgroup_leaves_the_isolated_cpu_alone(results, result):
+    assert interrupts(result)[3] <= interrupts(results["alone"])[3] + 1
+
+
+@each("moves")
+def test_a_target_that_moves_to_the_isolated_cpu_is_measured(path):
+    [thread] = [row for row in tool.report(path)["threads"] if row["comm"] == "situations"]
+    assert thread["cpu_ns"] >= 300e6
+    assert {event["cpu"] for event in samples(path, "situations")} == {3}
+    assert tool.time_under(tool.folded(path), "situations") > 0.9 * thread["cpu_ns"]
+
+
+@each("cpu")
+def test_only_what_runs_on_the_chosen_cpu_counts(path):
+    report = tool.report(path)
+    assert report["target"] == "CPU 1"
+    assert max(entry["level"] for entry in report["parallelism"]) == 1
+    assert {event["cpu"] for event in samples(path, "situations")} == {1}
+    assert not samples(path, "stranger")
+    # It slept after it had moved on to CPU 2.
+    assert not tool.time_under(tool.folded(path, "thread"), "sleep")
+
+
+@each("user")
+def test_the_processes_of_a_user(result, path):
+    report = tool.report(path)
+    assert report["target"] == "user 1000"
+    assert [thread["pid"] for thread in report["threads"]] == [int(result.stdout)]
+
+
+@each("system")
+def test_the_recorder_is_no_part_of_the_system(path):
+    report = tool.report(path)
+    assert not {"parprof-worker", "cat"} & {thread["comm"] for thread in report["threads"]}
+    assert report["recorder_cpu_ns"] > 0
+    assert report["cpu_ns"] == pytest.approx(
+        sum(entry["level"] * entry["wall_ns"] for entry in report["parallelism"]), rel=0.001)
+
+
+@each("hybrid")
+def test_an_offline_cpu_that_no_pmu_owns(path):
+    assert samples(path, "situations")
+
+
+@each("slow")
+def test_the_default_rate_gives_way_to_the_kernels(result, path):
+    assert "taking 100 samples a second, not 499" in result.stderr
+    assert {event["period"] for event in samples(path, "situations")} == {10_000_000}
+    status, strict = result.stdout.splitlines()[-2:]
+    assert all(source["works"] for source in json.loads(status)["sources"]) and strict == "125"
+
+
+def test_a_full_disk_costs_no_earlier_file(results):
+    assert results["full"].stdout.split() == ["125", "125", "last", "before", "filler",
+                                              "parprof.data", "parprof.data.old"]
