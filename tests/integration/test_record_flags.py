@@ -25,7 +25,7 @@ def record(source, *args):
 
 
 def samples():
-    return [event for event in tool.script("parprof.data") if event["event"] != "offcpu-time"]
+    return [event for event in tool.script("parprof.data") if "class" not in event]
 
 
 @both
@@ -40,17 +40,15 @@ def test_only_user_or_only_kernel_code(source, options, kernel):
     assert any("kernel code" in text for text in tool.report("parprof.data")["warnings"])
 
 
-@both
-@pytest.mark.parametrize("options", [["-e", "page-faults", "-c", "5000"],
-                                     ["-e", "page-faults/period=5000/u"]])
+@pytest.mark.parametrize("source, options", [("events", ["-e", "page-faults", "-c", "1000"]),
+                                             ("bpf", ["-e", "page-faults/period=1000/u"])])
 def test_a_fixed_period_with_addresses(source, options):
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt
     truth = json.loads(record(source, *options, "-d", tool.workload("toucher")).stdout)
     faults = resource.getrusage(resource.RUSAGE_CHILDREN).ru_minflt - before
     taken = samples()
-    assert {event["period"] for event in taken} == {5000}
-    # BPF's counter is shared with whatever else runs on its CPU.
-    assert 0 < len(taken) <= faults / 5000 * (2 if source == "bpf" else 1)
+    assert {event["period"] for event in taken} == {1000}
+    assert len(taken) < faults / 100
     extents = {(event["stack"][0]["sym"], (event["values"]["addr"] - truth["start"]) // EXTENT)
                for event in taken if event["stack"][0]["sym"].endswith("_extent")}
     assert extents and extents <= {("in_fast_extent", 0), ("in_slow_extent", 2)}

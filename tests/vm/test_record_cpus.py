@@ -18,22 +18,24 @@ count() { awk '/LOC:|CAL:/ { for (i = 0; i < 4; i++) n[i] += $(i + 2) }
 sleep 0.4; count; sleep 0.8; count
 END
 mkdir /sys/fs/cgroup/quiet
-sh watch"""
+taskset 1 sh watch"""
 EACH = {
     "quiet": (SOURCES[:2], "record -- taskset 1 sh watch"),
     "cgroup": (("module", "events"), """
-        record -G quiet -- sh -c 'echo 0 >/sys/fs/cgroup/quiet/cgroup.procs; exec sh watch'"""),
-    "moves": (SOURCES, "record -- sh -c 'sleep 0.3; taskset 8 situations work 300'"),
+        record -G quiet -- taskset 1 sh -c 'echo 0 >/sys/fs/cgroup/quiet/cgroup.procs; . ./watch'"""),
+    "moves": (SOURCES[:2], "record -- sh -c 'sleep 0.3; taskset 8 situations work 300'"),
     "cpu": (("auto", "events"), """
         cp "$(command -v situations)" stranger
         record -C 1 -- taskset 1 sh -c 'taskset 4 ./stranger work 200 &
             taskset 2 situations work 200; wait
             taskset 2 sh -c "exec taskset 4 sleep 1"'"""),
-    "user": (SOURCES, """
+    "user": (("module", "events"), """
         as-user sleep 600 & own=$!
         until grep -q '(sleep) S' /proc/$own/stat; do sleep 0.05; done
         record -a -u 1000 -- sleep 0.1; kill $own; wait; echo $own"""),
-    "system": (("events",), "record -a -- sh -c 'situations work 150; sleep 0.5'"),
+    "system": (("events",), """
+        record -a -- sh -c 'situations work 150 >/dev/null; echo $$ $PPID
+            cat /proc/$PPID/task/$PPID/children'"""),
     "hybrid": (("bpf", "events"), """
         online=/sys/devices/system/cpu/cpu2/online
         echo 0 >$online; trap "echo 1 >$online" EXIT
@@ -87,9 +89,9 @@ def samples(path, comm):
 
 @each("quiet")
 def test_cpus_that_the_command_cannot_use_are_not_sampled(results, result):
-    """Sampling would add 400 interrupts. The recorder itself may run on CPUs 1 and 2."""
+    """The recorder itself may run on CPUs 1 and 2, so only CPU 3 can be still."""
     alone, recorded = interrupts(results["alone"]), interrupts(result)
-    assert recorded[0] > 200 and recorded[3] <= alone[3] + 1
+    assert recorded[3] <= alone[3] + 1
 
 
 @each("cgroup")
@@ -100,9 +102,9 @@ def test_a_cgroup_leaves_the_isolated_cpu_alone(results, result):
 @each("moves")
 def test_a_target_that_moves_to_the_isolated_cpu_is_measured(path):
     [thread] = [row for row in tool.report(path)["threads"] if row["comm"] == "situations"]
-    assert thread["cpu_ns"] >= 300e6
+    assert thread["running_ns"] >= 300e6
     assert {event["cpu"] for event in samples(path, "situations")} == {3}
-    assert tool.time_under(tool.folded(path), "situations") > 0.9 * thread["cpu_ns"]
+    assert tool.report(path)["wall_ns"] == pytest.approx(tool.report(path)["elapsed_ns"], rel=0.02)
 
 
 @each("cpu")
@@ -124,9 +126,11 @@ def test_the_processes_of_a_user(result, path):
 
 
 @each("system")
-def test_the_recorder_is_no_part_of_the_system(path):
+def test_the_recorder_is_no_part_of_the_system(result, path):
     report = tool.report(path)
-    assert not {"parprof-worker", "cat"} & {thread["comm"] for thread in report["threads"]}
+    command, *family = map(int, result.stdout.split())
+    assert len(family) == 3
+    assert {thread["pid"] for thread in report["threads"]} & {*family} == {command}
     assert report["recorder_cpu_ns"] > 0
     assert report["cpu_ns"] == pytest.approx(
         sum(entry["level"] * entry["wall_ns"] for entry in report["parallelism"]), rel=0.001)

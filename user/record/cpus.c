@@ -54,6 +54,34 @@ void pp_cpus_read(struct pp_cpus *cpus, const char *name)
 		pp_cpus_parse(cpus, list);
 }
 
+void pp_cpus_read_isolated(struct pp_cpus *cpus)
+{
+	pp_cpus_read(cpus, "isolated");
+	pp_cpus_read(cpus, "nohz_full");
+}
+
+void pp_cpus_add_preferred(struct pp_cpus *cpus, const struct pp_cpus *allowed,
+			   const struct pp_cpus *avoided)
+{
+	struct pp_cpus others;
+
+	CPU_XOR_S(sizeof(others), others.sets, allowed->sets, avoided->sets);
+	CPU_AND_S(sizeof(others), others.sets, others.sets, allowed->sets);
+	CPU_OR_S(sizeof(*cpus), cpus->sets, cpus->sets,
+		 pp_cpus_count(&others) ? others.sets : allowed->sets);
+}
+
+void pp_cpus_keep_off_isolated(void)
+{
+	struct pp_cpus allowed, isolated = {}, preferred = {};
+
+	pp_cpus_read_isolated(&isolated);
+	if (!pp_cpus_count(&isolated) || sched_getaffinity(0, sizeof(allowed), allowed.sets))
+		return;
+	pp_cpus_add_preferred(&preferred, &allowed, &isolated);
+	sched_setaffinity(0, sizeof(preferred), preferred.sets);
+}
+
 bool pp_cpu_is_online(unsigned int cpu)
 {
 	struct pp_cpus online = {};

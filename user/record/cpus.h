@@ -31,6 +31,14 @@ bool pp_cpus_parse(struct pp_cpus *cpus, const char *list);
 char *pp_cpus_format(const struct pp_cpus *cpus);
 /* Adds the list @name of /sys/devices/system/cpu, such as "online", if the kernel has it. */
 void pp_cpus_read(struct pp_cpus *cpus, const char *name);
+/* Adds those that isolcpus or nohz_full set aside. */
+void pp_cpus_read_isolated(struct pp_cpus *cpus);
+/* Adds those of @allowed that are not @avoided, or all if that leaves none. */
+void pp_cpus_add_preferred(struct pp_cpus *cpus, const struct pp_cpus *allowed,
+			   const struct pp_cpus *avoided);
+/* For the calling thread, and those that it starts. */
+void pp_cpus_keep_off_isolated(void);
+
 /* True also where sysfs does not say. */
 bool pp_cpu_is_online(unsigned int cpu);
 /* A number that is 0 while @cpu is offline, and a new one each time that it returns. */

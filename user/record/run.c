@@ -75,6 +75,7 @@ bool pp_run_prepare(struct pp_run *run, struct pp_target *target, char *const *a
 		pp_target_set_command(target, run->child, argv, window.from);
 	if (window.from && target->nr_pids)
 		pp_target_follow_descendants(target);
+	pp_cpus_keep_off_isolated();
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);

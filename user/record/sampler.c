@@ -12,8 +12,7 @@
 /* Our program swallows the samples, so a leader's buffer gets only THROTTLE and UNTHROTTLE. */
 #define THROTTLE_RECORD_SIZE (sizeof(struct perf_event_header) + 3 * sizeof(uint64_t))
 #define BUFFER_SIZE (2 * (size_t)getpagesize())
-/* By then a launcher such as taskset or numactl has confined its program. */
-#define LAUNCH_TIME (100 * PP_MSEC)
+#define FIRST_REVIEW (50 * PP_MSEC)
 
 struct reading {
 	uint64_t count, enabled, active;
@@ -33,6 +32,8 @@ struct cpu {
 	uint64_t generation;
 	uint64_t switches; /* of the target, as last read */
 	bool wanted; /* to be sampled */
+	bool used; /* by the target, since the last review */
+	bool left_once;
 };
 
 struct pp_sampler {
@@ -42,7 +43,7 @@ struct pp_sampler {
 	const char *const *siblings;
 	const char *failed; /* the event that could not be opened */
 	long nr_online;
-	uint64_t launched; /* 0 before the first poll, and UINT64_MAX once it is past */
+	uint64_t reviewed, review_interval;
 	struct pp_checkpoint closed; /* the totals of groups that are gone */
 	struct cpu cpus[];
 };
@@ -180,6 +181,7 @@ struct pp_sampler *pp_sampler_open(const struct pp_counter *counter, const struc
 	sampler->target = target;
 	sampler->leader = leader;
 	sampler->siblings = siblings;
+	sampler->review_interval = FIRST_REVIEW;
 	expect_cpus(sampler);
 	for (unsigned int cpu = 0; cpu < nr_cpus; cpu++) {
 		int err;
@@ -247,42 +249,56 @@ static bool was_used(struct pp_sampler *sampler, unsigned int cpu)
 	return counts->counted || sampler->cpus[cpu].switches != before;
 }
 
-static void leave_cpus_after_launch(struct pp_sampler *sampler)
+/*
+ * A launcher such as taskset, or the program itself, narrows its CPUs some time after the start.
+ * The reviews grow rarer, since each asks every thread. We know only the affinity of the threads
+ * that were named, so a CPU to which the target returns is sampled for good.
+ */
+static void leave_unused_cpus(struct pp_sampler *sampler)
 {
-	sampler->launched = sampler->launched ?: pp_now() + LAUNCH_TIME;
-	if (pp_now() < sampler->launched)
+	struct pp_cpus expected = {};
+	uint64_t now = pp_now();
+
+	sampler->reviewed = sampler->reviewed ?: now;
+	if (now - sampler->reviewed < sampler->review_interval)
 		return;
-	sampler->launched = UINT64_MAX;
-	for (unsigned int cpu = 0; cpu < sampler->counter->probes->nr_cpus; cpu++)
-		sampler->cpus[cpu].wanted = was_used(sampler, cpu);
-	expect_cpus(sampler);
-	for (unsigned int cpu = 0; cpu < sampler->counter->probes->nr_cpus; cpu++)
-		if (!sampler->cpus[cpu].wanted)
-			close_group(sampler, &sampler->cpus[cpu].samples);
+	sampler->reviewed = now;
+	sampler->review_interval += sampler->review_interval / 4;
+	pp_target_expected_cpus(sampler->target, &expected);
+	for (unsigned int i = 0; i < sampler->counter->probes->nr_cpus; i++) {
+		struct cpu *cpu = &sampler->cpus[i];
+
+		if (cpu->wanted && !cpu->used && !cpu->left_once && !pp_cpus_has(&expected, i)) {
+			close_group(sampler, &cpu->samples);
+			cpu->wanted = false;
+			cpu->left_once = true;
+		}
+		cpu->used = false;
+	}
 }
 
 bool pp_sampler_follow_cpus(struct pp_sampler *sampler, bool thorough)
 {
 	bool opened = false;
 
-	if (sampler->target->kind == PP_TARGET_COMMAND)
-		leave_cpus_after_launch(sampler);
 	if (sysconf(_SC_NPROCESSORS_ONLN) != sampler->nr_online) {
 		expect_cpus(sampler);
 		thorough = true;
 	}
 	for (unsigned int i = 0; i < sampler->counter->probes->nr_cpus; i++) {
 		struct cpu *cpu = &sampler->cpus[i];
-		bool arrived = was_used(sampler, i) && !cpu->wanted &&
-			       pp_target_has_cpu(sampler->target, i);
+		bool used = was_used(sampler, i) && pp_target_has_cpu(sampler->target, i);
+		bool arrived = used && !cpu->wanted;
 
-		cpu->wanted |= arrived;
+		cpu->used |= used;
+		cpu->wanted |= used;
 		if (!thorough && !arrived)
 			continue;
 		drop_if_dead(sampler, i);
 		if ((lacks_clocks(sampler, cpu) || lacks_samples(cpu)) && !open_lacking(sampler, i))
 			opened = true;
 	}
+	leave_unused_cpus(sampler);
 	return opened;
 }
 

@@ -291,18 +291,6 @@ GArray *pp_target_threads(const struct pp_target *target)
 	return tids;
 }
 
-/* Adds those of @allowed that are not @avoided, or all if that leaves none. */
-static void add_preferred(struct pp_cpus *cpus, const struct pp_cpus *allowed,
-			  const struct pp_cpus *avoided)
-{
-	struct pp_cpus others;
-
-	CPU_XOR_S(sizeof(others), others.sets, allowed->sets, avoided->sets);
-	CPU_AND_S(sizeof(others), others.sets, others.sets, allowed->sets);
-	CPU_OR_S(sizeof(*cpus), cpus->sets, cpus->sets,
-		 pp_cpus_count(&others) ? others.sets : allowed->sets);
-}
-
 static void add_cpus(const struct pp_target *target, struct pp_cpus *cpus,
 		     const struct pp_cpus *avoided)
 {
@@ -321,7 +309,7 @@ static void add_cpus(const struct pp_target *target, struct pp_cpus *cpus,
 						  pp_target_threads(target);
 	for (unsigned int i = 0; i < tids->len; i++)
 		if (!sched_getaffinity(g_array_index(tids, pid_t, i), sizeof(own), own.sets))
-			add_preferred(cpus, &own, avoided);
+			pp_cpus_add_preferred(cpus, &own, avoided);
 }
 
 void pp_target_usable_cpus(const struct pp_target *target, struct pp_cpus *cpus)
@@ -348,13 +336,12 @@ void pp_target_expected_cpus(const struct pp_target *target, struct pp_cpus *cpu
 {
 	struct pp_cpus isolated = {}, cpuset = {};
 
-	pp_cpus_read(&isolated, "isolated");
-	pp_cpus_read(&isolated, "nohz_full");
+	pp_cpus_read_isolated(&isolated);
 	add_cpus(target, cpus, &isolated);
 	/* An empty cgroup has no thread to ask. */
 	if (target->kind == PP_TARGET_CGROUP && !pp_cpus_count(cpus)) {
 		add_cpuset(&cpuset, target->name);
-		add_preferred(cpus, &cpuset, &isolated);
+		pp_cpus_add_preferred(cpus, &cpuset, &isolated);
 	}
 }
 
