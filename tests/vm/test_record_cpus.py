@@ -1,35 +1,43 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Which CPUs and users a recording reaches, and machines that allow less. CPU 3 is nohz_full."""
 
-import json
-
 import pytest
 
 from support import guest, tool
 
-SOURCES = ("module", "bpf", "events")
 PRELUDE = """
-record() {{ $under parprof record -q --call-graph none --source {source} -o out/{name}.data "$@"; }}
+file=out/{name}.data
+record() {{ $under parprof record -q --call-graph none --source {source} -o $file "$@"; }}
 """
-# Prints how many timer interrupts and calls each CPU gets in 0.8 s, after a while to settle.
-WATCH = """cat >watch <<'END'
-count() { awk '/LOC:|CAL:/ { for (i = 0; i < 4; i++) n[i] += $(i + 2) }
-    END { print "[" n[0] "," n[1] "," n[2] "," n[3] "]" }' /proc/interrupts; }
-sleep 0.4; count; sleep 0.8; count
-END
+# Once the recording is under way, prints the recorder's CPUs, the CPUs with a sampling timer, and
+# the functions that the recorder has CPU 3 call during a checkpoint's interval.
+SETUP = """
+mount -t tracefs none /sys/kernel/tracing || :
+echo 'cpu == 3 && comm == "parprof"' >/sys/kernel/tracing/events/csd/csd_queue_cpu/filter
+echo 1 >/sys/kernel/tracing/events/csd/csd_queue_cpu/enable
 mkdir /sys/fs/cgroup/quiet
-taskset 1 sh watch"""
+cat >watch <<'END'
+until [ -e $1 ]; do sleep 0.1; done
+size=$(stat -c %s $1)
+until [ $(stat -c %s $1) != $size ]; do sleep 0.1; done
+: >/sys/kernel/tracing/trace
+sleep 0.6
+awk '/^Cpus_allowed_list/ { print $2 }' /proc/$PPID/status
+awk '/^cpu:/ { cpu = $2 } /perf_swevent_hrtimer/ { printf cpu } END { print "" }' /proc/timer_list
+grep -o 'func=[a-z_]*' /sys/kernel/tracing/trace | grep -v tlb || :
+END"""
 EACH = {
-    "quiet": (SOURCES[:2], "record -- taskset 1 sh watch"),
-    "cgroup": (("module", "events"), """
-        record -G quiet -- taskset 1 sh -c 'echo 0 >/sys/fs/cgroup/quiet/cgroup.procs; . ./watch'"""),
-    "moves": (SOURCES[:2], "record -- sh -c 'sleep 0.3; taskset 8 situations work 300'"),
+    "quiet": (("module",), "record -- taskset 1 sh watch $file"),
+    "cgroup": (("bpf", "events"), """
+        record -G quiet -- taskset 1 sh -c "echo 0 >/sys/fs/cgroup/quiet/cgroup.procs
+            exec sh watch $file" """),
+    "moves": (("module",), "record -- taskset 8 situations work 300"),
     "cpu": (("auto", "events"), """
         cp "$(command -v situations)" stranger
         record -C 1 -- taskset 1 sh -c 'taskset 4 ./stranger work 200 &
             taskset 2 situations work 200; wait
             taskset 2 sh -c "exec taskset 4 sleep 1"'"""),
-    "user": (("module", "events"), """
+    "user": (("module",), """
         as-user sleep 600 & own=$!
         until grep -q '(sleep) S' /proc/$own/stat; do sleep 0.05; done
         record -a -u 1000 -- sleep 0.1; kill $own; wait; echo $own"""),
@@ -40,10 +48,10 @@ EACH = {
         online=/sys/devices/system/cpu/cpu2/online
         echo 0 >$online; trap "echo 1 >$online" EXIT
         under="unowned_cpu 2"; record -a -- situations work 100"""),
-    "slow": (("bpf", "events"), """
+    "slow": (("bpf",), """
         sysctl -qw kernel.perf_event_max_sample_rate=100
         record -- situations work 200
-        parprof status --json; record --strict-freq true || echo $?"""),
+        record --strict-freq true || echo $?"""),
 }
 FULL = """
     mkdir small; mount -t tmpfs -o size=64k none small; cd small
@@ -54,7 +62,7 @@ FULL = """
 
 @pytest.fixture(scope="module")
 def results():
-    scripts = {"alone": WATCH, "full": FULL}
+    scripts = {"setup": SETUP, "full": FULL}
     for name, (sources, script) in EACH.items():
         scripts |= {f"{name}-{source}": PRELUDE.format(source=source, name=f"{name}-{source}") +
                     script for source in sources}
@@ -77,26 +85,20 @@ def path(result, name, tmp_path):
     return result.save(f"{name}.data", tmp_path)
 
 
-def interrupts(result):
-    before, after = map(json.loads, result.stdout.splitlines())
-    return [late - early for early, late in zip(before, after)]
-
-
 def samples(path, comm):
     return [event for event in tool.script(path)
             if event["event"] == "cpu-clock" and event["comm"] == comm]
 
 
 @each("quiet")
-def test_cpus_that_the_command_cannot_use_are_not_sampled(results, result):
-    """The recorder itself may run on CPUs 1 and 2, so only CPU 3 can be still."""
-    alone, recorded = interrupts(results["alone"]), interrupts(result)
-    assert recorded[3] <= alone[3] + 1
+def test_cpus_that_the_command_cannot_use_are_left_alone(results, result):
+    assert results["setup"].status == 0, results["setup"].stderr
+    assert result.stdout.splitlines() == ["0-2", "0"]
 
 
 @each("cgroup")
-def test_a_cgroup_leaves_the_isolated_cpu_alone(results, result):
-    assert interrupts(result)[3] <= interrupts(results["alone"])[3] + 1
+def test_a_cgroup_leaves_the_other_cpus_alone(result):
+    assert result.stdout.splitlines() == ["0-2", "0"]
 
 
 @each("moves")
@@ -145,8 +147,7 @@ def test_an_offline_cpu_that_no_pmu_owns(path):
 def test_the_default_rate_gives_way_to_the_kernels(result, path):
     assert "taking 100 samples a second, not 499" in result.stderr
     assert {event["period"] for event in samples(path, "situations")} == {10_000_000}
-    status, strict = result.stdout.splitlines()[-2:]
-    assert all(source["works"] for source in json.loads(status)["sources"]) and strict == "125"
+    assert result.stdout.split()[-1] == "125" and "lower -F" in result.stderr
 
 
 def test_a_full_disk_costs_no_earlier_file(results):

@@ -237,7 +237,6 @@ void pp_recorder_connect(struct pp_recorder *recorder, struct pp_source *source,
 		recorder->cgroup = g_strdup(target->name);
 	else if (target->nr_pids)
 		recorder->cgroup = pp_cgroup_of(target->pids[0]);
-	recorder->throttled_before = pp_cgroup_throttled(recorder->cgroup);
 }
 
 static void drain(struct pp_recorder *recorder, enum pp_drain reason)
@@ -252,6 +251,7 @@ void pp_recorder_run(struct pp_recorder *recorder)
 	struct pp_run *run = recorder->run;
 	bool full;
 
+	recorder->throttled_before = pp_cgroup_throttled(recorder->cgroup);
 	recorder->cpu_before = own_cpu_time();
 	do {
 		now = pp_now();
