@@ -9,21 +9,23 @@ PRELUDE = """
 file=out/{name}.data
 record() {{ $under parprof record -q --call-graph none --source {source} -o $file "$@"; }}
 """
-# Once the recording is under way, prints the recorder's CPUs, the CPUs with a sampling timer, and
-# the functions that the recorder has CPU 3 call during a checkpoint's interval.
+# `watch` runs on CPU 0. It prints the recorder's CPUs, any others that still have a sampling timer,
+# and the functions that the recorder has CPU 3 call between two checkpoints.
 SETUP = """
 mount -t tracefs none /sys/kernel/tracing || :
 echo 'cpu == 3 && comm == "parprof"' >/sys/kernel/tracing/events/csd/csd_queue_cpu/filter
 echo 1 >/sys/kernel/tracing/events/csd/csd_queue_cpu/enable
 mkdir /sys/fs/cgroup/quiet
 cat >watch <<'END'
+sampled() {
+    awk '/^cpu:/ { cpu = $2 } /perf_swevent_hrtimer/ && cpu { print cpu }' /proc/timer_list
+}
 until [ -e $1 ]; do sleep 0.1; done
-size=$(stat -c %s $1)
-until [ $(stat -c %s $1) != $size ]; do sleep 0.1; done
+for tenth in $(seq ${2:-100}); do [ "$(sampled)" ] || break; sleep 0.1; done
 : >/sys/kernel/tracing/trace
-sleep 0.6
+sleep 1
 awk '/^Cpus_allowed_list/ { print $2 }' /proc/$PPID/status
-awk '/^cpu:/ { cpu = $2 } /perf_swevent_hrtimer/ { printf cpu } END { print "" }' /proc/timer_list
+sampled
 grep -o 'func=[a-z_]*' /sys/kernel/tracing/trace | grep -v tlb || :
 END"""
 EACH = {
@@ -31,6 +33,7 @@ EACH = {
     "cgroup": (("bpf", "events"), """
         record -G quiet -- taskset 1 sh -c "echo 0 >/sys/fs/cgroup/quiet/cgroup.procs
             exec sh watch $file" """),
+    "asked": (("bpf",), "record -C 3 -- taskset 1 sh watch $file 1"),
     "moves": (("module",), "record -- taskset 8 situations work 300"),
     "cpu": (("auto", "events"), """
         cp "$(command -v situations)" stranger
@@ -93,12 +96,18 @@ def samples(path, comm):
 @each("quiet")
 def test_cpus_that_the_command_cannot_use_are_left_alone(results, result):
     assert results["setup"].status == 0, results["setup"].stderr
-    assert result.stdout.splitlines() == ["0-2", "0"]
+    assert result.stdout.splitlines() == ["0-2"]
 
 
 @each("cgroup")
 def test_a_cgroup_leaves_the_other_cpus_alone(result):
-    assert result.stdout.splitlines() == ["0-2", "0"]
+    assert result.stdout.splitlines() == ["0-2"]
+
+
+@each("asked")
+def test_an_isolated_cpu_that_was_asked_for_is_sampled(result):
+    recorder, sampled, *calls = result.stdout.splitlines()
+    assert (recorder, sampled) == ("0-2", "3") and calls
 
 
 @each("moves")

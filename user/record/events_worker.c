@@ -4,6 +4,7 @@
 #include "perf/order.h"
 #include "perf/stack.h"
 #include "perf/waits.h"
+#include "record/events_elsewhere.h"
 #include "record/events_proc.h"
 #include "record/events_residents.h"
 #include "record/events_worker.h"
@@ -21,6 +22,7 @@ struct pp_events_worker {
 	struct pp_order order;
 	uint64_t last_fed; /* the time of the last record that went into it */
 	struct pp_converter *converter;
+	struct pp_elsewhere elsewhere;
 
 	struct pp_residents *residents; /* until the replay begins */
 	uint64_t surveyed; /* when /proc was last read */
@@ -40,6 +42,7 @@ struct pp_events_worker *pp_events_worker_new(const struct pp_watch *watch, uint
 	worker->realtime_offset = g_get_real_time() * PP_USEC - pp_now();
 	worker->residents = pp_residents_find(watch->target, watch->features & PP_HAS_WAIT_STACKS);
 	worker->execing = g_hash_table_new(NULL, NULL);
+	pp_elsewhere_init(&worker->elsewhere);
 	return worker;
 }
 
@@ -50,6 +53,7 @@ void pp_events_worker_free(struct pp_events_worker *worker)
 	pp_order_clear(&worker->order);
 	g_clear_pointer(&worker->residents, pp_residents_free);
 	g_hash_table_unref(worker->execing);
+	pp_elsewhere_clear(&worker->elsewhere);
 	g_free(worker);
 }
 
@@ -77,14 +81,15 @@ static void discover(void *context, struct pp_task *task)
 {
 	struct pp_events_worker *worker = context;
 	bool command = worker->target->kind == PP_TARGET_COMMAND;
+	g_autofree char *known = pp_elsewhere_arrive(&worker->elsewhere, task->info.tid);
 	struct pp_proc_thread thread;
-	const char *comm = NULL;
+	const char *comm = known;
 
 	if (command && task->info.tid == (uint32_t)worker->target->pids[0])
 		task->info.flags |= PP_THREAD_ROOT;
 	if (worker->event->header.type == PERF_RECORD_COMM)
 		comm = worker->event->comm;
-	else if (pp_proc_read_thread(task->info.tid, &thread))
+	else if (!known && pp_proc_read_thread(task->info.tid, &thread))
 		comm = thread.comm;
 	pp_resident_identify(&worker->converter->tasks, task, comm, !command);
 }
@@ -194,30 +199,13 @@ static bool has_ended(const struct pp_events_worker *worker)
 	return !g_hash_table_size(tasks->by_tid);
 }
 
-/*
- * With -C, a thread that shows up on another CPU has left the target, though its process may not
- * have. Returns false if the record matters just as it would on one of the chosen CPUs.
- */
-static bool take_from_other_cpu(struct pp_converter *converter, const struct pp_perf_event *event)
-{
-	struct pp_task *task = pp_tasks_find(&converter->tasks, event->tid);
-	uint32_t type = event->header.type;
-
-	if (type == PERF_RECORD_MMAP2)
-		return !pp_tasks_count_threads(&converter->tasks, event->pid);
-	if (type == PERF_RECORD_SWITCH_CPU_WIDE && task) {
-		pp_convert_advance(converter, event->time);
-		pp_convert_exit(converter, task, PP_EXIT_LEFT);
-	}
-	return type != PERF_RECORD_LOST;
-}
-
 static void take_event(struct pp_events_worker *worker, struct pp_perf_event *event,
 		       enum pp_lane lane)
 {
 	struct pp_converter *converter = worker->converter;
 
-	if (!pp_target_has_cpu(worker->target, event->cpu) && take_from_other_cpu(converter, event))
+	if (!pp_target_has_cpu(worker->target, event->cpu) &&
+	    pp_elsewhere_take(&worker->elsewhere, converter, event))
 		return;
 	worker->event = event;
 	pp_sym_set_time(worker->stream->sym, event->time);
