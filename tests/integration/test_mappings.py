@@ -30,20 +30,20 @@ def libraries(tmp_path_factory):
 
 
 @pytest.mark.parametrize("start, options, steps", [
-    (live.record, BPF, "mmap query pause impostor mmap query pause"),
-    (live.record, EVENTS, "mremap query pause impostor mremap query pause"),
-    (live.record, BPF, "query pause impostor mremap query pause"),
-    (live.record, EVENTS, "all memfd query pause impostor memfd query pause"),
-    (live.attach, EVENTS, "mmap pause query pause impostor mmap query pause"),
-    (live.attach, BPF, "all mremap pause query pause impostor mremap query pause"),
+    (live.record, BPF, "mmap query rest impostor mmap query pause"),
+    (live.record, EVENTS, "mremap query rest impostor mremap query pause"),
+    (live.record, BPF, "query rest impostor mremap query pause"),
+    (live.record, EVENTS, "all memfd query rest impostor memfd query pause"),
+    (live.attach, EVENTS, "mmap pause query rest impostor mmap query pause"),
+    (live.attach, BPF, "all mremap pause query rest impostor mremap query pause"),
 ])
 def test_moved_code_keeps_its_names_and_other_code_does_not_get_them(data, start, options, steps):
     check_moved_code(data, start, options, REMAPPER, steps)
 
 
 @pytest.mark.parametrize("start, steps", [
-    (live.record, "all memfd query pause impostor memfd query pause"),
-    (live.attach, "all mremap pause query pause impostor memfd query pause"),
+    (live.record, "all memfd query rest impostor memfd query pause"),
+    (live.attach, "all mremap pause query rest impostor memfd query pause"),
 ])
 def test_moved_code_that_starts_with_the_files_headers(data, start, steps):
     """The copy then looks like an ELF file, and only the data's mapping tells whose it is."""
@@ -57,7 +57,7 @@ def check_moved_code(data, start, options, program, steps):
     with start(data, program, *steps.split(), options=options) as recording:
         if start is live.attach:
             recording.resume()
-        for callee in ("in_query", "in_impostor"):
+        for callee in ("at_rest", "in_impostor"):
             recording.wait_for(callee)
             recording.resume()
     assert any(";main;take_steps;run_query;in_query;" in path

@@ -142,6 +142,17 @@ START_TEST(what_the_times_cannot_tell_is_unsure)
 }
 END_TEST
 
+START_TEST(a_line_is_late_only_if_its_write_surely_was)
+{
+	struct pp_jit_function function;
+
+	start();
+	append("10 8 a\n20 8 b\n", 200, 300);
+	ck_assert(pp_jitmap_find(map, 0x10, 199, &function) && function.late);
+	ck_assert(pp_jitmap_find(map, 0x10, 250, &function) && !function.late);
+}
+END_TEST
+
 START_TEST(an_earlier_program_has_no_say)
 {
 	struct pp_write writes[3];
@@ -201,5 +212,5 @@ END_TEST
 
 UNIT_MAIN("jit", lines_as_runtimes_and_editors_write_them, a_map_grows_and_is_rewritten,
 	  the_past_agrees_with_an_array, what_the_times_cannot_tell_is_unsure,
-	  an_earlier_program_has_no_say, nor_has_a_later_one,
-	  half_a_name_from_a_killed_writer_is_no_name, an_endless_map_is_cut)
+	  a_line_is_late_only_if_its_write_surely_was, an_earlier_program_has_no_say,
+	  nor_has_a_later_one, half_a_name_from_a_killed_writer_is_no_name, an_endless_map_is_cut)

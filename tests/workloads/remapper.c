@@ -12,6 +12,7 @@
  *   storm:N               maps and unmaps a page of code N times
  *   threads:N             starts N idle threads; the last one takes the remaining steps
  *   pause                 prints the pid, and waits for a line
+ *   rest                  waits for a line in at_rest()
  */
 #include <dlfcn.h>
 #include <poll.h>
@@ -43,6 +44,11 @@ NAMED void in_impostor(void)
 NAMED void in_library(void)
 {
 	nap(20 * MSEC);
+}
+
+NAMED void at_rest(void)
+{
+	must(getchar() == '\n');
 }
 
 OWN_PAGE void run_query(void (*ours)(void), void (*theirs)(void))
@@ -132,6 +138,8 @@ static void *take_steps(void *steps)
 				start_thread(idle, NULL);
 			pthread_join(start_thread(take_steps, step + 1), NULL);
 			break;
+		} else if (is(*step, "rest")) {
+			at_rest();
 		} else if (is(*step, "pause")) {
 			must(dprintf(1, "%d\n", getpid()) && getchar() == '\n');
 		} else {

@@ -80,10 +80,10 @@ static void check_code(void *key, void *unused, void *sym)
 
 static void check_all_code(struct pp_sym *sym)
 {
-	uint64_t start = pp_now();
+	uint64_t now = pp_now(), start = pp_thread_cpu_time();
 
 	g_hash_table_foreach(sym->fileless->pending, check_code, sym);
-	sym->fileless->next_check = start + CHECK_INTERVAL(pp_now() - start);
+	sym->fileless->next_check = now + CHECK_INTERVAL(pp_thread_cpu_time() - start);
 }
 
 static uint32_t ticket_for(struct pp_sym *sym, const struct pending *key)

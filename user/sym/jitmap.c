@@ -26,6 +26,7 @@ struct function {
 	uint32_t write;
 	uint64_t start;
 	uint64_t earliest, latest; /* when it took its place */
+	uint64_t written; /* its line, at the earliest */
 	GArray *replaced; /* the struct pp_range that it covered, in order, or NULL */
 	bool forgetful; /* it did replace something */
 	char name[];
@@ -165,6 +166,7 @@ static void parse_line(struct pp_jitmap *map, bool last)
 	function->write = map->nr_writes;
 	function->start = range.start;
 	function->earliest = last && !map->buffered ? map->write.earliest : map->previous;
+	function->written = map->write.earliest;
 	function->latest = map->write.latest;
 	memcpy(function->name, at, length);
 	map->bytes += length + ENTRY_OVERHEAD;
@@ -335,7 +337,7 @@ bool pp_jitmap_find(struct pp_jitmap *map, uint64_t addr, uint64_t time,
 		oldest = older;
 	}
 	found->start = oldest->start;
-	found->late = oldest->latest > time;
+	found->late = oldest->written > time;
 	for (const struct function *function = range->value; function != oldest;
 	     function = predecessor(function, addr)) {
 		if (function->earliest <= time || function->write == oldest->write)

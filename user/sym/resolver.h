@@ -64,4 +64,13 @@ static inline uint64_t pp_sym_time(const struct pp_sym *sym)
 	return sym->time ?: sym->live ? pp_now() : 0;
 }
 
+/* For what work costs, which the time that passes overstates on a busy machine. */
+static inline uint64_t pp_thread_cpu_time(void)
+{
+	struct timespec ts;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &ts);
+	return ts.tv_sec * PP_SEC + ts.tv_nsec;
+}
+
 #endif

@@ -194,9 +194,9 @@ void pp_scan_if_due(struct pp_process *process)
 		due += POLL_INTERVAL(due - MIN(due, process->generated));
 	if (!sym->live || (!sym->polls && !process->generated) || time <= due)
 		return;
-	start = pp_now();
+	start = pp_thread_cpu_time();
 	scan(process, false);
-	sym->next_poll = start + POLL_PAUSE(pp_now() - start);
+	sym->next_poll = process->polled + POLL_PAUSE(pp_thread_cpu_time() - start);
 }
 
 void pp_scan_inherit(struct pp_process *child, const struct pp_process *parent)
