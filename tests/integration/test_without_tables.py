@@ -33,17 +33,17 @@ OPAQUE void at_exit(void) { nap(); }
 OPAQUE void time_out(void) { poll(0, 0, 60); }
 int main(void)
 {
-	int pair[2] = { 0 };
-	pthread_t thread;
+    int pair[2] = { 0 };
+    pthread_t thread;
 
-	time_out();
-	qsort(pair, 2, sizeof(*pair), compare);
-	signal(SIGUSR1, on_signal);
-	raise(SIGUSR1);
-	pthread_create(&thread, 0, in_thread, 0);
-	pthread_join(thread, 0);
-	atexit(at_exit);
-	return 0;
+    time_out();
+    qsort(pair, 2, sizeof(*pair), compare);
+    signal(SIGUSR1, on_signal);
+    raise(SIGUSR1);
+    pthread_create(&thread, 0, in_thread, 0);
+    pthread_join(thread, 0);
+    atexit(at_exit);
+    return 0;
 }
 """
 OURS = ["main", "nap", "on_signal", "compare", "in_thread", "at_exit", "time_out"]

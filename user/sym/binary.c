@@ -9,14 +9,31 @@
 
 static const char plt_name[] = "[plt]";
 
+/* libdw hands out strings that run off the end of a damaged section. */
+static void terminate_strings(const struct pp_image *image)
+{
+	static const char *const sections[] = { ".debug_str", ".debug_line_str", ".debug_info" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+		Elf_Data *data = pp_image_data(image, sections[i]);
+
+		if (data && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+}
+
 static Dwarf *begin_dwarf(struct pp_binary *binary, struct pp_image *image)
 {
+	Dwarf *dwarf;
+
 	/* Otherwise libdw opens the linked file itself, even if it is a FIFO. */
 	for (Elf_Scn *link; (link = pp_image_section(image, ".gnu_debugaltlink", NULL));)
 		pp_image_hide(link);
 	binary->bytes += image->dwarf_bytes;
 	pp_image_inflate(image);
-	return dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	terminate_strings(image);
+	return dwarf;
 }
 
 static void load_dwarf(struct pp_binary *binary, const struct pp_debug_search *search, size_t room)

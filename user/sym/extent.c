@@ -64,7 +64,7 @@ uint64_t pp_code_extent(struct pp_code *code, uint64_t start, uint64_t limit)
 {
 	uint64_t size = MIN(limit - start, MAX_EXTENT), end = start;
 	g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint64_t));
-	g_autofree uint8_t *marks = g_malloc0(size);
+	uint8_t *marks = g_malloc0(size);
 	struct survey survey = { code, start, size, marks, pending };
 	struct pp_insn insn;
 
@@ -79,5 +79,6 @@ uint64_t pp_code_extent(struct pp_code *code, uint64_t start, uint64_t limit)
 		at += insn.length;
 		end = ours ? at : end;
 	}
+	g_free(marks);
 	return MIN(end, limit);
 }

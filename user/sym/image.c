@@ -272,8 +272,9 @@ static void inflate_zstd(struct pp_image *image, Elf_Scn *section, GElf_Shdr *he
 {
 	size_t skip = gelf_fsize(image->elf, ELF_T_CHDR, 1, EV_CURRENT);
 	Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
-	g_autofree char *bytes = g_malloc(size);
+	char *bytes = g_malloc(size);
 
+	g_ptr_array_add(image->inflated, bytes);
 	if (!data || !raw || !size ||
 	    ZSTD_decompress(bytes, size, (char *)raw->d_buf + skip, raw->d_size - skip) != size) {
 		pp_image_hide(section);
@@ -285,7 +286,6 @@ static void inflate_zstd(struct pp_image *image, Elf_Scn *section, GElf_Shdr *he
 	data->d_type = raw->d_type = ELF_T_BYTE;
 	header->sh_flags &= ~SHF_COMPRESSED;
 	gelf_update_shdr(section, header);
-	g_ptr_array_add(image->inflated, g_steal_pointer(&bytes));
 }
 
 void pp_image_inflate(struct pp_image *image)

@@ -118,10 +118,12 @@ static uint32_t written_registers(const struct decoded *d)
 	uint32_t mask = 0;
 
 	for (const ZydisDecodedOperand *op = d->ops; op < d->ops + d->insn.operand_count; op++) {
-		if (op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-		    number(d, enclosing(d, op->reg.value)) != PP_NO_REG)
-			mask |= 1U << number(d, enclosing(d, op->reg.value));
+		bool written = op->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+			       op->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+		uint8_t reg = written ? number(d, enclosing(d, op->reg.value)) : PP_NO_REG;
+
+		if (reg != PP_NO_REG)
+			mask |= 1U << reg;
 	}
 	return mask;
 }

@@ -64,7 +64,7 @@ static struct pp_image *unpin(struct pp_object *object)
 
 static void close_code(struct pp_object *object)
 {
-	if (g_queue_remove(&object->cache->open, object))
+	if (object->binary && g_queue_remove(&object->cache->open, object))
 		pp_code_close(object->binary->code);
 	object->code_lost = false;
 }
