@@ -13,6 +13,7 @@
 #include "base/progress.h"
 #include "file/writer.h"
 #include "record/cgroup.h"
+#include "record/late_names.h"
 #include "record/recorder.h"
 
 /* Each poll preempts the target and finds cold caches, so a long run gets a coarser timeline. */
@@ -137,8 +138,7 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 		record.end.flags |= recorder->end_flags;
 	}
 	if (record.type == PP_REC_CHECKPOINT || record.type == PP_REC_END) {
-		err = pp_sym_put_names(recorder->sym, pp_writer_sink(recorder->writer), record.time,
-				       record.type == PP_REC_END);
+		err = pp_put_late_names(recorder->sym, pp_writer_sink(recorder->writer), &record);
 		if (err)
 			return err;
 	}

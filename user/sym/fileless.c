@@ -178,8 +178,8 @@ static gboolean settle(void *key, void *unused, void *data)
 	if (answer.held_back && pending->held_back)
 		return false;
 	frame = named_frame(pending->pc, &answer);
-	pp_late_name(settling->namer, pending->ticket,
-		     pp_stacks_push(stacks, NULL, pp_stacks_frame(stacks, &frame)));
+	settling->namer->name(settling->namer, pending->ticket,
+			      pp_stacks_push(stacks, NULL, pp_stacks_frame(stacks, &frame)));
 	return true;
 }
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/clock.h"
-#include "file/records.h"
 #include "sym/fileless.h"
 
 #define MAX_TICKETS_FOR_OBJECT 100000
@@ -37,17 +36,6 @@ uint32_t pp_late_ticket(struct pp_sym *sym)
 	return sym->late->last_ticket < UINT32_MAX ? ++sym->late->last_ticket : 0;
 }
 
-static void put(struct pp_namer *namer, struct pp_record record)
-{
-	record.time = namer->time;
-	namer->err = namer->err ?: pp_sink_put(namer->sink, &record);
-}
-
-void pp_late_name(struct pp_namer *namer, uint32_t ticket, const struct pp_stack *stack)
-{
-	put(namer, (struct pp_record){ .type = PP_REC_NAME, .name = { ticket, stack } });
-}
-
 const struct pp_frame *pp_late_site_frame(struct pp_sym *sym, const struct pp_site *site)
 {
 	GHashTable *tickets = g_hash_table_lookup(sym->late->waiting, site->object);
@@ -82,7 +70,7 @@ static void name_sites(struct pp_sym *sym, struct pp_namer *namer, struct pp_obj
 		stack = pp_stacks_push(sym->stacks, NULL, site->frame);
 		for (unsigned int i = site->nr_inlined; i--;)
 			stack = pp_stacks_push(sym->stacks, stack, site->inlined[i]);
-		pp_late_name(namer, GPOINTER_TO_UINT(ticket), stack);
+		namer->name(namer, GPOINTER_TO_UINT(ticket), stack);
 	}
 }
 
@@ -115,7 +103,7 @@ static void note_missing(struct pp_sym *sym, struct pp_namer *namer)
 		"debuginfod was too slow, so names may be missing in %s%s. Run 'debuginfod-find debuginfo' on %s before recording, or unset DEBUGINFOD_URLS.",
 		path, more ?: "", others ? "each" : "it");
 
-	put(namer, (struct pp_record){ .type = PP_REC_NOTE, .note.text = text });
+	namer->note(namer, text);
 	for (const GList *link = objects; link; link = link->next) {
 		struct pp_object *object = link->data;
 
@@ -125,18 +113,16 @@ static void note_missing(struct pp_sym *sym, struct pp_namer *namer)
 	}
 }
 
-int pp_sym_put_names(struct pp_sym *sym, struct pp_sink *sink, uint64_t time, bool last)
+void pp_sym_put_names(struct pp_sym *sym, struct pp_namer *namer, bool last)
 {
-	struct pp_namer namer = { .sink = sink, .time = time };
 	uint64_t deadline = pp_now() + PATIENCE;
 
-	pp_fileless_settle(sym, &namer, last);
-	settle_downloads(sym, &namer);
+	pp_fileless_settle(sym, namer, last);
+	settle_downloads(sym, namer);
 	for (bool patient = last; patient && g_hash_table_size(sym->late->waiting);) {
 		patient = pp_debuginfod_wait(pp_objects_servers(sym->objects), deadline, SILENCE);
-		settle_downloads(sym, &namer);
+		settle_downloads(sym, namer);
 	}
 	if (last && g_hash_table_size(sym->late->waiting))
-		note_missing(sym, &namer);
-	return namer.err;
+		note_missing(sym, namer);
 }

@@ -8,18 +8,10 @@
 
 #include "sym/site.h"
 
-/* Where NAME records go. */
-struct pp_namer {
-	struct pp_sink *sink;
-	uint64_t time;
-	int err;
-};
-
 struct pp_late *pp_late_new(void);
 void pp_late_free(struct pp_late *late);
 
 uint32_t pp_late_ticket(struct pp_sym *sym);
-void pp_late_name(struct pp_namer *namer, uint32_t ticket, const struct pp_stack *stack);
 
 /* Stands for all the frames of @site, which has been named and whose object awaits a download. */
 const struct pp_frame *pp_late_site_frame(struct pp_sym *sym, const struct pp_site *site);

@@ -90,7 +90,14 @@ struct pp_raw_stack {
 	const void *stack; /* a copy from the stack pointer upwards, at any alignment */
 };
 
-struct pp_sink;
+/* Takes the names that become known after their frames were handed out. */
+struct pp_namer {
+	/* @stack replaces each frame that has @ticket. */
+	void (*name)(struct pp_namer *namer, uint32_t ticket, const struct pp_stack *stack);
+	/* Tells the user of names that did not come. */
+	void (*note)(struct pp_namer *namer, const char *text);
+};
+
 struct pp_sym;
 
 struct pp_sym *pp_sym_new(struct pp_stacks *stacks, const struct pp_sym_options *options);
@@ -146,10 +153,7 @@ const char *pp_sym_kernel_name(struct pp_sym *sym, uint64_t addr);
  */
 const struct pp_stack *pp_sym_stack(struct pp_sym *sym, uint32_t pid,
 				    const struct pp_raw_stack *raw);
-/*
- * Gives @sink a NAME record of @time for each earlier frame whose name has become known. The @last
- * call waits a little for debug files that are on their way. Returns the sink's error, if any.
- */
-int pp_sym_put_names(struct pp_sym *sym, struct pp_sink *sink, uint64_t time, bool last);
+/* The @last call waits a little for debug files that are on their way. */
+void pp_sym_put_names(struct pp_sym *sym, struct pp_namer *namer, bool last);
 
 #endif
