@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A CPU that runs no member is left alone. The kernel has its own reasons to call a CPU now and then,
- * so these ask that it be called far less than once a round.
+ * A CPU that runs no member is left alone. The kernel has its own reasons to call a CPU, but the
+ * module would call it in every round, and so one round without a call clears the module.
  */
 #include "lab.h"
 
@@ -25,10 +25,34 @@ static uint64_t calls_received(void)
 	return count;
 }
 
+static void expect_a_quiet_round(void (*round)(void))
+{
+	uint64_t calls = 1;
+
+	for (int i = 0; i < ROUNDS && calls; i++) {
+		uint64_t before = calls_received();
+
+		round();
+		calls = calls_received() - before;
+	}
+	expect(calls, 0);
+}
+
+static void be_refused(void)
+{
+	struct perf_event_attr plain = attr_of("wall", 0), global = plain;
+	int cgroup = cgroup_open("");
+
+	global.config |= PARPROF_CONFIG_GLOBAL;
+	expect(open_attr(plain, -1, QUIET_CPU, -1, 0), -EACCES);
+	expect(open_attr(global, -1, QUIET_CPU, -1, 0), -EACCES);
+	expect(open_attr(plain, cgroup, QUIET_CPU, -1, PERF_FLAG_PID_CGROUP), -EACCES);
+	close(cgroup);
+}
+
 /* perf refuses an ordinary user's CPU-wide event only after the module has seen it. */
 SCENARIO(quiet_refusal)
 {
-	int cgroup = cgroup_open("");
 	pid_t outsider, child;
 
 	write_file("/proc/sys/kernel/perf_event_paranoid", "2");
@@ -36,26 +60,26 @@ SCENARIO(quiet_refusal)
 	pin_to(0, 0);
 	outsider = spinner(QUIET_CPU);
 	in_child(child) {
-		struct perf_event_attr plain = attr_of("wall", 0), global = plain;
-		uint64_t before = calls_received();
-
 		become(USER);
-		global.config |= PARPROF_CONFIG_GLOBAL;
-		for (int i = 0; i < ROUNDS; i++) {
-			expect(open_attr(plain, -1, QUIET_CPU, -1, 0), -EACCES);
-			expect(open_attr(global, -1, QUIET_CPU, -1, 0), -EACCES);
-			expect(open_attr(plain, cgroup, QUIET_CPU, -1, PERF_FLAG_PID_CGROUP),
-			       -EACCES);
-		}
-		expect_between(calls_received() - before, 0, ROUNDS / 2);
+		expect_a_quiet_round(be_refused);
 	}
 	reap(child);
 	kill_and_reap(outsider);
 }
 
+static void come_and_go(void)
+{
+	uint32_t contexts = module_info().contexts;
+
+	cgroup_move("quiet", 0);
+	expect(ppnl_destroy(client(), context_of_process(getpid(), false)), 0);
+	expect(ppnl_destroy(client(), context_of_cgroup("quiet")), 0);
+	cgroup_move("quiet-sibling", 0);
+	await(module_info().contexts == contexts);
+}
+
 SCENARIO(quiet_cpus)
 {
-	uint64_t before;
 	pid_t outsider;
 
 	await_nothing_left();
@@ -64,14 +88,6 @@ SCENARIO(quiet_cpus)
 	/* The first context of each kind patches the kernel's text, and that does reach every CPU. */
 	context_of_process(getpid(), false);
 	context_of_cgroup("quiet");
-	cgroup_move("quiet", 0);
-	before = calls_received();
-	for (int i = 0; i < ROUNDS; i++) {
-		expect(ppnl_destroy(client(), context_of_process(getpid(), false)), 0);
-		expect(ppnl_destroy(client(), context_of_cgroup("quiet")), 0);
-		cgroup_move(i % 2 ? "quiet" : "quiet-sibling", 0);
-	}
-	await(module_info().contexts == 2);
-	expect_between(calls_received() - before, 0, ROUNDS / 2);
+	expect_a_quiet_round(come_and_go);
 	kill_and_reap(outsider);
 }
