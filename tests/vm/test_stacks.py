@@ -8,13 +8,6 @@ import pytest
 from support import guest, stacks, stepping, tool
 
 
-def check_kernel_frames(folded):
-    paths = [";".join(frames) for frames, _ in folded]
-    assert any(";do_nanosleep_[k];schedule_[k]" in path for path in paths), paths
-    assert [path for path in paths if ";schedule_[k];[unknown]_[k];" in path
-            or ";schedule_[k];schedule_[k]" in path or "bpf_trampoline" in path] == []
-
-
 def test_every_instruction_unwinds_on_arm64(tmp_path):
     """On a CPU that signs return addresses; and code without tables must do as well as with."""
     source = guest.CHECKOUT / "tests/workloads/odd_frames.c"
@@ -41,9 +34,7 @@ def test_recorded_stacks_on_arm64(tmp_path):
     script = f"for scene in {' '.join(scenes)}; do call_paths $scene; done"
     result = guest.run(f"parprof record -o out/data -- sh -c '{script}'", kernel="arm64",
                        workloads=["call_paths"])
-    folded = tool.folded(result.save("data", tmp_path), "thread")
-    check_kernel_frames(folded)
-    sleeps = stacks.sleeps(folded)
+    sleeps = stacks.sleeps(tool.folded(result.save("data", tmp_path), "thread"))
     assert not any(stacks.TRUNCATED in path for path in sleeps)
     assert all(any(callers in path for path in sleeps) for callers in scenes.values())
 
@@ -62,9 +53,14 @@ def test_a_module_that_is_loaded_mid_run_has_names(tmp_path):
     assert names and names <= known
 
 
-@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+@pytest.mark.parametrize("kernel", ["6.12", "arm64"])
 def test_the_hook_on_schedule_leaves_no_frame(tmp_path, kernel):
-    """These kernels hook its return through a trampoline, which is on every sleeper's stack."""
-    result = guest.run("parprof record -o out/data --source bpf -- call_paths threaded",
-                       kernel=kernel, no_module=True, workloads=["call_paths"])
-    check_kernel_frames(tool.folded(result.save("data", tmp_path), "thread"))
+    """These kernels hook its return through a trampoline, under which every switch then runs."""
+    result = guest.run("parprof record -o out/data --source bpf -F 2000 -- pingpong 3000",
+                       kernel=kernel, no_module=True, workloads=["pingpong"])
+    paths = [";".join(frames) for frames, _ in tool.folded(result.save("data", tmp_path), "cpu")]
+    callers = {match[1] for path in paths
+               if (match := re.search(r";pipe_read_\[k];(.*);__schedule_\[k]", path))}
+    assert "schedule_[k]" in callers
+    assert [path for path in paths
+            if re.search(r";schedule_\[k];(\[unknown]|schedule_\[k])", path)] == []

@@ -45,13 +45,15 @@ static uint32_t trampoline_frames(struct pp_sym *sym, const struct pp_raw_stack 
 	const struct pp_kernel_site *site;
 	uint64_t start;
 
-	if (!i || i + 1 == raw->nr_kernel)
+	if (i + 1 == raw->nr_kernel)
 		return 0;
 	site = pp_kernel_site(sym->kernel, raw->kernel[i + 1] - 1);
 	start = site->start;
 	if (!site->name || raw->kernel[i + 1] - start > MAX_FENTRY_OFFSET)
 		return 0;
-	return pp_kernel_site(sym->kernel, raw->kernel[i - 1] - (i > 1))->start == start ? 2 : 1;
+	if (i && pp_kernel_site(sym->kernel, raw->kernel[i - 1] - (i > 1))->start == start)
+		return 2;
+	return 1;
 }
 
 static bool add_kernel_frames(struct pp_sym *sym, const struct pp_raw_stack *raw)
