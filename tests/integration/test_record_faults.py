@@ -96,7 +96,7 @@ def test_a_file_that_cannot_grow():
     with start("bpf", script, wrapper=["prlimit", "--fsize=20000"]) as recorder:
         errors = recorder.communicate()[1]
     assert recorder.returncode == 125 and Path("finished").exists()
-    assert errors.count("cannot write to parprof.data") == 1
+    assert errors.count("cannot write to parprof.data") == 1 and "ran on" not in errors
     assert not tool.report("parprof.data")["complete"]
 
 

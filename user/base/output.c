@@ -134,6 +134,7 @@ static int open_output(struct pp_output *output, const char *path, mode_t mode, 
 		return -errno;
 	if (S_ISDIR(old->st_mode) || g_str_has_suffix(path, "/"))
 		return -EISDIR;
+	output->replaces = S_ISREG(old->st_mode) && old->st_size;
 	return !old->st_mode || S_ISREG(old->st_mode) ? create(output, mode) :
 							open_in_place(output, old);
 }
@@ -186,7 +187,7 @@ int pp_output_open(struct pp_output *output, const char *path, mode_t mode)
 
 	if (err)
 		return complain(output, err);
-	err = S_ISREG(old.st_mode) && old.st_size ? refuse_recording(output) : 0;
+	err = output->replaces ? refuse_recording(output) : 0;
 	if (!err)
 		give_to_sudo_user(output, old.st_mode ? &old : NULL);
 	return err;

@@ -16,6 +16,7 @@ struct pp_output {
 	int fd;
 	char *path;
 	bool in_place; /* it is no file of our making, and has no use for a commit */
+	bool replaces; /* a file that is not empty has its name */
 
 	/* The rest is private. */
 	int directory;

@@ -90,13 +90,17 @@ static bool is_of_witness(struct pp_recorder *recorder, const struct pp_record *
 	return record->thread && record->thread == recorder->witness_thread;
 }
 
-/* @type has been written. With a checkpoint, all before it has reached the file. */
+/*
+ * @type has been written. An earlier file gives way only to data, which reaches the new one with a
+ * checkpoint.
+ */
 static int commit_once_worthwhile(struct pp_recorder *recorder, enum pp_record_type type)
 {
 	int err;
 
 	recorder->has_data |= type == PP_REC_THREAD || type == PP_REC_LEVELS;
-	if (type != PP_REC_CHECKPOINT || !recorder->has_data || recorder->result.kept)
+	if (recorder->result.kept ||
+	    (recorder->output->replaces && !(recorder->has_data && type == PP_REC_CHECKPOINT)))
 		return 0;
 	err = pp_output_commit(recorder->output, true);
 	recorder->result.kept = !err;
@@ -268,7 +272,7 @@ void pp_recorder_run(struct pp_recorder *recorder)
 	} while (!recorder->failed && pp_run_wait(run, full ? -1 : recorder->source->fd,
 						  now + POLL_INTERVAL(now - start)));
 	recorder->source->command_exited = run->exited;
-	if (pp_run_command_runs_on(run))
+	if (!recorder->failed && pp_run_command_runs_on(run))
 		recorder->end_flags = PP_END_COMMAND_RAN_ON;
 	drain(recorder, PP_DRAIN_FINAL);
 }

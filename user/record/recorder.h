@@ -12,7 +12,7 @@ extern const char *const pp_call_graph_names[];
 
 struct pp_recorder_result {
 	bool failed; /* the user has been told */
-	bool kept; /* the file holds data, and has taken its name */
+	bool kept; /* the file has taken its name */
 	uint64_t records, bytes;
 	uint64_t waiting, serial, parallel; /* the time at level 0, 1 and above */
 };
@@ -20,8 +20,8 @@ struct pp_recorder_result {
 struct pp_recorder;
 
 /*
- * Starts the worker, which reads the kernel's symbols. It commits @output once that holds data, so
- * a start that fails costs no earlier recording. Both arguments outlive the recorder.
+ * Starts the worker, which reads the kernel's symbols. It commits @output, but over an earlier file
+ * only once it holds data. Both arguments outlive the recorder.
  */
 struct pp_recorder *pp_recorder_new(struct pp_output *output, struct pp_run *run);
 /* After this, the worker's preparations no longer compete with the target. */
