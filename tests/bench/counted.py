@@ -11,8 +11,9 @@ from bench.running import ours, peer
 from bench.table import print_table
 from support import guest, tool
 
-# The first five seconds use up parprof's allowance of stacks for short runs. All busy time counts,
-# the recorder's too. A real disk would answer in the host's time, so fio gets one with a timer.
+# The first five seconds use up parprof's allowance of stacks for short runs, and let it meet all the
+# code. All busy time counts, the recorder's too.
+# A real disk would answer in the host's time, so fio gets one with a timer.
 MEASURE = """
 cat >measure <<'END'
 clocks() {
@@ -20,7 +21,7 @@ clocks() {
          /^ctxt/ { printf "%.0f %s\\n", now - idle, $2 }' /proc/timer_list /proc/stat
 }
 warm=$(($(date +%s) + 5))
-while [ "$(date +%s)" -le $warm ]; do "$@" >/dev/null; done
+while [ "$(date +%s)" -le $warm ]; do { clocks; "$@"; } >/dev/null; done
 clocks; "$@" >/dev/null; clocks
 END
 rmmod null_blk; insmod /usr/lib/drivers/null_blk.ko irqmode=2 completion_nsec=100000
