@@ -173,7 +173,10 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 		record->stack.mapping_lost = *mapping_lost(task);
 		bpf_probe_read_kernel(record->stack.regs, sizeof(record->stack.regs), regs);
 	}
-	if (how != CAPTURE_SAMPLE && event->head.type != PPK_WAKE)
+	if (how == CAPTURE_SAMPLE)
+		record->stack.precise_ip =
+			config.precise ? ((struct bpf_perf_event_data *)ctx)->regs[PPK_REG_IP] : 0;
+	else if (event->head.type != PPK_WAKE)
 		describe_call(&record->stack, task);
 	if (current && user == PPK_USER_CHAIN) {
 		piece = bpf_dynptr_data(&space, sizeof(*record), PPK_MAX_FRAMES * sizeof(__u64));

@@ -80,6 +80,7 @@ struct ppk_config {
 	__u32 nr_siblings; /* from PPK_SLOT_VALUES on */
 	__u8 recording; /* and not only counting */
 	__u8 use_module;
+	__u8 precise;
 	__u8 samples_in_nmi; /* as a hardware counter's are; they then have a ring of their own */
 	__u8 some_cpus; /* see @excluded in struct ppk_cpu */
 	__u8 has_address;
@@ -233,7 +234,10 @@ struct ppk_call {
 };
 
 struct ppk_stack {
-	struct ppk_call call; /* in records of waits */
+	union {
+		struct ppk_call call; /* of a wait */
+		__u64 precise_ip; /* of a sample: where the counter overflowed, or 0 */
+	};
 	__u64 exec_pages; /* changes when code is mapped or unmapped */
 	__u64 mapping_lost; /* as in struct ppk_shared */
 	__u16 user;

@@ -15,18 +15,18 @@ bool pp_skid_is_possible(const struct pp_perf_event *event)
 }
 
 /* The function at the sample's address, and those inlined there. */
-static const struct pp_stack *leaf_of(struct pp_sym *sym, const struct pp_perf_event *event)
+static const struct pp_stack *leaf_of(struct pp_sym *sym, uint32_t pid, uint64_t ip, bool in_kernel)
 {
 	struct pp_raw_stack raw = { .flags = PP_RAW_NO_CALL_GRAPH };
 
-	if (pp_perf_cpumode(event) == PERF_RECORD_MISC_KERNEL) {
-		raw.kernel = &event->sample.ip;
+	if (in_kernel) {
+		raw.kernel = &ip;
 		raw.nr_kernel = 1;
 	} else {
 		raw.user = PP_USER_IP;
-		raw.ip = event->sample.ip;
+		raw.ip = ip;
 	}
-	return pp_sym_stack(sym, event->pid, &raw);
+	return pp_sym_stack(sym, pid, &raw);
 }
 
 static const struct pp_stack *skip_inlined(const struct pp_stack *stack)
@@ -74,12 +74,26 @@ static const struct pp_stack *push_all(struct pp_stacks *stacks, const struct pp
 	return callers;
 }
 
-const struct pp_stack *pp_skid_undo(struct pp_sym *sym, const struct pp_perf_event *event,
-				    const struct pp_stack *late)
+static uint64_t leaf_address(const struct pp_raw_stack *raw)
 {
-	const struct pp_stack *leaf = leaf_of(sym, event), *function = skip_inlined(leaf);
+	if (raw->nr_kernel)
+		return raw->kernel[0];
+	return raw->user == PP_USER_CHAIN ? raw->chain[0] : raw->ip;
+}
 
+const struct pp_stack *pp_skid_stack(struct pp_sym *sym, uint32_t pid, struct pp_raw_stack late,
+				     uint64_t ip, bool in_kernel)
+{
+	const struct pp_stack *stack, *leaf, *function;
+
+	if (!in_kernel)
+		late.nr_kernel = 0;
+	stack = pp_sym_stack(sym, pid, &late);
+	if (leaf_address(&late) == ip)
+		return stack;
+	leaf = leaf_of(sym, pid, ip, in_kernel);
+	function = skip_inlined(leaf);
 	if (!function)
-		return late;
-	return push_all(pp_sym_stacks(sym), callers_of(function->frame, late), leaf);
+		return stack;
+	return push_all(pp_sym_stacks(sym), callers_of(function->frame, stack), leaf);
 }

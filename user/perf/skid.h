@@ -11,8 +11,8 @@
 /* Whether the sample's own address may be earlier than its call chain and registers. */
 bool pp_skid_is_possible(const struct pp_perf_event *event);
 
-/* Returns the sample's own address, below the frames of @late that were its callers. */
-const struct pp_stack *pp_skid_undo(struct pp_sym *sym, const struct pp_perf_event *event,
-				    const struct pp_stack *late);
+/* As pp_sym_stack(), but the leaf is the sample's own address @ip, below those that called it. */
+const struct pp_stack *pp_skid_stack(struct pp_sym *sym, uint32_t pid, struct pp_raw_stack late,
+				     uint64_t ip, bool in_kernel);
 
 #endif

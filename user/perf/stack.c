@@ -103,20 +103,11 @@ static void use_branches(struct chains *chains, const struct pp_perf_sample *sam
 		append(chains, PERF_CONTEXT_USER, pp_word_at(sample->branches, 3 * i) + 1);
 }
 
-static uint64_t leaf_address(const struct pp_raw_stack *raw)
-{
-	if (raw->nr_kernel)
-		return raw->kernel[0];
-	return raw->user == PP_USER_CHAIN ? raw->chain[0] : raw->ip;
-}
-
 const struct pp_stack *pp_perf_stack(struct pp_sym *sym, enum pp_arch arch,
 				     const struct pp_perf_event *event)
 {
 	const struct pp_perf_sample *sample = &event->sample;
 	const struct perf_event_attr *attr = event->attr;
-	bool skids = pp_skid_is_possible(event);
-	const struct pp_stack *stack;
 	struct pp_raw_stack raw = {};
 	uint64_t regs[PP_NR_REGS], context;
 	struct chains chains;
@@ -140,13 +131,15 @@ const struct pp_stack *pp_perf_stack(struct pp_sym *sym, enum pp_arch arch,
 		raw.flags |= PP_RAW_TRIM_TRACING;
 
 	raw.kernel = chains.kernel;
-	raw.nr_kernel = skids && context == PERF_CONTEXT_USER ? 0 : chains.nr_kernel;
+	raw.nr_kernel = chains.nr_kernel;
 	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER) ||
 	    !use_regs(&raw, regs, arch == PP_ARCH_HOST ? PP_ARCH_NATIVE : arch, event)) {
 		raw.user = chains.nr_user ? PP_USER_CHAIN : PP_USER_NONE;
 		raw.chain = chains.user;
 		raw.nr_chain = chains.nr_user;
 	}
-	stack = pp_sym_stack(sym, event->pid, &raw);
-	return skids && leaf_address(&raw) != sample->ip ? pp_skid_undo(sym, event, stack) : stack;
+	if (pp_skid_is_possible(event))
+		return pp_skid_stack(sym, event->pid, raw, sample->ip,
+				     context == PERF_CONTEXT_KERNEL);
+	return pp_sym_stack(sym, event->pid, &raw);
 }

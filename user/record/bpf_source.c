@@ -246,6 +246,7 @@ static struct ppk_config configure(struct bpf_source *source,
 	};
 	struct ppk_config config = {
 		.recording = true,
+		.precise = source->leader.attrs[0].precise_ip,
 		.samples_in_nmi = source->leader.attrs[0].type != PERF_TYPE_SOFTWARE,
 		.use_module = source->base.ops == &pp_module_source,
 		.call_graph = call_graphs[options->call_graph],

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "perf/skid.h"
 #include "record/spaces.h"
 
 struct pp_spaces {
@@ -190,10 +191,19 @@ static void catch_up(struct pp_spaces *spaces, struct pp_process *process, uint6
 	process->exec_pages = exec_pages;
 }
 
+static const struct pp_stack *resolve(struct pp_spaces *spaces, const struct pp_process *process,
+				      const struct pp_raw_stack *raw, uint64_t precise_ip)
+{
+	if (precise_ip)
+		return pp_skid_stack(spaces->sym, process->pid, *raw, precise_ip,
+				     (int64_t)precise_ip < 0);
+	return pp_sym_stack(spaces->sym, process->pid, raw);
+}
+
 const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_process *process,
 				       const struct ppk_stack *stack, bool from_hook)
 {
-	uint64_t regs[PP_NR_REGS];
+	uint64_t regs[PP_NR_REGS], precise_ip = from_hook ? 0 : stack->precise_ip;
 	struct pp_raw_stack raw = {
 		.flags = (spaces->no_call_graph ? PP_RAW_NO_CALL_GRAPH : 0) |
 			 (from_hook ? PP_RAW_TRIM_TRACING : 0),
@@ -204,7 +214,7 @@ const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_proce
 	if (spaces->no_call_graph && !from_hook)
 		raw.nr_kernel = MIN(raw.nr_kernel, 1);
 	if (stack->user == PPK_USER_NONE || (spaces->no_call_graph && !from_hook && raw.nr_kernel))
-		return pp_sym_stack(spaces->sym, process->pid, &raw);
+		return resolve(spaces, process, &raw, precise_ip);
 
 	if (stack->mapping_lost)
 		pp_sym_lose_mappings(spaces->sym, process->pid, stack->mapping_lost);
@@ -224,5 +234,5 @@ const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_proce
 		raw.stack = stack->user_data;
 		raw.stack_size = stack->user_size;
 	}
-	return pp_sym_stack(spaces->sym, process->pid, &raw);
+	return resolve(spaces, process, &raw, precise_ip);
 }
