@@ -11,9 +11,9 @@ from bench.running import ours, peer
 from bench.table import print_table
 from support import guest, tool
 
-# The first five seconds use up parprof's allowance of stacks for short runs, and let it meet all the
-# code. All busy time counts, the recorder's too.
-# A real disk would answer in the host's time, so fio gets one with a timer.
+# The first five seconds use up parprof's allowance of stacks for short runs, and let it meet all
+# the code. All busy time counts, the recorder's too. A real disk would answer in the host's time,
+# so fio gets one with a timer.
 MEASURE = """
 cat >measure <<'END'
 clocks() {

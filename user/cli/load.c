@@ -46,7 +46,8 @@ bool pp_choose_input(const struct pp_command *command, int argc, char **argv, co
 	if (optind < argc && !*path)
 		*path = argv[optind++];
 	if (optind < argc) {
-		pp_usage_error(command, "unexpected '%s'; name one recording, with -i or without", argv[optind]);
+		pp_usage_error(command, "unexpected '%s'; name one recording, with -i or without",
+			       argv[optind]);
 		return false;
 	}
 	*path = *path ?: PP_DEFAULT_FILE;
