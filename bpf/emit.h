@@ -69,12 +69,13 @@ static __always_inline bool has_user_part(struct task_struct *task)
 	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && BPF_CORE_READ(task, mm, end_code);
 }
 
-/* The C libraries keep a thread's descriptor just above its stack. */
-static __always_inline __u64 user_stack_size(struct task_struct *task, __u64 sp)
+/*
+ * The C libraries keep a thread's descriptor just above its stack. The verifier checks this once, on
+ * its own: Linux 6.1 goes through the whole copy again for each path that leads to it.
+ */
+__noinline int user_stack_size(__u64 sp, __u64 start, __u64 descriptor)
 {
-	__u64 to_start = BPF_CORE_READ(task, mm, start_stack) - sp;
-	__u64 to_descriptor = thread_pointer(task) - sp;
-	__u64 size = to_start < to_descriptor ? to_start : to_descriptor;
+	__u64 size = start - sp < descriptor - sp ? start - sp : descriptor - sp;
 
 	if (size > FARTHEST_STACK_TOP)
 		return UNKNOWN_STACK_SIZE;
@@ -136,7 +137,10 @@ static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk
 		} else {
 			user = PPK_USER_BYTES;
 			bpf_probe_read_kernel(&copy.address, sizeof(__u64), regs + PPK_REG_SP);
-			copy.end = copy.address + user_stack_size(task, copy.address);
+			copy.end =
+				copy.address + user_stack_size(copy.address,
+							       BPF_CORE_READ(task, mm, start_stack),
+							       thread_pointer(task));
 			room = copy.end - copy.address + CHUNK;
 		}
 	}

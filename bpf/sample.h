@@ -33,7 +33,7 @@ static __always_inline void set_value(struct ppk_event *event, __u32 index, __u6
 }
 
 /* A sibling's read() gets no registers, so we leave it a note. */
-static __always_inline void read_values(struct bpf_perf_event_data *ctx, struct ppk_event *event)
+static __always_inline void read_siblings(struct bpf_perf_event_data *ctx, struct ppk_event *event)
 {
 	__u64 value = config.has_user_program ? user_value(ctx) : PARPROF_UNKNOWN;
 	__u32 cpu = event->cpu;
@@ -50,6 +50,21 @@ static __always_inline void read_values(struct bpf_perf_event_data *ctx, struct 
 	for (__u32 i = 0; i < PPK_MAX_VALUES && i < config.nr_siblings; i++)
 		set_value(event, i, read_event(PPK_SLOT_VALUES + i, PARPROF_UNKNOWN));
 	note->flags = 0;
+}
+
+/* Verified once, on its own. Inlined, each value would double the paths through the stack copy. */
+__noinline int read_values(struct bpf_perf_event_data *ctx, struct ppk_event *event)
+{
+	if (!event)
+		return 0;
+	if (config.nr_siblings || config.has_user_program)
+		read_siblings(ctx, event);
+	if (config.keeps_address) {
+		event->values[config.address_index % PPK_MAX_VALUES] = ctx->addr;
+		event->known &= ~(1U << config.address_index);
+		event->known |= !!ctx->addr << config.address_index;
+	}
+	return 0;
 }
 
 static __noinline void emit_sample(void *ctx, struct thread *thread, struct ppk_event *event)
@@ -85,13 +100,8 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	event.period = ctx->sample_period;
 	event.level = current_level();
 	event.known = 0;
-	if (config.nr_siblings || config.has_user_program)
+	if (config.nr_siblings || config.has_user_program || config.keeps_address)
 		read_values(ctx, &event);
-	if (config.keeps_address) {
-		event.values[config.address_index % PPK_MAX_VALUES] = ctx->addr;
-		event.known &= ~(1U << config.address_index);
-		event.known |= !!ctx->addr << config.address_index;
-	}
 	emit_sample(ctx, thread, &event);
 	return 0;
 }

@@ -97,3 +97,13 @@ def test_stat_text_shows_a_stall():
     text = tool.run("stat", "--", "sleep", "0.3").stderr
     assert float(re.search(r"([\d.]+) ms +stalled", text)[1]) >= 299
     assert re.search(r"mean parallelism.*context switches.*cgroup switches", text, re.S)
+
+
+def test_samples_in_a_ring_of_their_own_keep_their_place_among_the_other_records(tmp_path):
+    """One that came before its process's mappings or after its exit would have no names."""
+    job = f"for i in $(seq 40); do {tool.workload('situations')} work 10; done"
+    tool.record(tmp_path / "data", "sh", "-c", job, options=[*BPF, "-e", "cpu-clock:p"])
+    assert not tool.report(tmp_path / "data")["lost"]
+    samples = [event for event in tool.script(tmp_path / "data")
+               if any(frame["sym"] == "worker" for frame in event["stack"])]
+    assert len({sample["pid"] for sample in samples}) == 40

@@ -20,9 +20,12 @@ BPFTOOL = "/usr/sbin/bpftool"
 # Each call graph, each source, each kind of target, and each way to see a thread's return.
 MODES = {
     "dwarf": "{} record --source bpf --call-graph dwarf",
+    # The most that the verifier has to go through.
+    "most": "{} record --source module -e cpu-clock:p -G / --with-bpf address_space.o --with "
+            "code_page_size,data_page_size,vma_dirty_pages,wall,stall,level,bpf",
     "fp": "PARPROF_WITHOUT=sched_exit_tp {} record --source module --call-graph fp -a "
           "--with code_page_size --with-bpf address_space.o",
-    "none": "{} record --source bpf --call-graph none -G /",
+    "none": "{} record --source bpf --call-graph none -G / -C 0-1",
 }
 # The others have the verifier of 6.12, so the clangs in between need not be tried on them.
 VERIFIERS = ("6.1", "6.12", "latest")

@@ -247,7 +247,9 @@ static struct ppk_config configure(struct bpf_source *source,
 	struct ppk_config config = {
 		.recording = true,
 		.precise = source->leader.attrs[0].precise_ip,
-		.samples_in_nmi = source->leader.attrs[0].type != PERF_TYPE_SOFTWARE,
+		/* A precise clock is treated alike, so that machines without counters can test this. */
+		.samples_in_nmi = source->leader.attrs[0].type != PERF_TYPE_SOFTWARE ||
+				  source->leader.attrs[0].precise_ip,
 		.use_module = source->base.ops == &pp_module_source,
 		.call_graph = call_graphs[options->call_graph],
 		.threshold = options->threshold,
