@@ -25,6 +25,7 @@ while [ "$(date +%s)" -le $warm ]; do { clocks; "$@"; } >/dev/null; done
 clocks; "$@" >/dev/null; clocks
 END
 rmmod null_blk; insmod /usr/lib/drivers/null_blk.ko irqmode=2 completion_nsec=100000
+echo never >/sys/kernel/mm/transparent_hugepage/enabled  # khugepaged would land in some runs
 sleep 20
 """
 LOADS = {

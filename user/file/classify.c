@@ -165,10 +165,13 @@ static const struct pp_wait_kind *const block_layer = &kinds[0];
 /* Compilers add suffixes such as ".isra.0". */
 static bool has_name(const char *const *names, const char *name)
 {
-	name += strspn(name, "_");
+	while (*name == '_')
+		name++;
 	for (; names && *names; names++) {
 		const char *pattern = *names, *rest = name;
 
+		if (*pattern != *rest)
+			continue;
 		while (*pattern && *pattern == *rest)
 			pattern++, rest++;
 		if (*pattern == '*' || (!*pattern && (!*rest || *rest == '.')))
