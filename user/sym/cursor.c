@@ -62,9 +62,9 @@ bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, uint64_t code_m
 	};
 	if (!cursor->abi || !raw->regs)
 		return false;
-	for (size_t reg = 0; reg < PP_NR_REGS; reg++) {
-		if (!(raw->regs_valid & 1U << reg))
-			continue;
+	for (uint32_t left = raw->regs_valid; left; left &= left - 1) {
+		size_t reg = __builtin_ctz(left);
+
 		if (cursor->abi != &pp_abi_i386)
 			set(cursor, reg, raw->regs[reg]);
 		else if (reg < sizeof(i386_numbers))

@@ -14,6 +14,7 @@
 
 #define KALLSYMS "/proc/kallsyms"
 #define MAX_SITES 65536
+#define RECENT_SITES 4096
 #define SURVEY_INTERVAL (100 * PP_MSEC)
 
 /* A module of an imported profile. */
@@ -26,6 +27,7 @@ struct pp_kernel {
 	bool live, warned;
 	struct pp_kallsyms *table;
 	GHashTable *sites;
+	struct pp_kernel_site *recent[RECENT_SITES]; /* some of them, by address modulo that */
 	GStringChunk *strings;
 	struct pp_build_id running_id, id;
 	const char *id_text;
@@ -41,6 +43,12 @@ struct pp_kernel {
 	struct pp_kallsyms *running; /* only to recognise a kernel that came without a build id */
 	struct pp_ranges *modules;
 };
+
+static void forget_sites(struct pp_kernel *kernel)
+{
+	g_hash_table_remove_all(kernel->sites);
+	memset(kernel->recent, 0, sizeof(kernel->recent));
+}
 
 static void get_module(void *module)
 {
@@ -173,7 +181,7 @@ void pp_kernel_map(struct pp_kernel *kernel, const struct pp_mapping *mapping)
 {
 	if (kernel->live || !mapping->path || !*mapping->path)
 		return;
-	g_hash_table_remove_all(kernel->sites);
+	forget_sites(kernel);
 	if (!g_str_has_prefix(mapping->path, PP_KERNEL_DSO)) {
 		map_module(kernel, mapping);
 		return;
@@ -283,7 +291,7 @@ static void describe(struct pp_kernel *kernel, struct pp_kernel_site *site)
 	}
 }
 
-struct pp_kernel_site *pp_kernel_site(struct pp_kernel *kernel, uint64_t addr)
+static struct pp_kernel_site *find_or_add(struct pp_kernel *kernel, uint64_t addr)
 {
 	struct pp_kernel_site *site = g_hash_table_lookup(kernel->sites, &addr);
 
@@ -291,10 +299,10 @@ struct pp_kernel_site *pp_kernel_site(struct pp_kernel *kernel, uint64_t addr)
 		return site;
 	if (kernel->live && kernel->table && is_outdated(kernel, addr)) {
 		g_clear_pointer(&kernel->table, pp_kallsyms_free);
-		g_hash_table_remove_all(kernel->sites);
+		forget_sites(kernel);
 	}
 	if (g_hash_table_size(kernel->sites) >= MAX_SITES)
-		g_hash_table_remove_all(kernel->sites);
+		forget_sites(kernel);
 	pp_kernel_load(kernel);
 	if (pp_kernel_is_ours(kernel) && !kernel->warned &&
 	    !pp_kallsyms_anchor(kernel->table, "_stext")) {
@@ -308,4 +316,14 @@ struct pp_kernel_site *pp_kernel_site(struct pp_kernel *kernel, uint64_t addr)
 	describe(kernel, site);
 	g_hash_table_add(kernel->sites, site);
 	return site;
+}
+
+/* Every stack has a dozen kernel frames or more, and most are those of the stack before. */
+struct pp_kernel_site *pp_kernel_site(struct pp_kernel *kernel, uint64_t addr)
+{
+	struct pp_kernel_site **recent = &kernel->recent[addr % RECENT_SITES];
+
+	if (!*recent || (*recent)->addr != addr)
+		*recent = find_or_add(kernel, addr);
+	return *recent;
 }
