@@ -171,6 +171,12 @@ static void print_dirty(struct group *group, char *start, size_t offset, uint64_
 	comma = ", ";
 }
 
+/* A large mapping's count is unknown if its fault is preempted before perf takes the sample. */
+static void forbid_preemption(void)
+{
+	must(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 50 }));
+}
+
 /* Prints [pages written so far, what smaps says, what the event says] for several faults. */
 SCENARIO(dirty_pages)
 {
@@ -179,6 +185,7 @@ SCENARIO(dirty_pages)
 	char *sparse = map_pages(128 * HUGE_PAGE, 0);
 	size_t huge_pages = HUGE_PAGE / PAGE;
 
+	forbid_preemption();
 	printf("[");
 	for (size_t i = 0; i < 20; i++) {
 		/* A page that has only been read is not dirty. */
@@ -227,6 +234,7 @@ SCENARIO(dirty_pages_latency)
 	struct ring ticks;
 	int fd;
 
+	forbid_preemption();
 	dirty_at_write(&group, memory + PAGE);
 	fd = open_attr(timer, 0, 0, -1, 0);
 	ticks = ring_map(fd);
@@ -253,6 +261,7 @@ SCENARIO(dirty_pages_noted)
 
 	*note = (struct parprof_note){ .flags = PARPROF_NOTE_VALID | PARPROF_NOTE_ADDR,
 				       .addr = (uintptr_t)address };
+	forbid_preemption();
 	expect(dirty_at_write(&group, address), 8);
 	/* Outside the fault there is no earlier count to give. */
 	expect(count_of(group.siblings[VMA_DIRTY_PAGES]), PARPROF_UNKNOWN);
