@@ -107,3 +107,12 @@ def test_samples_in_a_ring_of_their_own_keep_their_place_among_the_other_records
     samples = [event for event in tool.script(tmp_path / "data")
                if any(frame["sym"] == "worker" for frame in event["stack"])]
     assert len({sample["pid"] for sample in samples}) == 40
+
+
+def test_a_loop_in_step_with_the_sampling_clock_is_sampled_fairly(tmp_path):
+    """At a fixed period, every sample would fall into the same part of the turn."""
+    truth = json.loads(tool.record(tmp_path / "data", tool.workload("metronome"), 499, 1500,
+                                   options=[*BPF, "-e", "cpu-clock"]))
+    stacks = tool.folded(tmp_path / "data", "cpu")
+    for part, ns in truth.items():
+        assert tool.time_under(stacks, part) == pytest.approx(ns, abs=0.15 * sum(truth.values()))

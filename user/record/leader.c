@@ -106,6 +106,7 @@ static void set_rate(struct pp_leader *leader, const char *name, uint64_t period
 
 	/* Unlike a frequency, a period is not refused once the kernel has lowered its limit. */
 	if (is_timer) {
+		leader->is_steady = !period;
 		period = period ? MAX(period, MIN_CLOCK_PERIOD) : PP_SEC / leader->frequency;
 		leader->period = period;
 		leader->frequency = MAX(PP_SEC / period, 1);

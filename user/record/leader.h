@@ -16,6 +16,7 @@ struct pp_leader {
 	char name[48]; /* with its modifiers, as perf writes them */
 	uint32_t frequency; /* samples a second; a guess with a fixed period of what is no clock */
 	uint64_t period; /* as in struct pp_start */
+	bool is_steady; /* a timer that was asked for a frequency, and would keep it exactly */
 	bool has_address; /* its samples have a data address */
 	/*
 	 * One for each core PMU of a hybrid CPU; on a given CPU all but one fail with ENOENT or

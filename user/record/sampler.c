@@ -13,6 +13,8 @@
 #define THROTTLE_RECORD_SIZE (sizeof(struct perf_event_header) + 3 * sizeof(uint64_t))
 #define BUFFER_SIZE (2 * (size_t)getpagesize())
 #define FIRST_REVIEW (50 * PP_MSEC)
+#define DITHER_SAMPLES 32 /* a timer keeps one period for so many samples */
+#define DITHER_RANGE 0.125
 
 struct reading {
 	uint64_t count, enabled, active;
@@ -31,6 +33,7 @@ struct cpu {
 	struct group samples;
 	uint64_t generation;
 	uint64_t switches; /* of the target, as last read */
+	uint64_t dithered; /* when */
 	bool wanted; /* to be sampled */
 	bool used; /* by the target, since the last review */
 	bool left_once;
@@ -277,6 +280,25 @@ static void leave_unused_cpus(struct pp_sampler *sampler)
 	}
 }
 
+/*
+ * A loop whose turn is a multiple of the sampling period would meet every sample in the same place.
+ * To set a period restarts the timer, which costs half a sample on average; the mean makes up for it.
+ */
+static void dither(const struct pp_leader *leader, struct cpu *cpu)
+{
+	uint64_t period = leader->attrs[0].sample_period, now = pp_now();
+
+	if (!leader->is_steady || !cpu->samples.nr_fds)
+		return;
+	cpu->dithered = cpu->dithered ?: now;
+	if (now - cpu->dithered < DITHER_SAMPLES * period)
+		return;
+	period *= 1 - 0.5 * period / (now - cpu->dithered) +
+		  g_random_double_range(-DITHER_RANGE, DITHER_RANGE);
+	ioctl(cpu->samples.fds[0], PERF_EVENT_IOC_PERIOD, &period);
+	cpu->dithered = now;
+}
+
 bool pp_sampler_follow_cpus(struct pp_sampler *sampler, bool thorough)
 {
 	bool opened = false;
@@ -292,6 +314,8 @@ bool pp_sampler_follow_cpus(struct pp_sampler *sampler, bool thorough)
 
 		cpu->used |= used;
 		cpu->wanted |= used;
+		if (used)
+			dither(sampler->leader, cpu);
 		if (!thorough && !arrived)
 			continue;
 		drop_if_dead(sampler, i);

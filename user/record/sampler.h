@@ -22,7 +22,8 @@ void pp_sampler_close(struct pp_sampler *sampler);
 
 /*
  * Adds the CPUs to which the target has moved, and those that are back: one that goes offline loses
- * its events for good. Returns whether any were opened.
+ * its events for good. Varies the period of a timer on those in use. Returns whether any events
+ * were opened.
  */
 bool pp_sampler_follow_cpus(struct pp_sampler *sampler, bool thorough);
 /* Sets @throttles, @enabled and @active. */
