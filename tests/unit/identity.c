@@ -13,6 +13,13 @@
 #define PID (1U << 30)
 #define BASE 0x10000000
 #define UNKNOWN "[unknown]"
+#ifdef __x86_64__
+#define INTERRUPT_TYPE " T "
+#define INTERRUPT_ENTRY "asm_common_interrupt"
+#else
+#define INTERRUPT_TYPE " t "
+#define INTERRUPT_ENTRY "el1h_64_irq"
+#endif
 
 static char *path, *contents;
 static gsize size;
@@ -244,8 +251,46 @@ START_TEST(an_imported_kernel_may_lie_elsewhere_but_must_be_ours)
 }
 END_TEST
 
+/* The functions of a kernel stack that is given leaf first, from its root to its leaf. */
+static char *kernel_path(const uint64_t *addresses)
+{
+	struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){ .live = true });
+	struct pp_raw_stack raw = { .kernel = addresses };
+	GString *names = g_string_new(NULL);
+
+	while (addresses[raw.nr_kernel])
+		raw.nr_kernel++;
+	for (const struct pp_stack *at = pp_sym_stack(sym, PID, &raw); at; at = at->caller)
+		g_string_prepend(g_string_prepend_c(names, ';'), at->frame->sym);
+	return g_string_free(names, FALSE);
+}
+
+#define assert_kernel_path(expected, ...) \
+	ck_assert_str_eq(kernel_path((uint64_t[]){ __VA_ARGS__, 0 }), expected)
+
+START_TEST(kernel_stacks_hold_only_true_frames)
+{
+	const uint64_t trampoline = UINT64_MAX - 4096;
+	uint64_t callee, caller, entry;
+
+	ck_assert(g_file_get_contents("/proc/kallsyms", &contents, NULL, NULL));
+	callee = kernel_address(contents, " T vfs_read\n");
+	caller = kernel_address(contents, " T ksys_read\n") + 32;
+	entry = kernel_address(contents, INTERRUPT_TYPE INTERRUPT_ENTRY "\n") + 16;
+	assert_kernel_path("ksys_read;vfs_read;", callee + 32, trampoline, callee + 8, caller);
+	assert_kernel_path("ksys_read;vfs_read;", trampoline, callee + 8, caller);
+	/* Frame pointers skip the trampoline while its callee has no frame. */
+	assert_kernel_path("ksys_read;vfs_read;", callee + 16, callee + 8, caller);
+	assert_kernel_path("ksys_read;vfs_read;vfs_read;", callee + 16, callee + 32, caller);
+	assert_kernel_path("ksys_read;[unknown];", trampoline, caller);
+	/* The byte before an interrupted instruction may be another function's. */
+	assert_kernel_path("ksys_read;vfs_read;" INTERRUPT_ENTRY ";", entry, callee, caller);
+}
+END_TEST
+
 UNIT_MAIN("identity", deleted_and_replaced_after_mapping, rebuilt_with_the_same_inode_and_size,
 	  overwritten_before_its_first_use, truncated_before_and_after_its_first_use,
 	  an_import_needs_proof, a_fifo_in_its_place_is_not_opened, a_lease_does_not_hold_us_up,
 	  reads_with_the_rights_of_the_target,
-	  an_imported_kernel_may_lie_elsewhere_but_must_be_ours)
+	  an_imported_kernel_may_lie_elsewhere_but_must_be_ours,
+	  kernel_stacks_hold_only_true_frames)

@@ -263,6 +263,13 @@ static bool is_tracing(const char *name)
 	return false;
 }
 
+static bool is_entry(const char *name)
+{
+	return g_str_has_prefix(name, "asm_sysvec_") || g_str_has_prefix(name, "asm_exc_") ||
+	       !strcmp(name, "asm_common_interrupt") ||
+	       (g_str_has_prefix(name, "el1h_64_") && !g_str_has_suffix(name, "_handler"));
+}
+
 static void describe(struct pp_kernel *kernel, struct pp_kernel_site *site)
 {
 	const struct pp_range *range = pp_ranges_find(kernel->modules, site->addr);
@@ -283,6 +290,7 @@ static void describe(struct pp_kernel *kernel, struct pp_kernel_site *site)
 	site->name = keep(kernel, symbol.name);
 	site->start = site->addr - (local - symbol.start);
 	site->tracing = is_tracing(symbol.name) || !g_strcmp0(symbol.module, PP_BPF_DSO);
+	site->entry = is_entry(symbol.name);
 	if (kernel->live && symbol.module) {
 		struct pp_build_id id = module_build_id(symbol.module);
 

@@ -13,6 +13,7 @@ struct pp_kernel_site {
 	const char *name; /* NULL if unknown */
 	const char *dso, *build_id;
 	bool tracing; /* may be part of what took the stack, rather than of the stack */
+	bool entry; /* of an interrupt or exception, so the next address is not one to return to */
 
 	/* For the caller to cache its frames in, by whether @addr came from a return address. */
 	const struct pp_frame *frames[2];

@@ -35,48 +35,45 @@ static const struct pp_frame *kernel_frame(struct pp_sym *sym, struct pp_kernel_
 	return site->frames[returns];
 }
 
-/*
- * To run a program when a function returns, BPF calls a trampoline from the function's first
- * instructions, which then calls the rest of it. That reads "schedule;[unknown];schedule". Returns
- * how many frames from @i on are such a detour: the trampoline, and the function's second copy.
- */
-static uint32_t trampoline_frames(struct pp_sym *sym, const struct pp_raw_stack *raw, uint32_t i)
+/* Whether frame @i of @raw is the call to a tracer with which a hooked function begins. */
+static bool calls_tracer(struct pp_sym *sym, const struct pp_raw_stack *raw, uint32_t i)
 {
 	const struct pp_kernel_site *site;
-	uint64_t start;
 
-	if (i + 1 == raw->nr_kernel)
-		return 0;
-	site = pp_kernel_site(sym->kernel, raw->kernel[i + 1] - 1);
-	start = site->start;
-	if (!site->name || raw->kernel[i + 1] - start > MAX_FENTRY_OFFSET)
-		return 0;
-	if (i && pp_kernel_site(sym->kernel, raw->kernel[i - 1] - (i > 1))->start == start)
-		return 2;
-	return 1;
+	if (i == raw->nr_kernel)
+		return false;
+	site = pp_kernel_site(sym->kernel, raw->kernel[i] - 1);
+	return site->name && raw->kernel[i] - site->start <= MAX_FENTRY_OFFSET;
 }
 
+/*
+ * To run a program when a function returns, BPF calls a trampoline from the function's first
+ * instructions, which then calls the rest of it. That reads "schedule;[unknown];schedule". Frame
+ * pointers skip the trampoline while the function sets up or removes its frame, so the trampoline
+ * and the second copy are each left out on their own evidence.
+ */
 static bool add_kernel_frames(struct pp_sym *sym, const struct pp_raw_stack *raw)
 {
-	bool trimming = raw->flags & PP_RAW_TRIM_TRACING;
+	bool trimming = raw->flags & PP_RAW_TRIM_TRACING, interrupted = true;
+	uint64_t callee = 0;
 
 	for (uint32_t i = 0; i < raw->nr_kernel; i++) {
-		bool returns = i > 0;
+		bool returns = !interrupted;
 		struct pp_kernel_site *site = pp_kernel_site(sym->kernel, raw->kernel[i] - returns);
 
+		interrupted = site->entry;
 		trimming &= site->tracing;
 		if (trimming)
 			continue;
 		if (!site->name) {
-			uint32_t detour = trampoline_frames(sym, raw, i);
-
-			if (detour) {
-				i += detour - 1;
+			if (calls_tracer(sym, raw, i + 1))
 				continue;
-			}
 			/* A site lasts only until the next look-up. */
 			site = pp_kernel_site(sym->kernel, raw->kernel[i] - returns);
+		} else if (site->start == callee && calls_tracer(sym, raw, i)) {
+			continue;
 		}
+		callee = site->start;
 		if (!add_frame(sym, kernel_frame(sym, site, returns)))
 			return false;
 	}
