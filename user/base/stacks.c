@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 #include "base/stacks.h"
@@ -195,4 +194,24 @@ void pp_stacks_set_allowance(struct pp_stacks *stacks, size_t bytes)
 size_t pp_stacks_allowance(const struct pp_stacks *stacks)
 {
 	return stacks->allowance;
+}
+
+const char *pp_frame_dso(const struct pp_frame *frame)
+{
+	const char *slash = strrchr(frame->dso, '/');
+
+	return slash && slash[1] ? slash + 1 : frame->dso;
+}
+
+bool pp_frame_in_libc(const struct pp_frame *frame)
+{
+	static const char *const files[] = {
+		"libc.", "libc-2.", "libpthread", "libm.so", "librt.so", "ld-linux", "ld-musl",
+	};
+	const char *file = pp_frame_dso(frame);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+		if (g_str_has_prefix(file, files[i]))
+			return true;
+	return frame->flags & PP_FRAME_LIBC;
 }

@@ -6,6 +6,7 @@
 #ifndef PP_BASE_STACKS_H
 #define PP_BASE_STACKS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -31,6 +32,11 @@ struct pp_frame {
 	uint32_t ticket; /* if not 0, a NAME record may replace the frame; never in a profile */
 	uint32_t id; /* set by the table: 1, 2, 3... */
 };
+
+/* The file name of the frame's dso, without its directory. */
+const char *pp_frame_dso(const struct pp_frame *frame);
+/* Whether it is glibc's or musl's code, in any of their files or linked statically. */
+bool pp_frame_in_libc(const struct pp_frame *frame);
 
 /* A stack is its leaf. NULL is the empty stack. */
 struct pp_stack {

@@ -228,12 +228,6 @@ static size_t kernel_functions(const struct pp_stack *stack, const char **functi
 	return nr;
 }
 
-static bool in_c_library(const struct pp_frame *frame)
-{
-	return frame->flags & PP_FRAME_LIBC || strstr(frame->dso, "/libc.") ||
-	       strstr(frame->dso, "/libc-") || strstr(frame->dso, "/ld-musl");
-}
-
 const struct pp_wait_kind *pp_wait_kind_of_stack(const struct pp_stack *stack)
 {
 	const char *functions[MAX_FUNCTIONS];
@@ -241,7 +235,7 @@ const struct pp_wait_kind *pp_wait_kind_of_stack(const struct pp_stack *stack)
 
 	if (nr)
 		return pp_wait_kind_of_functions(functions, nr);
-	for (; stack && in_c_library(stack->frame); stack = stack->caller)
+	for (; stack && pp_frame_in_libc(stack->frame); stack = stack->caller)
 		for_each_kind(kind)
 			for (const char *const *part = kind->wrappers; part && *part; part++)
 				if (strstr(stack->frame->sym, *part))

@@ -16,20 +16,12 @@ static bool has_prefix(const char *text, const char *const *prefixes)
 	return false;
 }
 
-const char *pp_frame_dso(const struct pp_frame *frame)
-{
-	const char *slash = strrchr(frame->dso, '/');
-
-	return slash && slash[1] ? slash + 1 : frame->dso;
-}
-
 /* Code that a program goes through on its way to the kernel, and that its author did not write. */
 static bool is_runtime(const struct pp_frame *frame)
 {
 	static const char *const files[] = {
-		"libc.so", "libc-2.",	"libpthread", "libm.so",       "librt.so",  "ld-linux",
-		"ld-musl", "libstdc++", "libc++",     "libgcc_s.so",   "libgomp",   "libomp",
-		"libaio",  "liburing",	"[vdso]",     "linux-vdso.so", "libc.musl", NULL,
+		"libstdc++", "libc++",	 "libgcc_s.so", "libgomp",	 "libomp",
+		"libaio",    "liburing", "[vdso]",	"linux-vdso.so", NULL,
 	};
 	static const char *const functions[] = {
 		"__libc_",  "__GI_",	 "__futex_", "__lll_",	  "__pthread_",
@@ -43,7 +35,7 @@ static bool is_runtime(const struct pp_frame *frame)
 
 	if (frame->flags & PP_FRAME_KERNEL)
 		return has_prefix(frame->sym, scheduler);
-	return frame->flags & PP_FRAME_LIBC || has_prefix(pp_frame_dso(frame), files) ||
+	return pp_frame_in_libc(frame) || has_prefix(pp_frame_dso(frame), files) ||
 	       has_prefix(frame->sym, functions) || !strcmp(frame->sym, "_start");
 }
 

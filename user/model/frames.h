@@ -38,7 +38,4 @@ const struct pp_stack *pp_stack_activity(const struct pp_profile *profile,
 const struct pp_stack *pp_profile_functions(const struct pp_profile *profile,
 					    const struct pp_stack *recorded);
 
-/* The file name of the frame's dso, without its directory. */
-const char *pp_frame_dso(const struct pp_frame *frame);
-
 #endif
