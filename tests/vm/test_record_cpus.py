@@ -10,10 +10,12 @@ file=out/{name}.data
 record() {{ $under parprof record -q --call-graph none --source {source} -o $file "$@"; }}
 """
 # `watch` runs on CPU 0. It prints the recorder's CPUs, any others that still have a sampling timer,
-# and the functions that the recorder has CPU 3 call between two checkpoints.
+# and the functions that the recorder has CPU 3 call between two checkpoints. The flags are those of
+# interrupts: CPU 3's timers run elsewhere, under the name of whichever task is there.
 SETUP = """
 mount -t tracefs none /sys/kernel/tracing || :
-echo 'cpu == 3 && comm == "parprof"' >/sys/kernel/tracing/events/csd/csd_queue_cpu/filter
+echo 'cpu == 3 && comm == "parprof" && !(common_flags & 0x18)' \\
+    >/sys/kernel/tracing/events/csd/csd_queue_cpu/filter
 echo 1 >/sys/kernel/tracing/events/csd/csd_queue_cpu/enable
 mkdir /sys/fs/cgroup/quiet
 cat >watch <<'END'
