@@ -11,10 +11,14 @@ struct pp_kernel_stacks {
 	const struct pp_probes *probes;
 	GHashTable *asked; /* by address: the interned name that the kernel gave, or NULL */
 	/* A stack takes the slot that its digest leads to, from whichever had it before. */
-	struct slot {
+	struct wait_slot {
 		uint64_t digest;
-		struct pp_kernel_stack meaning;
-	} slots[1 << SLOT_BITS];
+		const struct pp_wait_kind *kind;
+	} waits[1 << SLOT_BITS];
+	struct wake_slot {
+		uint64_t digest;
+		struct pp_wake wake;
+	} wakes[1 << SLOT_BITS];
 };
 
 struct pp_kernel_stacks *pp_kernel_stacks_new(const struct pp_probes *probes)
@@ -58,29 +62,42 @@ static const char *ask(struct pp_kernel_stacks *stacks, uint64_t address)
 	return name;
 }
 
-static struct pp_kernel_stack search(struct pp_kernel_stacks *stacks, struct pp_sym *sym,
-				     const struct ppk_stack *stack)
+static void name_functions(struct pp_kernel_stacks *stacks, struct pp_sym *sym,
+			   const struct ppk_stack *stack, const char **functions)
 {
-	const char *functions[PPK_MAX_FRAMES];
-
 	for (uint32_t i = 0; i < stack->nr_kernel; i++) {
 		uint64_t call = stack->kernel[i] - 1;
 
 		functions[i] = pp_sym_kernel_name(sym, call) ?: ask(stacks, call);
 	}
-	return (struct pp_kernel_stack){
-		.wait = pp_wait_kind_of_functions(functions, stack->nr_kernel),
-		.wake = pp_wake_of_functions(functions, stack->nr_kernel),
-	};
 }
 
-struct pp_kernel_stack pp_kernel_stacks_read(struct pp_kernel_stacks *stacks, struct pp_sym *sym,
-					     const struct ppk_stack *stack)
+const struct pp_wait_kind *pp_kernel_stacks_wait(struct pp_kernel_stacks *stacks,
+						 struct pp_sym *sym, const struct ppk_stack *stack)
 {
 	uint64_t digest = digest_of(stack);
-	struct slot *slot = &stacks->slots[digest >> (64 - SLOT_BITS)];
+	struct wait_slot *slot = &stacks->waits[digest >> (64 - SLOT_BITS)];
+	const char *functions[PPK_MAX_FRAMES];
 
-	if (slot->digest != digest)
-		*slot = (struct slot){ digest, search(stacks, sym, stack) };
-	return slot->meaning;
+	if (slot->digest != digest) {
+		name_functions(stacks, sym, stack, functions);
+		slot->digest = digest;
+		slot->kind = pp_wait_kind_of_functions(functions, stack->nr_kernel);
+	}
+	return slot->kind;
+}
+
+struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_sym *sym,
+				     const struct ppk_stack *stack)
+{
+	uint64_t digest = digest_of(stack);
+	struct wake_slot *slot = &stacks->wakes[digest >> (64 - SLOT_BITS)];
+	const char *functions[PPK_MAX_FRAMES];
+
+	if (slot->digest != digest) {
+		name_functions(stacks, sym, stack, functions);
+		slot->digest = digest;
+		slot->wake = pp_wake_of_functions(functions, stack->nr_kernel);
+	}
+	return slot->wake;
 }

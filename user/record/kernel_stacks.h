@@ -7,16 +7,15 @@
 #include "record/probes.h"
 #include "sym/sym.h"
 
-struct pp_kernel_stack {
-	const struct pp_wait_kind *wait; /* if it is the stack of a blocked thread */
-	struct pp_wake wake; /* if it led to a wake-up */
-};
-
 struct pp_kernel_stacks;
 
 struct pp_kernel_stacks *pp_kernel_stacks_new(const struct pp_probes *probes);
 void pp_kernel_stacks_free(struct pp_kernel_stacks *stacks);
-struct pp_kernel_stack pp_kernel_stacks_read(struct pp_kernel_stacks *stacks, struct pp_sym *sym,
-					     const struct ppk_stack *stack);
+/* For the stack of a blocked thread. NULL if it does not tell. */
+const struct pp_wait_kind *pp_kernel_stacks_wait(struct pp_kernel_stacks *stacks,
+						 struct pp_sym *sym, const struct ppk_stack *stack);
+/* For a stack that led to a wake-up. */
+struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_sym *sym,
+				     const struct ppk_stack *stack);
 
 #endif

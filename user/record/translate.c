@@ -191,12 +191,6 @@ static long syscall_of(const struct ppk_call *call)
 	return call->number == futex || call->number == futex_time64 ? SYS_futex : PP_NO_SYSCALL;
 }
 
-static struct pp_kernel_stack meaning_of(struct pp_translator *translator,
-					 const struct ppk_stack *stack)
-{
-	return pp_kernel_stacks_read(translator->kernel_stacks, translator->stream->sym, stack);
-}
-
 /* A record's own stack is the best, unless its user part was out of reach. */
 static void note_site(struct pp_translator *translator, struct thread *thread,
 		      const struct ppk_event *event)
@@ -211,7 +205,8 @@ static void note_site(struct pp_translator *translator, struct thread *thread,
 	if (!stack)
 		return;
 	evidence = (struct pp_wait_evidence){
-		.by_stack = meaning_of(translator, stack).wait,
+		.by_stack = pp_kernel_stacks_wait(translator->kernel_stacks,
+						  translator->stream->sym, stack),
 		.syscall = syscall_of(&stack->call),
 		.file_type = stack->call.file_type,
 		.anonymous_name = stack->call.anonymous_name,
@@ -237,7 +232,7 @@ static void note_waker(struct pp_translator *translator, struct thread *thread,
 		waker->wait = event->wait;
 		return;
 	}
-	wake = meaning_of(translator, stack).wake;
+	wake = pp_kernel_stacks_wake(translator->kernel_stacks, translator->stream->sym, stack);
 	name = wake.device;
 	*waker = (struct waker){ .wait = event->wait, .kind = wake.kind, .cause = wake.cause };
 	if (waker->kind == PP_WAKER_THREAD) {
