@@ -45,8 +45,13 @@ perf stat -x, -a -e task-clock,parprof/running/ -G stat,stat -- \
 
 
 def checks(kernel):
-    return {name: script for name, script in CHECKS.items()
-            if name not in PORTABLE or kernel == "6.12"}
+    found = {name: script for name, script in CHECKS.items()
+             if name not in PORTABLE or kernel == "6.12"}
+    if kernel == "rt":
+        # Each tick wakes real-time threads there, and to balance them the scheduler calls the CPU.
+        found["quiet_refusal"] = ("echo NO_RT_PUSH_IPI >/sys/kernel/debug/sched/features; "
+                                  + found["quiet_refusal"])
+    return found
 
 
 def measurements(kernel):
