@@ -14,7 +14,7 @@ EVENTS = ("--source", "events")
 
 def test_bpf_and_events_agree(tmp_path):
     sources = ("bpf", "events")
-    # A turn of 3 ms. One of 2 ms would keep in step with the CPU's samples, and hide from them.
+    # A turn of 3 ms. One of 2 ms, the mean sampling period, can miss many samples in a row.
     script = agreement.script(sources, 400, 120, 499, tool.PARPROF, tool.workload("medley"))
     subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True, timeout=300)
     agreement.check({source: tmp_path / f"{source}.data" for source in sources},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/stacks.h"
+#include "base/text.h"
 
 #define BLOCK_SIZE (256 * 1024)
 /* What GHashTable spends on an entry of a set, at its usual load. */
@@ -206,12 +207,9 @@ const char *pp_frame_dso(const struct pp_frame *frame)
 bool pp_frame_in_libc(const struct pp_frame *frame)
 {
 	static const char *const files[] = {
-		"libc.", "libc-2.", "libpthread", "libm.so", "librt.so", "ld-linux", "ld-musl",
+		"libc.",    "libc-2.",	"libpthread", "libm.so",
+		"librt.so", "ld-linux", "ld-musl",    NULL,
 	};
-	const char *file = pp_frame_dso(frame);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
-		if (g_str_has_prefix(file, files[i]))
-			return true;
-	return frame->flags & PP_FRAME_LIBC;
+	return frame->flags & PP_FRAME_LIBC || pp_text_has_prefix(pp_frame_dso(frame), files);
 }

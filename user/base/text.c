@@ -142,3 +142,11 @@ struct pp_time_text pp_format_time(uint64_t ns)
 	snprintf(text.s, sizeof(text.s), "%s %s", number, units[unit]);
 	return text;
 }
+
+bool pp_text_has_prefix(const char *text, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (g_str_has_prefix(text, *prefixes))
+			return true;
+	return false;
+}

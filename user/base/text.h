@@ -12,6 +12,9 @@
  */
 char *pp_text_printable(const char *text);
 
+/* Whether @text starts with one of the NULL-terminated @prefixes. */
+bool pp_text_has_prefix(const char *text, const char *const *prefixes);
+
 /* Returns the entry of the NULL-terminated @words that @typed probably meant, or NULL. */
 const char *pp_text_suggest(const char *typed, const char *const *words);
 

@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
+#include "base/text.h"
 #include "model/frames.h"
 #include "model/model.h"
 
 #define RECORDED_FLAGS \
 	(PP_FRAME_KERNEL | PP_FRAME_INLINED | PP_FRAME_TRUNCATED | PP_FRAME_LOST | PP_FRAME_OMITTED)
 #define MARKER_FLAGS (PP_FRAME_TRUNCATED | PP_FRAME_LOST | PP_FRAME_OMITTED | PP_FRAME_WAIT)
-
-static bool has_prefix(const char *text, const char *const *prefixes)
-{
-	for (; *prefixes; prefixes++)
-		if (g_str_has_prefix(text, *prefixes))
-			return true;
-	return false;
-}
 
 /* Code that a program goes through on its way to the kernel, and that its author did not write. */
 static bool is_runtime(const struct pp_frame *frame)
@@ -34,9 +27,9 @@ static bool is_runtime(const struct pp_frame *frame)
 	};
 
 	if (frame->flags & PP_FRAME_KERNEL)
-		return has_prefix(frame->sym, scheduler);
-	return pp_frame_in_libc(frame) || has_prefix(pp_frame_dso(frame), files) ||
-	       has_prefix(frame->sym, functions) || !strcmp(frame->sym, "_start");
+		return pp_text_has_prefix(frame->sym, scheduler);
+	return pp_frame_in_libc(frame) || pp_text_has_prefix(pp_frame_dso(frame), files) ||
+	       pp_text_has_prefix(frame->sym, functions) || !strcmp(frame->sym, "_start");
 }
 
 static bool is_nameless(const struct pp_frame *frame)
@@ -180,7 +173,7 @@ const struct pp_stack *pp_stack_interrupted(const struct pp_stack *stack)
 
 	for (const struct pp_stack *at = stack; at->caller && at->frame->flags & PP_FRAME_KERNEL;
 	     at = at->caller)
-		if (has_prefix(at->frame->sym, entries))
+		if (pp_text_has_prefix(at->frame->sym, entries))
 			stack = at->caller;
 	return stack;
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "base/text.h"
 #include "sym/bpfprog.h"
 #include "sym/buildid.h"
 #include "sym/kallsyms.h"
@@ -253,14 +254,10 @@ static bool is_tracing(const char *name)
 {
 	static const char *const prefixes[] = {
 		"bpf_prog_",   "bpf_trace_run", "__bpf_trace_", "bpf_get_stack", "__bpf_get_stack",
-		"__bpf_prog_", "__traceiter_",	"perf_trace_",	"__probestub_",
+		"__bpf_prog_", "__traceiter_",	"perf_trace_",	"__probestub_",	 NULL,
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-		if (g_str_has_prefix(name, prefixes[i]))
-			return true;
-	}
-	return false;
+	return pp_text_has_prefix(name, prefixes);
 }
 
 static bool is_entry(const char *name)
