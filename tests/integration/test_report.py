@@ -154,6 +154,16 @@ def test_the_critical_path_lists_its_segments(phases):
                      tool.run("report", "-i", phases, "--critical-path").stdout)
 
 
+def test_what_came_before_a_window_does_not_name_its_path(tmp_path):
+    plan = Schedule()
+    main = plan.thread("main", root=True)
+    late = plan.thread("late", main, at=40 * MS, fork=False).run(60 * MS, "work").exit()
+    main.wait(100 * MS, "main;ask", "pipe", late).exit()
+    text = tool.run("report", "-i", plan.write(tmp_path / "f"), "--critical-path",
+                    "--time", "70ms,").stdout
+    assert re.search(r"Mostly\n +70.0 ms +30.0 ms +100.0% +\d+ +work ", text), text
+
+
 def test_wakers_and_locks(tmp_path):
     plan = Schedule()
     main = plan.thread("main", root=True)
