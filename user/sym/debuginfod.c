@@ -24,6 +24,7 @@ static struct {
 	void *(*begin)(void);
 	void (*end)(void *client);
 	int (*find_debuginfo)(void *client, const uint8_t *id, int size, char **path);
+	const char *(*get_url)(void *client);
 	void (*set_progressfn)(void *client, int (*progress)(void *client, long done, long total));
 	void (*set_user_data)(void *client, void *data);
 	void *(*get_user_data)(void *client);
@@ -55,6 +56,7 @@ static void *load_library(void *unused)
 		library.begin = dlsym(handle, "debuginfod_begin");
 		library.end = dlsym(handle, "debuginfod_end");
 		library.find_debuginfo = dlsym(handle, "debuginfod_find_debuginfo");
+		library.get_url = dlsym(handle, "debuginfod_get_url");
 		library.set_progressfn = dlsym(handle, "debuginfod_set_progressfn");
 		library.set_user_data = dlsym(handle, "debuginfod_set_user_data");
 		library.get_user_data = dlsym(handle, "debuginfod_get_user_data");
@@ -81,7 +83,8 @@ static int note_progress(void *client, long done, long total)
 {
 	struct pp_download *download = library.get_user_data(client);
 
-	if (done > 0 && done != download->received)
+	/* Until a server answers there is no URL, and @done only counts the client's polls. */
+	if (library.get_url(client) && done != download->received)
 		download->servers->progressed = pp_now();
 	download->received = done;
 	return download->servers->cancelled;
