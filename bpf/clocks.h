@@ -5,9 +5,11 @@
 
 #include "state.h"
 
-#define MAX_RETRIES (1 << 20)
 #define WALL_READ_INTERVAL 100000
 #define WALL_RATE_SHIFT 16
+
+/* Without the module: adds @change to the level, and sets the time and the wall clock in @at. */
+__hidden void change_level(int change, struct pp_instant *at);
 
 /*
  * Fails on a CPU that has just come online, and for an unknown value. Some 6.12 kernels deny a
@@ -26,69 +28,26 @@ static __always_inline __u64 stall_clock(const struct ppk_cpu *cpu, __u64 now)
 		return cpu->stall;
 	if (config.use_module)
 		return read_event(PPK_SLOT_STALL, shared.sweep_stall);
-	return ppk_watch_read(READ_ONCE(shared.stall_watch), now - shared.start);
+	return pp_stopwatch_read(READ_ONCE(shared.stall_stopwatch), now - shared.start);
 }
 
 static __always_inline __u64 wall_clock(__u64 now)
 {
 	if (config.use_module)
-		return read_event(PPK_SLOT_WALL, 0);
-	return ppk_wall(READ_ONCE(shared.line), now);
+		return read_event(PPK_SLOT_WALL, 0) << PP_WALL_SHIFT;
+	return pp_line_wall(READ_ONCE(shared.line), now);
 }
 
 static __always_inline __u32 current_level(void)
 {
 	if (config.use_module)
 		return read_event(PPK_SLOT_LEVEL, 0);
-	return ppk_level(READ_ONCE(shared.line));
-}
-
-struct step {
-	__u64 time, wall;
-	__u32 level; /* the old one */
-	int change;
-};
-
-/* The time is read between the load and the exchange, so that changes land in time order. */
-static long try_step(__u32 attempt, struct step *step)
-{
-	__u64 old = READ_ONCE(shared.line), new;
-
-	step->time = bpf_ktime_get_ns();
-	step->wall = ppk_wall(old, step->time);
-	step->level = ppk_level(old);
-	new = ppk_line(step->level + step->change, step->wall, step->time);
-	return __sync_val_compare_and_swap(&shared.line, old, new) == old;
-}
-
-static __always_inline void click_watch(__u32 level, __u64 click)
-{
-	__u32 index = bpf_get_smp_processor_id() * config.watches_per_cpu + level;
-	__u64 *watch = bpf_map_lookup_elem(&watches, &index);
-
-	/* Every wait needs the stall clock, so that one is shared. */
-	if (!level)
-		__sync_fetch_and_add(&shared.stall_watch, click);
-	else if (watch)
-		*watch += click;
-}
-
-static __noinline void change_level(int change, struct instant *at)
-{
-	struct step step = { .change = change };
-	__u64 click;
-
-	bpf_loop(MAX_RETRIES, try_step, &step, 0);
-	click = ppk_click(step.time - shared.start);
-	click_watch(step.level, -click);
-	click_watch(step.level + change, click);
-	at->time = step.time;
-	at->wall = step.wall;
+	return pp_line_level(READ_ONCE(shared.line));
 }
 
 static __always_inline void read_module_wall(struct ppk_cpu *cpu, __u64 now)
 {
-	cpu->wall = cpu->wall_read = wall_clock(now);
+	cpu->wall = cpu->wall_read = read_event(PPK_SLOT_WALL, 0);
 	cpu->wall_time = now;
 	cpu->wall_rate = 0;
 }
@@ -110,8 +69,8 @@ static __always_inline void follow_module_wall(struct ppk_cpu *cpu, __u64 now, b
 	}
 	read_module_wall(cpu, now);
 	if (cpu->wall > before)
-		cpu->wall_rate = clamp(((cpu->wall - before) << WALL_RATE_SHIFT) / (gone ?: 1), 1,
-				       1 << WALL_RATE_SHIFT);
+		cpu->wall_rate = pp_clamp(((cpu->wall - before) << WALL_RATE_SHIFT) / (gone ?: 1),
+					  1, 1 << WALL_RATE_SHIFT);
 	if (cpu->wall >= before && cpu->wall < promised)
 		cpu->wall = promised;
 }
@@ -120,7 +79,7 @@ static __always_inline void follow_module_wall(struct ppk_cpu *cpu, __u64 now, b
  * Reads the clocks as this CPU goes over to the thread @id, or to an outsider if that is 0.
  * Between two threads of the target, nothing shared is written.
  */
-static __always_inline void hand_over(struct ppk_cpu *cpu, __u32 id, struct instant *at)
+static __always_inline void hand_over(struct ppk_cpu *cpu, __u32 id, struct pp_instant *at)
 {
 	if (config.use_module) {
 		at->time = bpf_ktime_get_ns();
@@ -130,7 +89,7 @@ static __always_inline void hand_over(struct ppk_cpu *cpu, __u32 id, struct inst
 			cpu->wall_time = at->time;
 			cpu->wall_rate = 0;
 		}
-		at->wall = cpu->wall;
+		at->wall = cpu->wall << PP_WALL_SHIFT;
 	} else if (cpu->counted && id) {
 		at->time = bpf_ktime_get_ns();
 		at->wall = wall_clock(at->time);

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Sending records, with or without a stack. */
+/* Sending records to the tool. */
 #ifndef PP_BPF_EMIT_H
 #define PP_BPF_EMIT_H
 
-#include "call.h"
 #include "state.h"
 
-#define CHUNK 4096 /* divides every page size */
-#define FARTHEST_STACK_TOP (1UL << 26)
-#define UNKNOWN_STACK_SIZE (32 << 10)
-#define NMI_ATTEMPTS 4
-
-enum capture {
-	CAPTURE_SAMPLE,
-	CAPTURE_CURRENT,
-	CAPTURE_CURRENT_KERNEL, /* of a task outside the target, to tell what woke a thread */
-	CAPTURE_OTHER, /* its memory is out of reach */
-	CAPTURE_OTHER_SLEEPABLE,
-};
+/*
+ * These send @event with a stack, and return false if it was lost. That is counted against @thread,
+ * which may be NULL.
+ */
+__hidden bool emit_sample(void *ctx, struct ppk_member *thread, struct ppk_event *event);
+__hidden bool emit_with_own_stack(void *ctx, struct ppk_member *thread, struct ppk_event *event);
+/* For a task outside the target, to tell what woke a thread. */
+__hidden bool emit_with_own_kernel_stack(void *ctx, struct ppk_event *event);
+/* Another task's memory is out of reach, unless the program may sleep. */
+__hidden bool emit_with_stack_of(struct task_struct *task, struct ppk_member *thread,
+				 struct ppk_event *event);
+__hidden bool emit_with_whole_stack_of(struct task_struct *task, struct ppk_member *thread,
+				       struct ppk_event *event);
 
 static __always_inline bool is_filling(void *map)
 {
@@ -35,14 +35,14 @@ static __always_inline __u64 wake_flag(void)
 	return wake_flag_of(&ring);
 }
 
-static __always_inline void count_loss(struct thread *thread)
+static __always_inline void count_loss(struct ppk_member *thread)
 {
 	struct ppk_cpu *cpu = this_cpu();
 
 	if (cpu)
 		__sync_fetch_and_add(&cpu->lost, 1);
 	if (thread)
-		__sync_fetch_and_add(&thread->clocks.lost, 1);
+		__sync_fetch_and_add(&thread->sched.clocks.lost, 1);
 }
 
 static __always_inline __u64 *mapping_lost(struct task_struct *task)
@@ -50,176 +50,55 @@ static __always_inline __u64 *mapping_lost(struct task_struct *task)
 	return &shared.mapping_lost[(__u32)BPF_CORE_READ(task, tgid) % PPK_LOSS_SLOTS];
 }
 
-static __always_inline void emit(struct thread *thread, void *record, __u64 size)
+static __always_inline void emit(struct ppk_member *thread, void *record, __u64 size)
 {
 	if (config.recording && bpf_ringbuf_output(&ring, record, size, wake_flag()))
 		count_loss(thread);
 }
 
-static __always_inline void nudge(void)
+static __always_inline void wake_tool(void)
 {
-	struct ppk_head head = { .type = PPK_NUDGE };
+	struct ppk_head head = { .type = PPK_WAKE_TOOL };
 
 	bpf_ringbuf_output(&ring, &head, sizeof(head), BPF_RB_FORCE_WAKEUP);
 }
 
-/* In the middle of an exec, the registers belong to a program that is no longer mapped. */
-static __always_inline bool has_user_part(struct task_struct *task)
+static __always_inline void set_clocks(struct ppk_event *event, const struct pp_sched_thread *sched)
 {
-	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && BPF_CORE_READ(task, mm, end_code);
+	event->head.time = sched->since.time;
+	event->clocks = sched->clocks;
+	event->stall = sched->since.stall;
+	event->state = sched->state;
 }
 
-/*
- * The C libraries keep a thread's descriptor just above its stack. The verifier checks this once, on
- * its own: Linux 6.1 goes through the whole copy again for each path that leads to it.
- */
-__noinline int user_stack_size(__u64 sp, __u64 start, __u64 descriptor)
+/* Begins a record, whose clocks are yet to be set. */
+static __always_inline void init_event(struct ppk_event *event, enum ppk_record_type type,
+				       const struct ppk_member *thread)
 {
-	__u64 size = start - sp < descriptor - sp ? start - sp : descriptor - sp;
-
-	if (size > FARTHEST_STACK_TOP)
-		return UNKNOWN_STACK_SIZE;
-	return clamp((size + 15) & ~7UL, 0, PPK_MAX_USER_STACK);
+	*event = (struct ppk_event){
+		.head = { .type = type, .thread = thread->id },
+		.wait = thread->wait,
+	};
 }
 
-struct copy {
-	__u64 address, end;
-	__u64 offset;
-};
-
-/*
- * Returns the size of the next piece, which ends with its page: a page that is not resident reads
- * as zeroes and spoils no other. The verifier would follow these sums through every turn of the
- * loop if they were in plain sight, so they are in a function that it checks once.
- */
-__noinline int next_piece(struct copy *copy)
+/* The thread as it was at its last switch, or last visit. */
+static __always_inline void describe(struct ppk_event *event, enum ppk_record_type type,
+				     const struct ppk_member *thread)
 {
-	__u64 size;
-
-	if (!copy)
-		return 0;
-	size = clamp(copy->end - copy->address, 0, CHUNK - copy->address % CHUNK);
-	copy->address += size;
-	copy->offset += size;
-	return size;
+	init_event(event, type, thread);
+	set_clocks(event, &thread->sched);
 }
 
-struct stack_record {
-	struct ppk_event event;
-	struct ppk_stack stack;
-};
-
-static __always_inline bool capture(void *ctx, struct thread *thread, struct ppk_event *event,
-				    struct task_struct *task, const enum capture how)
+static __always_inline void describe_open_wait(struct ppk_event *event, enum ppk_record_type type,
+					       const struct ppk_member *thread,
+					       const struct pp_instant *at)
 {
-	const bool current = how != CAPTURE_OTHER && how != CAPTURE_OTHER_SLEEPABLE;
-	const bool in_nmi = how == CAPTURE_SAMPLE && config.samples_in_nmi;
-	void *const map = in_nmi ? (void *)&sample_ring : &ring;
-	const __u64 *regs = (__u64 *)bpf_task_pt_regs(task);
-	struct copy copy = { .offset = sizeof(struct stack_record) };
-	const __u64 filled = bpf_ringbuf_query(map, BPF_RB_AVAIL_DATA);
-	enum ppk_user_part user = PPK_USER_NONE;
-	struct stack_record *record;
-	struct bpf_dynptr space;
-	__u32 room = 0;
-	void *piece;
-	long size;
+	struct pp_sched_thread copy;
 
-	if (how != CAPTURE_CURRENT_KERNEL && has_user_part(task)) {
-		if (how == CAPTURE_OTHER || config.call_graph == PPK_NO_CALL_GRAPH) {
-			user = PPK_USER_REGS;
-		} else if (current && config.call_graph == PPK_FP) {
-			user = PPK_USER_CHAIN;
-			room = PPK_MAX_FRAMES * sizeof(__u64);
-		} else if (filled > config.ring_size / 2) {
-			/* The tool is behind. Five truncated stacks fit where one whole one would. */
-			user = PPK_USER_REGS;
-		} else {
-			user = PPK_USER_BYTES;
-			bpf_probe_read_kernel(&copy.address, sizeof(__u64), regs + PPK_REG_SP);
-			copy.end =
-				copy.address + user_stack_size(copy.address,
-							       BPF_CORE_READ(task, mm, start_stack),
-							       thread_pointer(task));
-			room = copy.end - copy.address + CHUNK;
-		}
-	}
-
-	/* The last eighth of the ring is for the small records that the others depend on. */
-	if (filled > config.ring_size / 8 * 7) {
-		count_loss(thread);
-		return false;
-	}
-	/* Before Linux 6.15, an NMI does not wait for another CPU to release the ring's lock. */
-	for (int attempt = 1; bpf_ringbuf_reserve_dynptr(map, sizeof(*record) + room, 0, &space) &&
-			      in_nmi && attempt < NMI_ATTEMPTS;
-	     attempt++)
-		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
-	record = bpf_dynptr_data(&space, 0, sizeof(*record));
-	if (!record) {
-		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
-		count_loss(thread);
-		return false;
-	}
-	record->event = *event;
-	record->event.head.flags |= PPK_HAS_STACK;
-	record->stack.user = user;
-	record->stack.user_size = copy.end - copy.address;
-	if (current)
-		size = bpf_get_stack(ctx, record->stack.kernel, sizeof(record->stack.kernel), 0);
-	else
-		size = bpf_get_task_stack(task, record->stack.kernel, sizeof(record->stack.kernel),
-					  0);
-	record->stack.nr_kernel = size > 0 ? (__u64)size / sizeof(__u64) : 0;
-
-	if (user != PPK_USER_NONE) {
-		record->stack.exec_pages = BPF_CORE_READ(task, mm, exec_vm);
-		record->stack.mapping_lost = *mapping_lost(task);
-		bpf_probe_read_kernel(record->stack.regs, sizeof(record->stack.regs), regs);
-	}
-	if (how == CAPTURE_SAMPLE)
-		record->stack.precise_ip =
-			config.precise ? ((struct bpf_perf_event_data *)ctx)->regs[PPK_REG_IP] : 0;
-	else if (event->head.type != PPK_WAKE)
-		describe_call(&record->stack, task);
-	if (current && user == PPK_USER_CHAIN) {
-		piece = bpf_dynptr_data(&space, sizeof(*record), PPK_MAX_FRAMES * sizeof(__u64));
-		size = piece ? bpf_get_stack(ctx, piece, PPK_MAX_FRAMES * sizeof(__u64),
-					     BPF_F_USER_STACK) :
-			       0;
-		record->stack.user_size = size > 0 ? size : 0;
-	}
-	for (int i = 0; user == PPK_USER_BYTES && i <= PPK_MAX_USER_STACK / CHUNK; i++) {
-		const void *from = (void *)copy.address;
-		__u64 length;
-
-		piece = bpf_dynptr_data(&space, copy.offset, CHUNK);
-		length = next_piece(&copy);
-		if (!piece || !length)
-			break;
-		/* Without these, clang tests a copy of @length, and the verifier misses the bound. */
-		barrier_var(length);
-		if (length > CHUNK)
-			break;
-		barrier_var(length);
-		if (how == CAPTURE_OTHER_SLEEPABLE)
-			bpf_copy_from_user_task(piece, length, from, task, 0);
-		else
-			bpf_probe_read_user(piece, length, from);
-	}
-
-	/* A thread that ran while we read from afar has left us a mixture of two stacks. */
-	if (how == CAPTURE_OTHER_SLEEPABLE &&
-	    (READ_ONCE(thread->wait) != event->wait || READ_ONCE(thread->state) == PPK_RUNNING))
-		record->event.head.flags &= ~PPK_HAS_STACK;
-	bpf_ringbuf_submit_dynptr(&space, wake_flag_of(map));
-	return true;
-}
-
-static __noinline bool emit_with_own_stack(void *ctx, struct thread *thread,
-					   struct ppk_event *event)
-{
-	return capture(ctx, thread, event, bpf_get_current_task_btf(), CAPTURE_CURRENT);
+	init_event(event, type, thread);
+	copy = thread->sched;
+	pp_sched_peek(&copy, *at, &event->times);
+	set_clocks(event, &copy);
 }
 
 #endif

@@ -5,12 +5,24 @@
 
 #include "emit.h"
 
-#define MAX_CGROUP_DEPTH 1024
-#define CGROUP_CACHE 256
 #define FIRST_WAIT 1
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
-__u64 outside_cgroups[CGROUP_CACHE];
+__hidden bool is_named(struct task_struct *task);
+__hidden bool in_cgroup(struct task_struct *task);
+/*
+ * An allocation can wake kswapd, which deadlocks under the scheduler's locks. So its hooks never
+ * allocate, and the other programs make room beforehand for each task that may join.
+ */
+__hidden void make_room(struct task_struct *task);
+/* Nobody else sees the thread until publish(). */
+__hidden struct ppk_member *new_member(struct task_struct *task, __u64 time, __u64 stall);
+/* Tells the tool who the thread is. @comm is where the kernel has the name. */
+__hidden void announce(struct ppk_member *thread, struct task_struct *task,
+		       enum ppk_record_type type, const char *comm);
+/* The thread's clocks are up to @at if it was running. One that only leaves keeps its room. */
+__hidden void remove_member(struct ppk_member *thread, struct task_struct *task,
+			    const struct pp_instant *at, __u16 flags);
 
 static __always_inline struct upid *pid_number(struct pid *pid, __u32 level)
 {
@@ -35,59 +47,23 @@ static __always_inline __u32 local_pid(struct task_struct *task)
 	return local_tid(BPF_CORE_READ(task, group_leader));
 }
 
-static __noinline bool is_named(struct task_struct *task)
-{
-	__u32 id = config.scope == PPK_THREADS ? local_tid(task) : local_pid(task);
-
-	return bpf_map_lookup_elem(&named, &id);
-}
-
 static __always_inline bool is_starting_command(struct task_struct *task)
 {
-	return config.scope == PPK_COMMAND && !shared.start && is_named(task);
-}
-
-struct climb {
-	struct cgroup *cgroup;
-	bool found;
-};
-
-static long climb_once(__u32 step, struct climb *climb)
-{
-	struct cgroup *cgroup = climb->cgroup;
-
-	climb->found = BPF_CORE_READ(cgroup, kn, id) == config.cgroup_id;
-	climb->cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
-	return climb->found || !climb->cgroup;
-}
-
-/* A cgroup never changes its parent, so we can remember some that are outside. */
-static __noinline bool in_cgroup(struct task_struct *task)
-{
-	__u64 id = task->cgroups->dfl_cgrp->kn->id, *outside = &outside_cgroups[id % CGROUP_CACHE];
-	struct climb climb;
-
-	if (*outside == id)
-		return false;
-	climb = (struct climb){ .cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp) };
-	bpf_loop(MAX_CGROUP_DEPTH, climb_once, &climb, 0);
-	if (!climb.found && id == cgroup_id(task))
-		*outside = id;
-	return climb.found;
+	return config.target == PP_TARGET_COMMAND && !shared.start && is_named(task);
 }
 
 /* Whether the target's description covers a task, other than by descent and on whichever CPU. */
-static __always_inline bool in_scope(struct task_struct *task)
+static __always_inline bool in_target(struct task_struct *task)
 {
-	switch (config.scope) {
-	case PPK_COMMAND:
+	switch (config.target) {
+	case PP_TARGET_COMMAND:
 		return false;
-	case PPK_CGROUP:
+	case PP_TARGET_CGROUP:
 		return task->pid && in_cgroup(task) && task->tgid != shared.own_tgid;
-	case PPK_SYSTEM:
+	case PP_TARGET_SYSTEM:
 		return task->pid && task->tgid != shared.own_tgid;
 	default:
-		return shared.seeding && is_named(task) && task->tgid != shared.own_tgid;
+		return shared.attaching && is_named(task) && task->tgid != shared.own_tgid;
 	}
 }
 
@@ -105,7 +81,7 @@ static __always_inline bool belongs(struct task_struct *task)
 		if (is_excluded(bpf_map_lookup_elem(&cpus, &number)))
 			return false;
 	}
-	return in_scope(task);
+	return in_target(task);
 }
 
 /* The verifier allows no arithmetic on a pointer, but the distance between two is a number. */
@@ -114,153 +90,76 @@ static __always_inline __u64 number_of(void *pointer)
 	return (char *)pointer - (char *)&shared;
 }
 
-static __always_inline struct seat *seat_for(struct task_struct *task)
+static __always_inline struct ppk_bucket *bucket_of(struct task_struct *task)
 {
-	return &seats[number_of(task) * GOLDEN_RATIO >> (64 - SEAT_BITS)];
+	return &buckets[number_of(task) * GOLDEN_RATIO >> (64 - PPK_BUCKET_BITS)];
 }
 
-static __always_inline void free_seat(struct task_struct *task)
+static __always_inline void free_bucket(struct task_struct *task)
 {
-	struct seat *seat = seat_for(task);
+	struct ppk_bucket *bucket = bucket_of(task);
 
-	if (seat->owner == number_of(task)) {
-		seat->thread.state = PPK_OUTSIDE;
-		__sync_lock_test_and_set(&seat->owner, 0);
+	if (bucket->owner == number_of(task)) {
+		bucket->thread.membership = PPK_OUTSIDE;
+		__sync_lock_test_and_set(&bucket->owner, 0);
 	}
 }
 
 /* Most outsiders have no task storage at all, which is far cheaper to see than a miss. */
-static __always_inline struct thread *find_thread(struct task_struct *task)
+static __always_inline struct ppk_member *find_member(struct task_struct *task)
 {
-	struct seat *seat = seat_for(task);
-	struct thread *thread = NULL;
+	struct ppk_bucket *bucket = bucket_of(task);
+	struct ppk_member *thread = NULL;
 
-	if (seat->owner == number_of(task))
-		thread = &seat->thread;
+	if (bucket->owner == number_of(task))
+		thread = &bucket->thread;
 	else if (task->bpf_storage)
 		thread = bpf_task_storage_get(&threads, task, NULL, 0);
-	return thread && thread->state > PPK_JOINING ? thread : NULL;
+	return thread && thread->membership == PPK_INSIDE ? thread : NULL;
 }
 
-/* @flags are those of bpf_task_storage_get(). */
-static __noinline struct thread *place_thread(struct task_struct *task, __u64 flags)
+static __always_inline void publish(struct ppk_member *thread, enum pp_run_state state)
 {
-	struct seat *seat = seat_for(task);
-	__u64 number = number_of(task);
-
-	if ((__sync_val_compare_and_swap(&seat->owner, 0, number) ?: number) == number)
-		return &seat->thread;
-	return bpf_task_storage_get(&threads, task, NULL, flags);
-}
-
-/*
- * An allocation can wake kswapd, which deadlocks under the scheduler's locks. So its hooks never
- * allocate, and the other programs make room beforehand for each task that may join.
- */
-static __always_inline void make_room(struct task_struct *task)
-{
-	place_thread(task, BPF_LOCAL_STORAGE_GET_F_CREATE);
-}
-
-/* @comm is where the kernel has the name. */
-static __noinline void introduce(struct thread *thread, struct task_struct *task,
-				 enum ppk_record_type type, const char *comm)
-{
-	__u64 now = bpf_ktime_get_ns();
-	struct ppk_identity *who;
-
-	if (type != PPK_REPEATED)
-		thread->cgroup_id = cgroup_id(task);
-	if (!config.recording)
-		return;
-	who = bpf_ringbuf_reserve(&ring, sizeof(*who), 0);
-	if (!who) {
-		thread->unannounced = true;
-		if (type != PPK_REPEATED)
-			count_loss(thread);
-		return;
-	}
-	who->head = (struct ppk_head){
-		.type = type,
-		.flags = task->flags & PF_KTHREAD ? PPK_KTHREAD : 0,
-		.thread = thread->id,
-		.time = now,
-	};
-	who->born = thread->born;
-	who->cgroup_id = thread->cgroup_id;
-	who->exec_id = task->self_exec_id;
-	who->parent = thread->parent;
-	who->pid = local_pid(task);
-	who->tid = local_tid(task);
-	who->uid = task->cred->uid.val;
-	who->gid = task->cred->gid.val;
-	bpf_probe_read_kernel_str(who->comm, sizeof(who->comm), comm);
-	bpf_ringbuf_submit(who, wake_flag());
-	thread->unannounced = false;
+	WRITE_ONCE(thread->sched.state, state);
+	WRITE_ONCE(thread->membership, PPK_INSIDE);
 }
 
 /* The tool can do nothing with the records of a thread that it has not heard of. */
-static __always_inline void reintroduce(struct thread *thread, struct task_struct *task)
+static __always_inline void announce_again(struct ppk_member *thread, struct task_struct *task)
 {
 	if (thread->unannounced)
-		introduce(thread, task, PPK_REPEATED, task->comm);
-}
-
-/* The caller finishes by setting the state. Until then, nobody else sees the thread. */
-static __noinline struct thread *new_thread(struct task_struct *task, __u64 time, __u64 stall)
-{
-	struct thread *thread = place_thread(task, 0);
-
-	if (!thread) {
-		count_loss(NULL);
-		return NULL;
-	}
-	if (__sync_val_compare_and_swap(&thread->state, PPK_OUTSIDE, PPK_JOINING) != PPK_OUTSIDE)
-		return NULL;
-	*thread = (struct thread){
-		.state = PPK_JOINING,
-		.id = __sync_fetch_and_add(&shared.last_id, 1) + 1,
-		.wait = FIRST_WAIT,
-		.hooked = shared.return_hook == PPK_HOOK_ALL,
-		.since = time,
-		.born = time,
-		.stall = stall,
-		.threshold = ppk_threshold(config.threshold, PPK_QUANTUM_MIN),
-		.blocked.limit = PPK_QUANTUM_MIN,
-		.runnable.limit = PPK_QUANTUM_MIN,
-	};
-	return thread;
+		announce(thread, task, PPK_REPEATED, task->comm);
 }
 
 /*
- * Takes in a task that is off its CPU or just getting on. While we are seeding, one that no hook
+ * Takes in a task that is off its CPU or just getting on. While we are attaching, one that no hook
  * has met has been in its @state from the start. Later ones come from another cgroup.
  */
-static __always_inline struct thread *adopt(struct task_struct *task, enum ppk_state state,
-					    __u64 time, __u64 stall)
+static __always_inline struct ppk_member *
+add_member(struct task_struct *task, enum pp_run_state state, __u64 time, __u64 stall)
 {
-	struct thread *thread;
+	struct ppk_member *thread;
 
-	if (shared.seeding) {
+	if (shared.attaching) {
 		time = shared.start;
 		stall = shared.start_stall;
 	}
-	thread = new_thread(task, time, stall);
+	thread = new_member(task, time, stall);
 	if (thread) {
-		introduce(thread, task, PPK_ATTACHED, task->comm);
-		WRITE_ONCE(thread->state, state);
+		announce(thread, task, PPK_ATTACHED, task->comm);
+		publish(thread, state);
 	}
 	return thread;
 }
 
 /* Notices a change of cgroup. Returns whether it took the thread out of the target. */
-static __always_inline bool has_left(struct thread *thread, struct task_struct *task)
+static __always_inline bool has_left(struct ppk_member *thread, struct task_struct *task)
 {
-	if (config.scope < PPK_CGROUP || thread->cgroup_id == cgroup_id(task))
+	if (!pp_target_is_ambient(config.target) || thread->cgroup_id == cgroup_id(task))
 		return false;
-	if (!in_scope(task))
+	if (!in_target(task))
 		return true;
-	introduce(thread, task, PPK_MOVED, task->comm);
+	announce(thread, task, PPK_MOVED, task->comm);
 	return false;
 }
 

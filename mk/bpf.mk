@@ -9,14 +9,19 @@ all: $(EXAMPLES)
 # distribution keeps them. The ones that we use are the same on every architecture.
 NATIVE_INCLUDES = $(shell $(CLANG) -v -fsyntax-only -xc /dev/null 2>&1 | \
 	sed -n '/^.include </,/^End of search/s/^ /-idirafter /p')
-BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map=$(CURDIR)=. -D__TARGET_ARCH_$(ARCH) \
-	-Iinclude $(NATIVE_INCLUDES) $(BASE_WARNINGS)
+BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -fdebug-prefix-map=$(CURDIR)=. \
+	-D__TARGET_ARCH_$(ARCH) -Iinclude $(NATIVE_INCLUDES) $(BASE_WARNINGS)
 
-$(O)/%.o: %.bpf.c
+$(O)/%.bpf.o: %.bpf.c
 	$(call say,BPF)
 	@mkdir -p $(@D)
-	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.full $<
-	$(Q)$(BPFTOOL) gen object $@ $@.full && rm $@.full
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -c -o $@ $<
+
+$(O)/bpf/parprof.o: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
+$(EXAMPLES): $(O)/%.o: $(O)/%.bpf.o
+$(O)/bpf/parprof.o $(EXAMPLES):
+	$(call say,LINK)
+	$(Q)$(BPFTOOL) gen object $@ $^
 
 %/gen/parprof.skel.h: %/bpf/parprof.o
 	$(call say,GEN)

@@ -16,7 +16,7 @@
 #include <linux/user_namespace.h>
 #include <linux/workqueue.h>
 
-#include "clock.h"
+#include "sched/level.h"
 #include "uapi/parprof.h"
 
 struct cgroup;
@@ -25,7 +25,7 @@ struct task_struct;
 
 /* A context's state on one CPU. Only that CPU writes it, with interrupts off. */
 struct pp_cpu_context {
-	struct pp_tally tally;
+	struct pp_level_cpu share;
 	struct pp_context *context;
 	/* The CPU's other contexts that are counted in. */
 	struct pp_cpu_context *next;
@@ -68,7 +68,7 @@ struct pp_context {
 	/* A change of level writes these: one cache line up to level 2, and two above it. */
 	raw_spinlock_t lock ____cacheline_aligned;
 	seqcount_t seq;
-	struct pp_clock clock;
+	struct pp_level_clock clock;
 	u64 level_ns[];
 };
 
@@ -98,7 +98,7 @@ static inline bool pp_context_is_ambient(const struct pp_context *context)
 
 static inline bool pp_context_counts_current(const struct pp_context *context)
 {
-	return this_cpu_read(context->cpus->tally.in);
+	return this_cpu_read(context->cpus->share.in);
 }
 
 /* perfmon_capable(), without the audit record of a refusal. */
@@ -150,7 +150,7 @@ void pp_context_start(struct pp_context *context);
 /* Returns NULL for lack of memory. Free the result with kfree(). */
 struct pp_snapshot *pp_context_snapshot(struct pp_context *context);
 /* These two need interrupts off. They fail only in NMI, if the context is being updated. */
-bool pp_context_read(struct pp_context *context, struct pp_sums *sums);
+bool pp_context_read(struct pp_context *context, struct pp_integrals *sums);
 bool pp_context_read_stall(struct pp_context *context, u64 *stall);
 
 /*
@@ -163,7 +163,7 @@ static __always_inline void pp_context_flip(struct pp_context *context,
 	lockdep_assert_irqs_disabled();
 	raw_spin_lock(&context->lock);
 	raw_write_seqcount_begin(&context->seq);
-	pp_clock_flip(&context->clock, context->level_ns, &cpuctx->tally, pp_now());
+	pp_level_flip(&context->clock, context->level_ns, &cpuctx->share, pp_now());
 	raw_write_seqcount_end(&context->seq);
 	raw_spin_unlock(&context->lock);
 }

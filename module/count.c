@@ -20,7 +20,7 @@ void pp_context_start(struct pp_context *context)
 	if (!context->start) {
 		/* If a member is running, begin where it was counted in, as its events do. */
 		if (!context->clock.level)
-			pp_clock_advance(&context->clock, pp_now());
+			pp_level_advance(&context->clock, pp_now());
 		memset(context->level_ns, 0, flex_array_size(context, level_ns, nr_cpu_ids + 1));
 		WRITE_ONCE(context->start, context->clock.sums.running);
 	}
@@ -30,7 +30,7 @@ void pp_context_start(struct pp_context *context)
 
 static void pp_snapshot_levels(struct pp_context *context, struct pp_snapshot *snapshot)
 {
-	struct pp_clock clock;
+	struct pp_level_clock clock;
 	u64 now, pending;
 
 	raw_spin_lock_irq(&context->lock);
@@ -42,7 +42,7 @@ static void pp_snapshot_levels(struct pp_context *context, struct pp_snapshot *s
 		       flex_array_size(snapshot, level_ns, nr_cpu_ids + 1));
 	raw_spin_unlock_irq(&context->lock);
 
-	pending = pp_clock_advance(&clock, now);
+	pending = pp_level_advance(&clock, now);
 	if (snapshot->start)
 		snapshot->level_ns[clock.level] += pending;
 	snapshot->now = clock.sums.running;
@@ -83,7 +83,7 @@ static bool pp_may_read_again(unsigned int *attempts)
 	return !in_nmi() || ++*attempts < PP_NMI_ATTEMPTS;
 }
 
-bool pp_context_read(struct pp_context *context, struct pp_sums *sums)
+bool pp_context_read(struct pp_context *context, struct pp_integrals *sums)
 {
 	const struct pp_cpu_context *cpuctx = this_cpu_ptr(context->cpus);
 	unsigned int attempts = 0;
@@ -91,12 +91,12 @@ bool pp_context_read(struct pp_context *context, struct pp_sums *sums)
 	lockdep_assert_irqs_disabled();
 	do {
 		unsigned int seq = raw_read_seqcount(&context->seq);
-		u64 now = cpuctx->tally.in ? pp_now() : 0;
-		struct pp_clock clock = context->clock;
-		struct pp_tally tally = cpuctx->tally;
+		u64 now = cpuctx->share.in ? pp_now() : 0;
+		struct pp_level_clock clock = context->clock;
+		struct pp_level_cpu share = cpuctx->share;
 
 		if (likely(pp_read_was_whole(context, seq))) {
-			*sums = pp_clock_read(clock, tally, now);
+			*sums = pp_level_read(clock, share, now);
 			return true;
 		}
 	} while (pp_may_read_again(&attempts));

@@ -33,7 +33,7 @@ static __always_inline void pp_want(struct pp_cpu_context **counted, struct pp_c
 	struct pp_cpu_context *cpuctx = this_cpu_ptr(context->cpus);
 
 	cpuctx->wanted = true;
-	if (!cpuctx->tally.in) {
+	if (!cpuctx->share.in) {
 		cpuctx->next = *counted;
 		*counted = cpuctx;
 	}
@@ -68,11 +68,11 @@ static __always_inline void pp_apply(struct pp_cpu_context **link, u64 switches,
 	while ((cpuctx = *link)) {
 		struct pp_context *context = cpuctx->context;
 
-		if (cpuctx->tally.in || context->scope == PARPROF_SCOPE_SYSTEM) {
+		if (cpuctx->share.in || context->scope == PARPROF_SCOPE_SYSTEM) {
 			cpuctx->switches += switches;
 			cpuctx->cgroup_switches += crossings;
 		}
-		if (cpuctx->wanted != cpuctx->tally.in)
+		if (cpuctx->wanted != cpuctx->share.in)
 			pp_context_flip(context, cpuctx);
 		if (cpuctx->wanted)
 			link = &cpuctx->next;
@@ -143,7 +143,7 @@ static bool pp_needs_recount(int cpu, void *data)
 
 	cpuctx->marked = false;
 	/* If the CPU is changing this, it is in a recount already. */
-	return marked || data_race(cpuctx->tally.in);
+	return marked || data_race(cpuctx->share.in);
 }
 
 void pp_recount_cpus(struct pp_context *context)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The time events. Each counts how far its CPU's tally grows while it is active. That serves every
+ * The time events. Each counts how far its CPU's share grows while it is active. That serves every
  * kind of target, since perf keeps an event active only while its task or cgroup is on the CPU.
  */
 #include <linux/cgroup.h>
@@ -12,7 +12,7 @@
 #include "pmu.h"
 #include "probes.h"
 
-/* In hw.prev_count, when start() could not read the tally. */
+/* In hw.prev_count, when start() could not read the share. */
 #define PP_NO_BASELINE U64_MAX
 
 /* In hw.flags: the target has yet to join the context, with the memory in hw.config_base. */
@@ -224,7 +224,7 @@ int pp_time_event_add(struct perf_event *event)
 
 static bool pp_read_tally(const struct perf_event *event, u64 *value)
 {
-	struct pp_sums sums;
+	struct pp_integrals sums;
 
 	if (!pp_context_read(event->pmu_private, &sums))
 		return false;

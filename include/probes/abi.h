@@ -3,8 +3,11 @@
 #ifndef PP_PROBES_ABI_H
 #define PP_PROBES_ABI_H
 
-#include "probes/budget.h"
-#include "probes/levels.h"
+#include <linux/types.h>
+
+#include "sched/budget.h"
+#include "sched/lockless.h"
+#include "sched/target.h"
 
 #define PPK_CACHE_LINE __attribute__((aligned(128)))
 
@@ -39,14 +42,6 @@
 #define PPK_REG_SP 19
 #endif
 
-enum ppk_scope {
-	PPK_COMMAND,
-	PPK_PROCESSES,
-	PPK_THREADS,
-	PPK_CGROUP,
-	PPK_SYSTEM,
-};
-
 enum ppk_call_graph {
 	PPK_DWARF,
 	PPK_FP,
@@ -73,10 +68,10 @@ enum ppk_slot {
 struct ppk_config {
 	__u64 cgroup_id;
 	__u64 threshold;
-	__u32 scope;
+	__u32 target; /* enum pp_target_kind */
 	__u32 call_graph;
 	__u32 ring_size; /* of each */
-	__u32 watches_per_cpu;
+	__u32 stopwatches_per_cpu;
 	__u32 nr_siblings; /* from PPK_SLOT_VALUES on */
 	__u8 recording; /* and not only counting */
 	__u8 use_module;
@@ -95,7 +90,7 @@ struct ppk_shared {
 	__u64 pid_namespace;
 	__u32 pid_level;
 	__s32 own_tgid; /* the tool is never part of the target */
-	__u32 seeding; /* threads that were there at @start may still be unknown */
+	__u32 attaching; /* threads that were there at @start may still be unknown */
 	__u32 return_hook;
 	__u64 mapping_lost[PPK_LOSS_SLOTS]; /* by tgid: when a mapping last found the ring full */
 
@@ -106,20 +101,7 @@ struct ppk_shared {
 
 	/* Written when a CPU enters or leaves the target. */
 	__u64 line PPK_CACHE_LINE;
-	__u64 stall_watch;
-};
-
-/* As struct pp_clocks. */
-struct ppk_clocks {
-	__u64 running, runnable, blocked, wall, lost;
-};
-
-enum ppk_state {
-	PPK_OUTSIDE,
-	PPK_JOINING,
-	PPK_RUNNING,
-	PPK_RUNNABLE,
-	PPK_BLOCKED,
+	__u64 stall_stopwatch;
 };
 
 enum ppk_record_type {
@@ -136,11 +118,11 @@ enum ppk_record_type {
 	PPK_SAMPLE,
 	PPK_WAIT,
 	PPK_STATE,
-	PPK_PARKED, /* only the stack of a wait that is beginning */
+	PPK_EARLY_STACK, /* only the stack of a wait that is beginning */
 	PPK_WAKE, /* only the waker of a wait, whose stack this is */
 	PPK_EXIT,
-	/* struct ppk_head: only wakes the tool */
-	PPK_NUDGE,
+	/* struct ppk_head */
+	PPK_WAKE_TOOL,
 	PPK_TOOL_RECORDS, /* the tool numbers its own from here */
 };
 
@@ -191,16 +173,15 @@ struct ppk_mapping {
 
 struct ppk_event {
 	struct ppk_head head;
-	struct ppk_clocks clocks;
+	struct pp_clocks clocks;
 	__u64 stall;
 	__u32 cpu;
 	__u32 wait; /* numbers the thread's waits, to join the records that are about one */
 	union {
 		struct {
-			__u64 blocked, runnable;
-			__u64 stall_blocked, stall_runnable;
-			struct ppk_share short_blocked, short_runnable;
-			__u32 state;
+			struct pp_wait_times times;
+			struct pp_share short_blocked, short_runnable;
+			__u32 state; /* enum pp_run_state */
 		};
 		struct {
 			__u64 period;
@@ -248,6 +229,40 @@ struct ppk_stack {
 	__u64 user_data[];
 };
 
+enum ppk_membership {
+	PPK_OUTSIDE,
+	PPK_JOINING,
+	PPK_INSIDE,
+};
+
+/* A thread of the target. Only the CPU that switches it writes this, but for its wake-ups. */
+struct ppk_member {
+	__u32 membership;
+	__u32 id;
+	__u32 wait;
+	__u8 hooked; /* this wait will end in the return hook */
+	__u8 of_command; /* in the command's own process */
+	__u8 unannounced; /* the last record of who it is was lost */
+	struct pp_sched_thread sched;
+	__u64 threshold; /* for this wait, which its waker and its next CPU must agree on */
+	struct pp_short_waits blocked, runnable;
+	__u64 cgroup_id;
+	__u64 born;
+	__u32 parent;
+	__u32 swept; /* the last wait whose stack the sweep sent, which writes this */
+};
+
+/*
+ * Task storage never fills up, but costs over 100 instructions a look-up, three times a switch. So a
+ * member takes the bucket that its task's address hashes to, and has storage only if that is taken.
+ */
+#define PPK_BUCKET_BITS 12
+
+struct ppk_bucket {
+	__u64 owner;
+	struct ppk_member thread;
+} __attribute__((aligned(64)));
+
 struct ppk_cpu {
 	__u32 counted; /* the thread here that is part of the level, or 0 */
 	__u32 pending; /* @wait is over, and its thread has yet to reach the return hook */
@@ -257,8 +272,9 @@ struct ppk_cpu {
 	__u64 wall, wall_read, wall_time, wall_rate;
 	__u64 switches, cgroup_switches;
 	__u64 lost;
-	__u64 cool, switches_at_capture;
-	__u64 parked_cool;
+	struct pp_budget budget,
+		early_budget; /* for stacks at the end of a wait, and at its start */
+	__u64 switches_at_stack;
 	__u64 wake_call, wake_time; /* of the last wake-up that went out with a member's stack */
 	__u64 wait_entry; /* where the thread of @wait had entered the kernel */
 	struct ppk_event wait;

@@ -56,8 +56,7 @@ static struct pp_clocks clocks_at(uint64_t us, uint32_t tid)
 
 	ck_assert_ptr_nonnull(task);
 	pp_convert_advance(converter, us * PP_USEC);
-	pp_replay_settle(&converter->replay, &task->runner);
-	return task->runner.clocks;
+	return pp_replay_read(&converter->replay, &task->sched, &task->wait).clocks;
 }
 
 static size_t count(enum pp_record_type type)
@@ -95,8 +94,8 @@ START_TEST(records_that_come_twice_count_once)
 	ck_assert_uint_eq(count(PP_REC_EXIT), 1);
 	ck_assert_uint_eq(last(PP_REC_EXIT)->exit.clocks.running, 4 * PP_MSEC);
 	ck_assert_uint_eq(last(PP_REC_WAIT)->wait.class, PP_WAIT_CPU);
-	ck_assert_uint_eq(last(PP_REC_WAIT)->wait.stall_runnable, PP_MSEC);
-	ck_assert_uint_eq(converter->replay.level, 0);
+	ck_assert_uint_eq(last(PP_REC_WAIT)->wait.times.stall_runnable, PP_MSEC);
+	ck_assert_uint_eq(converter->replay.clock.level, 0);
 }
 END_TEST
 
@@ -139,7 +138,7 @@ START_TEST(a_dying_thread_runs_to_its_last_switch_and_stays_dead)
 	switches(5000, PREEMPTED, PID, 0);
 	switches(6000, 0, PID, 0);
 	ck_assert_uint_eq(count(PP_REC_THREAD), 2);
-	ck_assert_uint_eq(converter->replay.level, 0);
+	ck_assert_uint_eq(converter->replay.clock.level, 0);
 }
 END_TEST
 
@@ -167,7 +166,7 @@ START_TEST(a_thread_that_calls_exec_takes_the_first_tid)
 	ck_assert_uint_eq(last(PP_REC_THREAD)->thread, 2);
 	ck_assert_uint_eq(last(PP_REC_THREAD)->info.tid, PID);
 	ck_assert_uint_eq(clocks_at(5000, PID).running, 4 * PP_MSEC);
-	ck_assert_uint_eq(converter->replay.level, 1);
+	ck_assert_uint_eq(converter->replay.clock.level, 1);
 }
 END_TEST
 
@@ -199,7 +198,7 @@ START_TEST(short_waits_are_shared_out_by_their_length)
 		const struct pp_record *record = &g_array_index(records, struct pp_record, i);
 
 		if (record->type == PP_REC_WAIT)
-			weights[record->wait.blocked > 100 * PP_USEC] +=
+			weights[record->wait.times.blocked > 100 * PP_USEC] +=
 				record->wait.short_blocked.weight;
 	}
 	ck_assert_uint_eq(weights[0] + weights[1] + last(PP_REC_WAIT)->wait.short_blocked.carry,
@@ -238,10 +237,10 @@ START_TEST(a_checkpoint_shows_an_open_wait_once)
 		pp_convert_checkpoint(converter, false);
 	}
 	ck_assert_uint_eq(count(PP_REC_STATE), 1);
-	ck_assert_uint_eq(last(PP_REC_STATE)->state.blocked, 100 * PP_USEC);
+	ck_assert_uint_eq(last(PP_REC_STATE)->state.times.blocked, 100 * PP_USEC);
 	/* However short, the wait must be seen to end. */
 	switches(400, 0, PID, 0);
-	ck_assert_uint_eq(last(PP_REC_WAIT)->wait.blocked, 300 * PP_USEC);
+	ck_assert_uint_eq(last(PP_REC_WAIT)->wait.times.blocked, 300 * PP_USEC);
 	ck_assert_uint_eq(last(PP_REC_WAIT)->wait.flags, 0);
 }
 END_TEST

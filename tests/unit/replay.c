@@ -11,13 +11,14 @@
 
 struct truth {
 	enum pp_run_state state;
-	uint64_t in_state[3], stalled_in_wait;
+	uint64_t in_state[3];
+	struct pp_wait_times wait;
 	double wall;
 };
 
 struct trial {
 	struct pp_replay replay;
-	struct pp_runner runners[THREADS];
+	struct pp_sched_thread threads[THREADS];
 	struct truth truths[THREADS];
 	uint64_t true_levels[THREADS + 1], levels[THREADS + 1];
 	uint64_t now, covered, switches;
@@ -34,10 +35,10 @@ static void take_levels(struct trial *trial)
 		trial->levels[room[i].level] += room[i].ns;
 		sum += room[i].ns;
 	}
-	ck_assert_uint_eq(sum, trial->replay.now - levels.from);
+	ck_assert_uint_eq(sum, trial->replay.now.time - levels.from);
 	if (levels.nr > 1)
 		ck_assert_uint_le(sum, PP_LEVELS_INTERVAL);
-	trial->covered = trial->replay.now;
+	trial->covered = trial->replay.now.time;
 }
 
 static void tick(struct trial *trial)
@@ -48,41 +49,72 @@ static void tick(struct trial *trial)
 		level += trial->truths[i].state == PP_STATE_RUNNING;
 	for (struct truth *truth = trial->truths; truth < trial->truths + THREADS; truth++) {
 		truth->in_state[truth->state] += PP_USEC;
-		if (truth->state == PP_STATE_RUNNING)
+		if (truth->state == PP_STATE_RUNNING) {
 			truth->wall += (double)PP_USEC / level;
-		else if (!level)
-			truth->stalled_in_wait += PP_USEC;
+		} else if (truth->state == PP_STATE_BLOCKED) {
+			truth->wait.blocked += PP_USEC;
+			truth->wait.stall_blocked += level ? 0 : PP_USEC;
+		} else {
+			truth->wait.runnable += PP_USEC;
+			truth->wait.stall_runnable += level ? 0 : PP_USEC;
+		}
 	}
 	trial->true_levels[level] += PP_USEC;
 	trial->now += PP_USEC;
 }
 
-static void change(struct trial *trial, int thread, enum pp_run_state state)
+static void check_wait(const struct truth *truth, const struct pp_wait_times *wait)
 {
-	const struct pp_absence *wait = &trial->runners[thread].wait;
-	struct truth *truth = &trial->truths[thread];
-
-	while (pp_replay_advance(&trial->replay, trial->now))
-		take_levels(trial);
-	pp_replay_change(&trial->replay, &trial->runners[thread], state);
-	if (truth->state == PP_STATE_RUNNING && state != PP_STATE_RUNNING) {
-		truth->stalled_in_wait = 0;
-		trial->switches++;
-	}
-	truth->state = state;
-	ck_assert_uint_eq(wait->stall_blocked + wait->stall_runnable, truth->stalled_in_wait);
+	ck_assert_mem_eq(wait, &truth->wait, sizeof(*wait));
 }
 
-static void check_thread(const struct trial *trial, int thread)
+/* Takes a thread one step on. A running one goes to @off_cpu. */
+static void change(struct trial *trial, int index, enum pp_run_state off_cpu)
 {
-	const struct pp_clocks *clocks = &trial->runners[thread].clocks;
-	const struct truth *truth = &trial->truths[thread];
+	struct pp_sched_thread *thread = &trial->threads[index];
+	struct truth *truth = &trial->truths[index];
+	struct pp_replay *replay = &trial->replay;
+	struct pp_wait_times wait;
 
-	ck_assert_uint_eq(clocks->running, truth->in_state[PP_STATE_RUNNING]);
-	ck_assert_uint_eq(clocks->runnable, truth->in_state[PP_STATE_RUNNABLE]);
-	ck_assert_uint_eq(clocks->blocked, truth->in_state[PP_STATE_BLOCKED]);
+	while (pp_replay_advance(replay, trial->now))
+		take_levels(trial);
+	switch (truth->state) {
+	case PP_STATE_RUNNING:
+		pp_replay_switch_out(replay, thread, off_cpu);
+		truth->state = off_cpu;
+		truth->wait = (struct pp_wait_times){};
+		trial->switches++;
+		break;
+	case PP_STATE_BLOCKED:
+		pp_sched_wake(thread, replay->now.time, replay->now.stall);
+		truth->state = PP_STATE_RUNNABLE;
+		break;
+	case PP_STATE_RUNNABLE:
+		pp_replay_switch_in(replay, thread, &wait);
+		check_wait(truth, &wait);
+		truth->state = PP_STATE_RUNNING;
+		break;
+	}
+}
+
+/* Returns its wall time. */
+static uint64_t check_thread(const struct trial *trial, int index)
+{
+	const struct truth *truth = &trial->truths[index];
+	struct pp_wait_times wait;
+	struct pp_sched_thread now = pp_replay_read(&trial->replay, &trial->threads[index], &wait);
+
+	ck_assert_uint_eq(now.state, truth->state);
+	ck_assert_uint_eq(now.since.time, trial->now);
+	ck_assert_uint_eq(now.since.stall, trial->true_levels[0]);
+	if (now.state != PP_STATE_RUNNING)
+		check_wait(truth, &wait);
+	ck_assert_uint_eq(now.clocks.running, truth->in_state[PP_STATE_RUNNING]);
+	ck_assert_uint_eq(now.clocks.runnable, truth->in_state[PP_STATE_RUNNABLE]);
+	ck_assert_uint_eq(now.clocks.blocked, truth->in_state[PP_STATE_BLOCKED]);
 	/* Each time on a CPU may drop a fraction of a nanosecond. */
-	ck_assert_double_eq_tol(clocks->wall, truth->wall, trial->switches + 2);
+	ck_assert_double_eq_tol(now.clocks.wall, truth->wall, trial->switches + 2);
+	return now.clocks.wall;
 }
 
 static void run_trial(GRand *random)
@@ -94,25 +126,24 @@ static void run_trial(GRand *random)
 	pp_replay_init(&trial->replay, START);
 	for (int i = 0; i < THREADS; i++) {
 		trial->truths[i].state = g_rand_int_range(random, 0, 3);
-		pp_replay_join(&trial->replay, &trial->runners[i], trial->truths[i].state);
+		pp_replay_join(&trial->replay, &trial->threads[i], trial->truths[i].state);
 	}
 	for (int step = 0; step < 300; step++) {
 		int longest = g_rand_int_range(random, 0, 100) ? 300 : 40000;
 
 		for (int us = g_rand_int_range(random, 0, longest); us; us--)
 			tick(trial);
-		change(trial, g_rand_int_range(random, 0, THREADS), g_rand_int_range(random, 0, 3));
+		change(trial, g_rand_int_range(random, 0, THREADS),
+		       g_rand_boolean(random) ? PP_STATE_BLOCKED : PP_STATE_RUNNABLE);
+		check_thread(trial, g_rand_int_range(random, 0, THREADS));
 	}
 	take_levels(trial);
-	for (int i = 0; i < THREADS; i++) {
-		pp_replay_settle(&trial->replay, &trial->runners[i]);
-		check_thread(trial, i);
-		wall += trial->runners[i].clocks.wall;
-	}
+	for (int i = 0; i < THREADS; i++)
+		wall += check_thread(trial, i);
 	ck_assert_mem_eq(trial->levels, trial->true_levels, sizeof(trial->levels));
-	ck_assert_uint_eq(trial->replay.stall, trial->true_levels[0]);
+	ck_assert_uint_eq(trial->replay.now.stall, trial->true_levels[0]);
 	ck_assert_uint_eq(trial->replay.switches, trial->switches);
-	ck_assert_uint_le(trial->now - START - trial->replay.stall - wall,
+	ck_assert_uint_le(trial->now - START - trial->replay.now.stall - wall,
 			  trial->switches + 2 * THREADS);
 }
 
@@ -132,22 +163,22 @@ START_TEST(time_never_goes_back)
 	pp_replay_init(replay, START);
 	ck_assert(!pp_replay_advance(replay, START + 5));
 	ck_assert(!pp_replay_advance(replay, START - 5));
-	ck_assert_uint_eq(replay->now, START + 5);
-	ck_assert_uint_eq(replay->stall, 5);
+	ck_assert_uint_eq(replay->now.time, START + 5);
+	ck_assert_uint_eq(replay->now.stall, 5);
 }
 END_TEST
 
 START_TEST(wall_survives_the_wrap_of_its_integral)
 {
 	g_autofree struct pp_replay *replay = g_new(struct pp_replay, 1);
-	struct pp_runner a, b;
+	struct pp_sched_thread a, b;
 
 	pp_replay_init(replay, START);
-	replay->wall = UINT64_MAX - 1000;
+	replay->now.wall = replay->clock.sums.wall = UINT64_MAX - 1000;
 	pp_replay_join(replay, &a, PP_STATE_RUNNING);
 	pp_replay_join(replay, &b, PP_STATE_RUNNING);
 	pp_replay_advance(replay, START + PP_SEC);
-	pp_replay_settle(replay, &a);
+	pp_sched_run(&a, &replay->now);
 	ck_assert_uint_eq(a.clocks.wall, PP_SEC / 2);
 }
 END_TEST

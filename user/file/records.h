@@ -15,6 +15,9 @@
 #include <stdint.h>
 
 #include "base/stacks.h"
+#include "sched/budget.h"
+#include "sched/target.h"
+#include "sched/thread.h"
 
 #define PP_MAX_LEVEL 8191
 #define PP_MAX_VALUES 16
@@ -32,14 +35,6 @@ enum pp_record_type {
 	PP_REC_END,
 	PP_REC_NAME,
 	PP_REC_DAMAGE, /* never stored: the reader skipped part of the file here */
-};
-
-enum pp_target_kind {
-	PP_TARGET_COMMAND,
-	PP_TARGET_PROCESSES,
-	PP_TARGET_THREADS,
-	PP_TARGET_CGROUP,
-	PP_TARGET_SYSTEM,
 };
 
 /* What the source could see. */
@@ -95,13 +90,6 @@ struct pp_thread_info {
 	const char *cgroup;
 };
 
-/* A thread's exact totals up to the record's time: running + runnable + blocked = time - born. */
-struct pp_clocks {
-	uint64_t running, runnable, blocked;
-	uint64_t wall; /* the integral of dt/N while it ran */
-	uint64_t lost; /* how many of its records were dropped */
-};
-
 struct pp_value {
 	const char *name;
 	uint64_t value;
@@ -148,19 +136,8 @@ enum pp_waker_kind {
 };
 
 enum pp_wait_flag {
-	PP_WAIT_SHORT = 1 << 0,
+	PP_WAIT_SHORT = 1 << 0, /* under the threshold: it stands for its shares */
 	PP_WAIT_CUT = 1 << 1, /* the recording ended it, not a wake-up */
-};
-
-/*
- * Waits under the threshold are summed in the thread's clocks, blocked and runnable time apart.
- * Each time one of the two sums grows by another quantum, the wait that crossed the line is
- * recorded with PP_WAIT_SHORT and stands for the quantum. Picture the sum as an axis: the wait
- * owns the @weight that ends @carry before the axis' current end, and the @carry belongs to the
- * next such wait. This makes each call site's share unbiased.
- */
-struct pp_share {
-	uint64_t weight, carry;
 };
 
 /*
@@ -170,9 +147,8 @@ struct pp_share {
 struct pp_wait {
 	struct pp_clocks clocks; /* this wait included */
 	const struct pp_stack *stack;
-	uint64_t blocked, runnable;
+	struct pp_wait_times times;
 	uint64_t stall; /* the stall clock at the end */
-	uint64_t stall_blocked, stall_runnable; /* how far it advanced in each part */
 	uint64_t lock; /* the futex address, or 0 */
 	uint32_t cpu;
 	uint32_t class; /* of the blocked part */
@@ -184,12 +160,6 @@ struct pp_wait {
 	struct pp_share short_blocked, short_runnable;
 };
 
-enum pp_run_state {
-	PP_STATE_RUNNING,
-	PP_STATE_RUNNABLE,
-	PP_STATE_BLOCKED,
-};
-
 /*
  * A thread at a checkpoint. It is left out while the thread stays in the wait that its last STATE
  * showed. That wait's WAIT record replaces it; if none comes and the thread has no later record,
@@ -199,8 +169,8 @@ enum pp_run_state {
 struct pp_state {
 	struct pp_clocks clocks; /* the open wait included */
 	const struct pp_stack *stack;
-	uint64_t blocked, runnable; /* of the open wait, so far */
-	uint64_t stall, stall_blocked, stall_runnable; /* as in struct pp_wait */
+	struct pp_wait_times times; /* of the open wait, so far */
+	uint64_t stall;
 	uint64_t lock;
 	uint32_t state;
 	uint32_t class;

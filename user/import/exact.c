@@ -14,7 +14,7 @@ static const struct pp_stack *find_stack(void *context, const struct pp_task *ta
 	struct pp_session *session = context;
 
 	/* perf leaves preemptions out of its sums. */
-	if (!ns || !task->runner.wait.blocked)
+	if (!ns || !task->wait.blocked)
 		return NULL;
 	return pp_offcpu_match(session->survey->offcpu, session->sym, task, ns);
 }
@@ -36,7 +36,7 @@ static void *open_exact(struct pp_session *session)
 	bool cpu_wide = survey->cpu_wide_switches || survey->timing == PP_TIMING_TRACEPOINTS;
 	struct pp_converter_options options = {
 		.arch = survey->file->arch,
-		.threshold = PP_LOWEST_THRESHOLD,
+		.threshold = PP_THRESHOLD_MIN,
 		.follow_forks = cpu_wide || is_inherited(&survey->file->catalog),
 		.cpu_wide = cpu_wide,
 		.context = session,
@@ -88,7 +88,7 @@ static void take_off_cpu(struct exact *exact, struct pp_perf_event *event)
 	if (!pp_offcpu_unpack(event, session->tasks))
 		return;
 	task = pp_tasks_find(session->tasks, event->tid);
-	if (task && task->runner.state != PP_STATE_RUNNING)
+	if (task && task->sched.state != PP_STATE_RUNNING)
 		task->facts.stack = pp_perf_stack(session->sym, PP_ARCH_OTHER, event);
 }
 
@@ -97,9 +97,10 @@ static void take_wake(struct exact *exact, const struct pp_perf_event *event,
 {
 	bool by_interrupt = false;
 	struct pp_task *task =
-		pp_tasks_find(exact->session->tasks, pp_sched_woken(event, &by_interrupt));
+		pp_tasks_find(exact->session->tasks, pp_sched_trace_woken(event, &by_interrupt));
 
-	if (!task || task->runner.state != PP_STATE_BLOCKED || !(by_interrupt || waker))
+	if (!task || pp_convert_state(exact->converter, task) != PP_STATE_BLOCKED ||
+	    !(by_interrupt || waker))
 		return;
 	pp_waits_wake(exact->converter, task, by_interrupt ? NULL : waker, stack);
 }
@@ -124,7 +125,7 @@ static void take_sample(struct exact *exact, const struct pp_perf_event *event)
 	if (role == PP_ROLE_SCHED_WAKE && (session->start.features & PP_HAS_WAKERS))
 		take_wake(exact, event, task, reading.sample.stack);
 	if (role == PP_ROLE_SCHED_SWITCH && session->survey->timing == PP_TIMING_TRACEPOINTS &&
-	    pp_sched_split(session->survey->sched, event, &out, &in)) {
+	    pp_sched_trace_split(session->survey->sched, event, &out, &in)) {
 		pp_convert_event(exact->converter, &out);
 		pp_convert_event(exact->converter, &in);
 	}
@@ -155,7 +156,7 @@ static uint64_t end(void *self)
 	converter->totals.lost = exact->session->totals.lost;
 	converter->totals.throttles = exact->session->totals.throttles;
 	pp_convert_checkpoint(converter, true);
-	return converter->replay.now;
+	return converter->replay.now.time;
 }
 
 static void close_exact(void *self)

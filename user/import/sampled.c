@@ -65,7 +65,7 @@ static void put_levels(struct sampled *sampled)
 /* The counters do not tell blocked from runnable. */
 static void settle(const struct sampled *sampled, struct pp_task *task, uint64_t time)
 {
-	struct pp_clocks *clocks = &task->runner.clocks;
+	struct pp_clocks *clocks = &task->sched.clocks;
 	uint64_t life = time - task->info.born;
 
 	if (sampled->siblings && life > clocks->running + clocks->blocked)
@@ -83,8 +83,8 @@ static void add_siblings(struct sampled *sampled, struct pp_task *task, struct p
 	else if (reading->wall)
 		level = (running + reading->wall / 2) / reading->wall;
 	reading->sample.level = CLAMP(level, 1, PP_MAX_LEVEL);
-	task->runner.clocks.running += running;
-	task->runner.clocks.wall += reading->wall;
+	task->sched.clocks.running += running;
+	task->sched.clocks.wall += reading->wall;
 	pp_histogram_add(&sampled->pending, reading->sample.level, reading->wall);
 	if (sampled->now - sampled->from >= PP_LEVELS_INTERVAL)
 		put_levels(sampled);
@@ -102,8 +102,8 @@ static void take_sample(struct sampled *sampled, const struct pp_perf_event *eve
 	if (!sampled->session->survey->first)
 		sampled->now += ns;
 	if (!sampled->siblings) {
-		task->runner.clocks.running += ns;
-		task->runner.clocks.wall += ns;
+		task->sched.clocks.running += ns;
+		task->sched.clocks.wall += ns;
 	} else if (reading.has_wall) {
 		reading.sample.flags &= ~PP_SAMPLE_SECONDARY;
 		add_siblings(sampled, task, &reading, ns);
@@ -113,7 +113,7 @@ static void take_sample(struct sampled *sampled, const struct pp_perf_event *eve
 	task->seen = record.time = sampled->now;
 	settle(sampled, task, record.time);
 	record.sample = reading.sample;
-	record.sample.clocks = task->runner.clocks;
+	record.sample.clocks = task->sched.clocks;
 	record.sample.stall = sampled->stall;
 	pp_tasks_put(&sampled->tasks, &record);
 }
@@ -122,8 +122,8 @@ static void put_wait(struct sampled *sampled, struct pp_task *task, struct pp_wa
 {
 	struct pp_record record = { PP_REC_WAIT, task->id, task->seen, .wait = wait };
 
-	task->runner.clocks.blocked += wait.blocked + wait.short_blocked.weight;
-	record.wait.clocks = task->runner.clocks;
+	task->sched.clocks.blocked += wait.times.blocked + wait.short_blocked.weight;
+	record.wait.clocks = task->sched.clocks;
 	record.wait.class = pp_waits_classify(wait.stack);
 	record.wait.stall = sampled->stall;
 	pp_tasks_put(&sampled->tasks, &record);
@@ -140,7 +140,7 @@ static void take_off_cpu(struct sampled *sampled, struct pp_perf_event *event)
 	put_wait(sampled, task,
 		 (struct pp_wait){
 			 .stack = pp_perf_stack(sampled->tasks.sym, PP_ARCH_OTHER, event),
-			 .blocked = MIN(event->sample.period, task->seen - task->info.born),
+			 .times.blocked = MIN(event->sample.period, task->seen - task->info.born),
 			 .cpu = event->cpu < PP_MAX_LEVEL ? event->cpu : 0,
 		 });
 }
@@ -167,10 +167,10 @@ static void retire(struct sampled *sampled, struct pp_task *task)
 		record.thread = task->id;
 		record.time = task->seen;
 		if (task->exiting)
-			record.exit = (struct pp_exit){ task->runner.clocks, sampled->stall, 0 };
+			record.exit = (struct pp_exit){ task->sched.clocks, sampled->stall, 0 };
 		else
 			record.state =
-				(struct pp_state){ task->runner.clocks, .stall = sampled->stall };
+				(struct pp_state){ task->sched.clocks, .stall = sampled->stall };
 		pp_tasks_put(&sampled->tasks, &record);
 	}
 	pp_tasks_remove(&sampled->tasks, task);

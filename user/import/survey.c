@@ -118,8 +118,8 @@ static uint64_t note_sample(struct pp_survey *survey, struct pp_perf_event *even
 			pp_offcpu_add_sum(survey->offcpu, event);
 		return RECORD_COST + event->header.size;
 	}
-	if (counter->role == PP_ROLE_SCHED_SWITCH && pp_sched_note(survey->sched, event) &&
-	    pp_sched_split(survey->sched, event, &out, &in)) {
+	if (counter->role == PP_ROLE_SCHED_SWITCH && pp_sched_trace_note(survey->sched, event) &&
+	    pp_sched_trace_split(survey->sched, event, &out, &in)) {
 		pp_census_note(survey->census, &out);
 		pp_census_note(survey->census, &in);
 	}
@@ -236,7 +236,7 @@ static void conclude(struct pp_survey *survey)
 		horizons[i - 2] = MIN(horizons[i - 2], horizons[i - 1]);
 	if (survey->nr_switches)
 		survey->timing = PP_TIMING_SWITCHES;
-	else if (survey->first && pp_sched_is_whole(survey->sched))
+	else if (survey->first && pp_sched_trace_is_whole(survey->sched))
 		survey->timing = PP_TIMING_TRACEPOINTS;
 	else if (survey->first && survey->has_siblings)
 		survey->timing = PP_TIMING_SIBLINGS;
@@ -257,7 +257,7 @@ int pp_survey_take(struct pp_survey *survey, struct pp_perf_file *file)
 		.marks = g_array_new(false, false, sizeof(struct pp_pace_mark)),
 		.census = pp_census_new(),
 		.offcpu = pp_offcpu_new(),
-		.sched = pp_sched_new(),
+		.sched = pp_sched_trace_new(),
 		.deferred = g_hash_table_new_full(pp_hash_word, NULL, NULL,
 						  (GDestroyNotify)g_bytes_unref),
 		.cgroups = g_hash_table_new_full(pp_hash_word, NULL, NULL, g_free),
@@ -282,7 +282,7 @@ void pp_survey_clear(struct pp_survey *survey)
 	g_array_unref(survey->marks);
 	pp_census_free(survey->census);
 	pp_offcpu_free(survey->offcpu);
-	pp_sched_free(survey->sched);
+	pp_sched_trace_free(survey->sched);
 	g_hash_table_unref(survey->deferred);
 	g_hash_table_unref(survey->cgroups);
 }

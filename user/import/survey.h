@@ -8,7 +8,7 @@
 
 #include "import/file.h"
 #include "import/offcpu.h"
-#include "import/sched.h"
+#include "import/sched_trace.h"
 #include "perf/census.h"
 
 #define PP_SURVEY_BLOCK 1024
@@ -31,7 +31,7 @@ struct pp_survey {
 
 	struct pp_census *census;
 	struct pp_offcpu *offcpu;
-	struct pp_sched *sched;
+	struct pp_sched_trace *sched;
 	GHashTable *deferred; /* cookie and tid, mixed: GBytes with a user call chain */
 	GHashTable *cgroups; /* id: path */
 	uint32_t first_named; /* the tid of the first COMM record */

@@ -167,8 +167,8 @@ static void add_wait(struct pp_model *model, const struct pp_record *record,
 		     const struct pp_wait *wait)
 {
 	struct pp_pause pause = {
-		.blocked = MIN(wait->blocked, MAX_ELAPSED),
-		.runnable = MIN(wait->runnable, MAX_ELAPSED),
+		.blocked = MIN(wait->times.blocked, MAX_ELAPSED),
+		.runnable = MIN(wait->times.runnable, MAX_ELAPSED),
 		.lock = wait->lock,
 		.short_blocked = wait->short_blocked,
 		.short_runnable = wait->short_runnable,
@@ -187,7 +187,7 @@ static void add_wait(struct pp_model *model, const struct pp_record *record,
 		.pause = pp_model_keep(model, &pause, sizeof(pause)),
 		.cpu = wait->cpu,
 	};
-	uint64_t stall = pp_less(wait->stall, wait->stall_runnable);
+	uint64_t stall = pp_less(wait->stall, wait->times.stall_runnable);
 
 	add_event(model, record, &event);
 	add_reading(model, record->time, wait->stall);
@@ -198,7 +198,7 @@ static void add_wait(struct pp_model *model, const struct pp_record *record,
 		add_reading(model, pp_less(record->time, pause.runnable), stall);
 	if (pause.blocked)
 		add_reading(model, pp_less(record->time, event.period),
-			    pp_less(stall, wait->stall_blocked));
+			    pp_less(stall, wait->times.stall_blocked));
 }
 
 static void put_wait(struct pp_model *model, const struct pp_record *record)
@@ -216,17 +216,14 @@ static void put_state(struct pp_model *model, const struct pp_record *record)
 	struct pp_wait wait = {
 		.clocks = state->clocks,
 		.stack = state->stack,
-		.blocked = state->blocked,
-		.runnable = state->runnable,
+		.times = state->times,
 		.stall = state->stall,
-		.stall_blocked = state->stall_blocked,
-		.stall_runnable = state->stall_runnable,
 		.lock = state->lock,
 		.class = state->class,
 		.flags = PP_WAIT_OPEN | PP_WAIT_CUT,
 	};
 
-	if (state->state == PP_STATE_RUNNABLE && !state->blocked)
+	if (state->state == PP_STATE_RUNNABLE && !state->times.blocked)
 		wait.class = PP_WAIT_CPU;
 	if (state->state != PP_STATE_RUNNING) {
 		add_wait(model, record, &wait);

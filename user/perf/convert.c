@@ -15,7 +15,7 @@ struct pp_converter *pp_converter_new(const struct pp_converter_options *options
 	struct pp_converter *converter = g_new0(struct pp_converter, 1);
 
 	converter->options = *options;
-	converter->totals.threshold = options->threshold ?: PP_LOWEST_THRESHOLD;
+	converter->totals.threshold = options->threshold ?: PP_THRESHOLD_MIN;
 	converter->departed = g_hash_table_new(NULL, NULL);
 	pp_tasks_init(&converter->tasks, sym, sink);
 	pp_replay_init(&converter->replay, start);
@@ -43,7 +43,7 @@ void pp_converter_move_stacks(struct pp_converter *converter, struct pp_stacks *
 
 static void put_levels(struct pp_converter *converter)
 {
-	struct pp_record record = { .type = PP_REC_LEVELS, .time = converter->replay.now };
+	struct pp_record record = { .type = PP_REC_LEVELS, .time = converter->replay.now.time };
 
 	record.levels = pp_replay_take_levels(&converter->replay, converter->levels);
 	if (record.levels.nr)
@@ -56,9 +56,14 @@ void pp_convert_advance(struct pp_converter *converter, uint64_t time)
 		put_levels(converter);
 }
 
+enum pp_run_state pp_convert_state(const struct pp_converter *converter, const struct pp_task *task)
+{
+	return pp_sched_state(&task->sched, converter->replay.now.time);
+}
+
 static bool is_running(const struct pp_task *task)
 {
-	return task->runner.state == PP_STATE_RUNNING;
+	return task->sched.state == PP_STATE_RUNNING;
 }
 
 static struct pp_task *occupant(const struct pp_converter *converter, uint32_t cpu)
@@ -81,38 +86,41 @@ static void switch_out(struct pp_converter *converter, struct pp_task *task,
 		return;
 	}
 	vacate(converter, task);
-	task->seen = converter->replay.now;
-	pp_replay_change(&converter->replay, &task->runner, state);
+	task->seen = converter->replay.now.time;
+	pp_replay_switch_out(&converter->replay, &task->sched, state);
 }
 
 void pp_convert_join(struct pp_converter *converter, struct pp_task *task, enum pp_run_state state)
 {
-	task->seen = converter->replay.now;
-	pp_tasks_announce(&converter->tasks, task, converter->replay.now);
-	pp_replay_join(&converter->replay, &task->runner, state);
+	task->seen = converter->replay.now.time;
+	pp_tasks_announce(&converter->tasks, task, converter->replay.now.time);
+	task->short_blocked.stretch = task->short_runnable.stretch = converter->totals.threshold;
+	pp_replay_join(&converter->replay, &task->sched, state);
 }
 
 void pp_convert_exit(struct pp_converter *converter, struct pp_task *task, uint32_t flags)
 {
 	struct pp_replay *replay = &converter->replay;
-	struct pp_record record = { PP_REC_EXIT, task->id, replay->now, .exit.flags = flags };
+	struct pp_record record = { PP_REC_EXIT, task->id, replay->now.time, .exit.flags = flags };
 	void *first_ended =
 		g_hash_table_lookup(converter->departed, GUINT_TO_POINTER(task->info.pid));
-	bool was_running = is_running(task);
 
 	if (first_ended && task->info.tid != task->info.pid &&
-	    replay->now - GPOINTER_TO_SIZE(first_ended) < GROUP_EXIT)
+	    replay->now.time - GPOINTER_TO_SIZE(first_ended) < GROUP_EXIT)
 		record.exit.flags |= PP_EXIT_KILLED;
 	vacate(converter, task);
-	pp_replay_change(replay, &task->runner, PP_STATE_BLOCKED);
-	if (!was_running)
+	if (is_running(task)) {
+		pp_replay_switch_out(replay, &task->sched, PP_STATE_BLOCKED);
+	} else {
+		task->sched = pp_replay_read(replay, &task->sched, &task->wait);
 		pp_waits_end(converter, task, PP_WAIT_CUT);
-	record.exit.clocks = task->runner.clocks;
-	record.exit.stall = replay->stall;
+	}
+	record.exit.clocks = task->sched.clocks;
+	record.exit.stall = replay->now.stall;
 	pp_tasks_put(&converter->tasks, &record);
 	if (!(flags & PP_EXIT_LEFT))
 		g_hash_table_insert(converter->departed, GUINT_TO_POINTER(task->info.tid),
-				    GSIZE_TO_POINTER(replay->now));
+				    GSIZE_TO_POINTER(replay->now.time));
 	pp_tasks_remove(&converter->tasks, task);
 }
 
@@ -145,12 +153,12 @@ static void switch_in(struct pp_converter *converter, struct pp_task *task, uint
 		return;
 	vacate(converter, task);
 	task->cpu = cpu;
-	task->seen = converter->replay.now;
+	task->seen = converter->replay.now.time;
 	if (cpu < PP_MAX_LEVEL)
 		converter->on_cpu[cpu] = task;
 	if (is_running(task))
 		return;
-	pp_replay_change(&converter->replay, &task->runner, PP_STATE_RUNNING);
+	pp_replay_switch_in(&converter->replay, &task->sched, &task->wait);
 	pp_waits_end(converter, task, 0);
 }
 
@@ -178,7 +186,7 @@ static void convert_fork(struct pp_converter *converter, const struct pp_perf_ev
 	if (!converter->options.follow_forks || !event->tid)
 		return;
 	if (old && !old->exiting && old->info.pid == event->pid &&
-	    converter->replay.now - old->info.born < PP_SEC)
+	    converter->replay.now.time - old->info.born < PP_SEC)
 		return; /* reported twice, or found in /proc just before */
 	if (old)
 		pp_convert_exit(converter, old, 0);
@@ -227,7 +235,7 @@ static void convert_comm(struct pp_converter *converter, const struct pp_perf_ev
 		return;
 	if (exec)
 		switch_in(converter, task, event->cpu);
-	pp_tasks_rename(&converter->tasks, task, event->comm, exec, converter->replay.now);
+	pp_tasks_rename(&converter->tasks, task, event->comm, exec, converter->replay.now.time);
 }
 
 void pp_convert_event(struct pp_converter *converter, const struct pp_perf_event *event)
@@ -266,7 +274,7 @@ struct pp_task *pp_convert_sampled(struct pp_converter *converter,
 	if (!task)
 		return NULL;
 	if (!is_running(task) && pp_perf_cpumode(event) != PERF_RECORD_MISC_USER &&
-	    converter->replay.now - task->seen < SWITCH_WINDOW)
+	    converter->replay.now.time - task->seen < SWITCH_WINDOW)
 		return NULL;
 	switch_in(converter, task, event->cpu);
 	return task;
@@ -276,12 +284,12 @@ void pp_convert_sample(struct pp_converter *converter, struct pp_task *task,
 		       const struct pp_sample *sample)
 {
 	const struct pp_replay *replay = &converter->replay;
-	struct pp_record record = { PP_REC_SAMPLE, task->id, replay->now, .sample = *sample };
+	struct pp_record record = { PP_REC_SAMPLE, task->id, replay->now.time, .sample = *sample };
 
-	pp_replay_settle(replay, &task->runner);
-	record.sample.clocks = task->runner.clocks;
-	record.sample.stall = replay->stall;
-	record.sample.level = MIN(replay->level, PP_MAX_LEVEL);
+	pp_sched_run(&task->sched, &replay->now);
+	record.sample.clocks = task->sched.clocks;
+	record.sample.stall = replay->now.stall;
+	record.sample.level = MIN(replay->clock.level, PP_MAX_LEVEL);
 	pp_tasks_put(&converter->tasks, &record);
 }
 
@@ -293,9 +301,9 @@ void pp_convert_loss(struct pp_converter *converter, const struct pp_perf_event 
 	struct pp_task *other = occupant(converter, lost->cpu);
 
 	if (task)
-		task->runner.clocks.lost += lost->lost;
+		task->sched.clocks.lost += lost->lost;
 	if (other && other != task && !only_samples)
-		other->runner.clocks.lost++;
+		other->sched.clocks.lost++;
 }
 
 static gboolean is_long_gone(void *tid, void *when, void *now)
@@ -305,7 +313,7 @@ static gboolean is_long_gone(void *tid, void *when, void *now)
 
 void pp_convert_checkpoint(struct pp_converter *converter, bool last)
 {
-	struct pp_record record = { .type = PP_REC_CHECKPOINT, .time = converter->replay.now };
+	struct pp_record record = { .type = PP_REC_CHECKPOINT, .time = converter->replay.now.time };
 	g_autoptr(GPtrArray) tasks = pp_tasks_list(&converter->tasks);
 
 	put_levels(converter);

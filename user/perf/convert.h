@@ -32,7 +32,7 @@ struct pp_converter {
 	uint64_t stackless; /* long waits whose stacks did not arrive */
 
 	/* The rest is private. */
-	uint64_t window, window_waits;
+	struct pp_budget budget;
 	GHashTable *departed; /* by tid: when it ended */
 	struct pp_task *on_cpu[PP_MAX_LEVEL];
 	struct pp_level levels[PP_MAX_LEVEL + 1];
@@ -44,6 +44,8 @@ void pp_converter_free(struct pp_converter *converter);
 void pp_converter_move_stacks(struct pp_converter *converter, struct pp_stacks *stacks);
 
 void pp_convert_advance(struct pp_converter *converter, uint64_t time);
+enum pp_run_state pp_convert_state(const struct pp_converter *converter,
+				   const struct pp_task *task);
 /* Announces a task that the caller has added, and starts its clocks. */
 void pp_convert_join(struct pp_converter *converter, struct pp_task *task, enum pp_run_state state);
 /* Ends and frees @task. @flags are enum pp_exit_flag. */

@@ -4,9 +4,6 @@
 
 #include "perf/replay.h"
 
-/* Rounding then costs under 1 ns in 1,024 switches, and a thread may run 208 days on end. */
-#define WALL_SHIFT 10
-
 void pp_histogram_add(struct pp_histogram *histogram, uint32_t level, uint64_t ns)
 {
 	level = MIN(level, PP_MAX_LEVEL);
@@ -36,91 +33,72 @@ uint32_t pp_histogram_take(struct pp_histogram *histogram, uint64_t *limit, stru
 void pp_replay_init(struct pp_replay *replay, uint64_t time)
 {
 	memset(replay, 0, sizeof(*replay));
-	replay->now = replay->from = time;
+	replay->now.time = replay->from = time;
 }
 
 bool pp_replay_advance(struct pp_replay *replay, uint64_t time)
 {
-	uint64_t gathered = replay->now - replay->from, step;
+	uint64_t gathered = replay->now.time - replay->from, step;
 
-	if (time <= replay->now)
+	if (time <= replay->now.time)
 		return false;
-	step = time - replay->now;
+	step = time - replay->now.time;
 	/* However long the level stays the same, one interval describes it. */
 	if (gathered && gathered < PP_LEVELS_INTERVAL)
 		step = MIN(step, PP_LEVELS_INTERVAL - gathered);
-	if (replay->level)
-		replay->wall += (step << WALL_SHIFT) / replay->level;
-	else
-		replay->stall += step;
-	pp_histogram_add(&replay->histogram, replay->level, step);
-	replay->now += step;
+	pp_level_pass(&replay->clock, step << PP_WALL_SHIFT);
+	replay->now.wall = replay->clock.sums.wall;
+	if (!replay->clock.level)
+		replay->now.stall += step;
+	pp_histogram_add(&replay->histogram, replay->clock.level, step);
+	replay->now.time += step;
 	return gathered + step >= PP_LEVELS_INTERVAL;
 }
 
 struct pp_levels pp_replay_take_levels(struct pp_replay *replay, struct pp_level *room)
 {
 	struct pp_levels levels = { .from = replay->from, .levels = room };
-	uint64_t length = replay->now - replay->from;
+	uint64_t length = replay->now.time - replay->from;
 
 	levels.nr = pp_histogram_take(&replay->histogram, &length, room);
-	replay->from = replay->now;
+	replay->from = replay->now.time;
 	return levels;
 }
 
-void pp_replay_join(struct pp_replay *replay, struct pp_runner *runner, enum pp_run_state state)
+void pp_replay_join(struct pp_replay *replay, struct pp_sched_thread *thread,
+		    enum pp_run_state state)
 {
-	*runner = (struct pp_runner){
-		.state = state,
-		.since = replay->now,
-		.wall_mark = replay->wall,
-		.stall_mark = replay->stall,
-	};
-	replay->level += state == PP_STATE_RUNNING;
+	*thread = (struct pp_sched_thread){ .state = state, .since = replay->now };
+	replay->clock.level += state == PP_STATE_RUNNING;
 }
 
-void pp_replay_settle(const struct pp_replay *replay, struct pp_runner *runner)
+void pp_replay_switch_out(struct pp_replay *replay, struct pp_sched_thread *thread,
+			  enum pp_run_state state)
 {
-	uint64_t ns = replay->now - runner->since, stall = replay->stall - runner->stall_mark;
-	uint64_t wall;
-
-	switch (runner->state) {
-	case PP_STATE_RUNNING:
-		/* The mark trails by the fraction of a nanosecond that the thread is still owed. */
-		wall = (replay->wall - runner->wall_mark) >> WALL_SHIFT;
-		runner->wall_mark += wall << WALL_SHIFT;
-		runner->clocks.wall += wall;
-		runner->clocks.running += ns;
-		break;
-	case PP_STATE_RUNNABLE:
-		runner->clocks.runnable += ns;
-		runner->wait.runnable += ns;
-		runner->wait.stall_runnable += stall;
-		break;
-	case PP_STATE_BLOCKED:
-		runner->clocks.blocked += ns;
-		runner->wait.blocked += ns;
-		runner->wait.stall_blocked += stall;
-		break;
-	}
-	runner->since = replay->now;
-	runner->stall_mark = replay->stall;
+	pp_sched_switch_out(thread, &replay->now, state);
+	replay->clock.level--;
+	replay->switches++;
 }
 
-void pp_replay_change(struct pp_replay *replay, struct pp_runner *runner, enum pp_run_state state)
+void pp_replay_switch_in(struct pp_replay *replay, struct pp_sched_thread *thread,
+			 struct pp_wait_times *wait)
 {
-	bool was_running = runner->state == PP_STATE_RUNNING;
+	uint64_t ready = pp_sched_ready(thread, replay->now.time);
 
-	pp_replay_settle(replay, runner);
-	runner->state = state;
-	if (was_running == (state == PP_STATE_RUNNING))
-		return;
-	if (was_running) {
-		runner->wait = (struct pp_absence){};
-		replay->level--;
-		replay->switches++;
-	} else {
-		runner->wall_mark = replay->wall;
-		replay->level++;
-	}
+	pp_sched_split(thread, ready, &replay->now, wait);
+	pp_sched_switch_in(thread, ready, &replay->now);
+	replay->clock.level++;
+}
+
+struct pp_sched_thread pp_replay_read(const struct pp_replay *replay,
+				      const struct pp_sched_thread *thread,
+				      struct pp_wait_times *wait)
+{
+	struct pp_sched_thread copy = *thread;
+
+	if (copy.state == PP_STATE_RUNNING)
+		pp_sched_run(&copy, &replay->now);
+	else
+		pp_sched_peek(&copy, replay->now, wait);
+	return copy;
 }

@@ -1,31 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * The three clocks of a context, from the state changes of its threads in time order. This is
- * arithmetic only: it knows nothing of perf, allocates nothing, and costs the same at any level.
- */
+/* Drives the scheduling core with a target's switches in time order, and keeps its levels. */
 #ifndef PP_PERF_REPLAY_H
 #define PP_PERF_REPLAY_H
 
-#include <stdbool.h>
-
 #include "base/clock.h"
 #include "file/records.h"
+#include "sched/level.h"
 
 #define PP_LEVELS_INTERVAL (10 * PP_MSEC)
-
-/* A wait so far, and how much of each part was a stall. */
-struct pp_absence {
-	uint64_t blocked, runnable;
-	uint64_t stall_blocked, stall_runnable;
-};
-
-/* One thread. Its totals are as of the last call that named it. */
-struct pp_runner {
-	enum pp_run_state state;
-	struct pp_clocks clocks;
-	struct pp_absence wait; /* the open wait or, while it runs, the last one */
-	uint64_t since, wall_mark, stall_mark;
-};
 
 /* Time by level. Zero it to begin. */
 struct pp_histogram {
@@ -34,10 +16,9 @@ struct pp_histogram {
 };
 
 struct pp_replay {
-	uint64_t now;
-	uint32_t level;
-	uint64_t stall, switches;
-	uint64_t wall; /* the integral of dt/N, in fixed point; it may wrap */
+	struct pp_instant now;
+	struct pp_level_clock clock; /* in the fixed point of @now */
+	uint64_t switches;
 	uint64_t from; /* where @histogram begins */
 	struct pp_histogram histogram;
 };
@@ -59,10 +40,17 @@ bool pp_replay_advance(struct pp_replay *replay, uint64_t time);
 /* The time at each level since the last call. @room has space for every level. */
 struct pp_levels pp_replay_take_levels(struct pp_replay *replay, struct pp_level *room);
 
-/* These all act in the present. */
-void pp_replay_join(struct pp_replay *replay, struct pp_runner *runner, enum pp_run_state state);
-void pp_replay_settle(const struct pp_replay *replay, struct pp_runner *runner);
-/* A thread that is no longer running may simply be forgotten. */
-void pp_replay_change(struct pp_replay *replay, struct pp_runner *runner, enum pp_run_state state);
+/* These all act in the present. A thread that is not running may simply be forgotten. */
+void pp_replay_join(struct pp_replay *replay, struct pp_sched_thread *thread,
+		    enum pp_run_state state);
+void pp_replay_switch_out(struct pp_replay *replay, struct pp_sched_thread *thread,
+			  enum pp_run_state state);
+/* Sets @wait to the wait that this ends. */
+void pp_replay_switch_in(struct pp_replay *replay, struct pp_sched_thread *thread,
+			 struct pp_wait_times *wait);
+/* The thread as it stands, with its open @wait if it is not running. */
+struct pp_sched_thread pp_replay_read(const struct pp_replay *replay,
+				      const struct pp_sched_thread *thread,
+				      struct pp_wait_times *wait);
 
 #endif

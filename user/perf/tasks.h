@@ -25,9 +25,10 @@ struct pp_task {
 	uint32_t id; /* 0 until it is announced */
 	struct pp_thread_info info; /* the strings are owned */
 	struct pp_thread_group *process;
-	struct pp_runner runner;
+	struct pp_sched_thread sched;
+	struct pp_wait_times wait; /* the one that is being described */
 	struct pp_wait_facts facts;
-	uint64_t short_blocked, short_runnable; /* short waits that no record stands for yet */
+	struct pp_short_waits short_blocked, short_runnable;
 	uint32_t cpu; /* where it last ran */
 	uint64_t seen; /* when it last did anything */
 	bool exiting;

@@ -4,8 +4,10 @@
 #include "perf/stack.h"
 
 /* The adaptive threshold keeps the file to 5,000 waits a second. */
-#define WINDOW (100 * PP_MSEC)
-#define WAITS_PER_WINDOW 500
+#define WAIT_COST (200 * PP_USEC)
+/* It doubles with each step of backlog, up to a second. */
+#define BACKLOG_STEP (100 * PP_MSEC)
+#define BACKLOG_MAX (11 * BACKLOG_STEP - 1)
 /* How many quanta of short waits may pile up until one of them has a stack. */
 #define PATIENCE 64
 
@@ -27,7 +29,7 @@ void pp_waits_wake(struct pp_converter *converter, struct pp_task *task,
 {
 	struct pp_wake wake = pp_wake_of_stack(waker_stack);
 
-	pp_replay_change(&converter->replay, &task->runner, PP_STATE_RUNNABLE);
+	pp_sched_wake(&task->sched, converter->replay.now.time, converter->replay.now.stall);
 	task->facts.cause = wake.cause;
 	if (waker) {
 		task->facts.waker_kind = PP_WAKER_THREAD;
@@ -58,85 +60,68 @@ enum pp_wait_class pp_waits_classify(const struct pp_stack *stack)
 	return pp_wait_class_of(pp_wait_kind_of_stack(stack), PP_CAUSE_OTHER);
 }
 
-static uint32_t class_of(const struct pp_task *task, const struct pp_stack *stack)
+static uint32_t class_of(const struct pp_task *task, bool blocked, const struct pp_stack *stack)
 {
-	if (!task->runner.wait.blocked && task->runner.state != PP_STATE_BLOCKED)
+	if (!task->wait.blocked && !blocked)
 		return PP_WAIT_CPU;
 	return pp_wait_class_of(pp_wait_kind_of_stack(stack), task->facts.cause);
 }
 
 static void adapt(struct pp_converter *converter)
 {
-	uint64_t *threshold = &converter->totals.threshold, now = converter->replay.now;
-	bool crowded = converter->window_waits >= WAITS_PER_WINDOW;
+	uint64_t backlog = pp_budget_backlog(&converter->budget, converter->replay.now.time);
 
-	if (converter->options.threshold || (!crowded && now - converter->window < WINDOW))
-		return;
-	if (crowded)
-		*threshold = MIN(2 * *threshold, PP_SEC);
-	else if (converter->window_waits < WAITS_PER_WINDOW / 4)
-		*threshold = MAX(*threshold / 2, PP_LOWEST_THRESHOLD);
-	converter->window = now;
-	converter->window_waits = 0;
+	converter->totals.threshold = pp_threshold(converter->options.threshold,
+						   PP_THRESHOLD_MIN << backlog / BACKLOG_STEP);
 }
 
-/* See struct pp_share. */
-static struct pp_share claim(uint64_t *unclaimed, uint64_t ns, uint64_t quantum, bool worthy)
+/* Takes no random bits, so that a file reads the same each time. */
+static void take_share(struct pp_short_waits *waits, uint64_t ns, uint64_t quantum, bool has_stack,
+		       struct pp_share *share)
 {
-	struct pp_share share = {};
-
-	*unclaimed += ns;
-	if (!ns || *unclaimed / quantum < (worthy ? 1 : PATIENCE))
-		return share;
-	share.carry = *unclaimed % quantum;
-	share.weight = *unclaimed - share.carry;
-	*unclaimed = share.carry;
-	return share;
+	waits->pending += ns;
+	if (ns && (has_stack || waits->pending / quantum >= PATIENCE))
+		pp_short_waits_take(waits, quantum, 0, share);
 }
 
 static void put_wait(struct pp_converter *converter, struct pp_task *task, struct pp_record *record)
 {
-	const struct pp_absence *absence = &task->runner.wait;
 	struct pp_wait *wait = &record->wait;
 	uint64_t weight = wait->short_blocked.weight + wait->short_runnable.weight;
 
-	wait->clocks = task->runner.clocks;
-	wait->stack = stack_of(converter, task, weight ?: absence->blocked + absence->runnable);
-	wait->blocked = absence->blocked;
-	wait->runnable = absence->runnable;
-	wait->stall = converter->replay.stall;
-	wait->stall_blocked = absence->stall_blocked;
-	wait->stall_runnable = absence->stall_runnable;
+	wait->clocks = task->sched.clocks;
+	wait->times = task->wait;
+	wait->stack = stack_of(converter, task, weight ?: task->wait.blocked + task->wait.runnable);
+	wait->stall = converter->replay.now.stall;
 	wait->cpu = task->cpu == PP_PERF_NONE ? 0 : task->cpu;
-	wait->class = class_of(task, wait->stack);
+	wait->class = class_of(task, wait->flags & PP_WAIT_CUT, wait->stack);
 	wait->waker_kind = task->facts.waker_kind;
 	wait->waker = task->facts.waker;
 	wait->waker_stack = task->facts.waker_stack;
 	pp_tasks_put(&converter->tasks, record);
-	converter->window_waits++;
+	pp_budget_charge(&converter->budget, record->time, WAIT_COST, BACKLOG_MAX);
 	/* A thread that has never run has left no CPU. */
 	converter->stackless += !wait->stack && !weight && wait->clocks.running;
 }
 
 void pp_waits_end(struct pp_converter *converter, struct pp_task *task, uint32_t flags)
 {
-	struct pp_record record = { PP_REC_WAIT, task->id, converter->replay.now,
+	struct pp_record record = { PP_REC_WAIT, task->id, converter->replay.now.time,
 				    .wait.flags = flags };
-	const struct pp_absence *absence = &task->runner.wait;
 	struct pp_wait_facts *facts = &task->facts;
 	uint64_t threshold = converter->totals.threshold;
 	struct pp_wait *wait = &record.wait;
 
 	if (record.time < facts->captured)
 		facts->stack = NULL;
-	if (absence->blocked + absence->runnable < threshold && !facts->shown) {
-		bool worthy = facts->attr || facts->stack || !converter->options.wait_stacks;
+	if (task->wait.blocked + task->wait.runnable < threshold && !facts->shown) {
+		bool has_stack = facts->attr || facts->stack || !converter->options.wait_stacks;
 
 		wait->flags |= PP_WAIT_SHORT;
-		wait->short_blocked =
-			claim(&task->short_blocked, absence->blocked, threshold, worthy);
-		wait->short_runnable =
-			claim(&task->short_runnable, absence->runnable, threshold, worthy);
+		take_share(&task->short_blocked, task->wait.blocked, threshold, has_stack,
+			   &wait->short_blocked);
+		take_share(&task->short_runnable, task->wait.runnable, threshold, has_stack,
+			   &wait->short_runnable);
 	}
 	if (!(wait->flags & PP_WAIT_SHORT) || wait->short_blocked.weight ||
 	    wait->short_runnable.weight)
@@ -147,21 +132,17 @@ void pp_waits_end(struct pp_converter *converter, struct pp_task *task, uint32_t
 
 void pp_waits_show(struct pp_converter *converter, struct pp_task *task)
 {
-	struct pp_record record = { .type = PP_REC_STATE, task->id, converter->replay.now };
-	const struct pp_absence *absence = &task->runner.wait;
+	struct pp_sched_thread now = pp_replay_read(&converter->replay, &task->sched, &task->wait);
+	struct pp_record record = { .type = PP_REC_STATE, task->id, now.since.time };
 	struct pp_state *state = &record.state;
 
-	pp_replay_settle(&converter->replay, &task->runner);
-	state->clocks = task->runner.clocks;
-	state->state = task->runner.state;
-	state->stall = converter->replay.stall;
+	state->clocks = now.clocks;
+	state->state = now.state;
+	state->stall = now.since.stall;
 	if (state->state != PP_STATE_RUNNING) {
 		state->stack = stack_of(converter, task, 0);
-		state->blocked = absence->blocked;
-		state->runnable = absence->runnable;
-		state->stall_blocked = absence->stall_blocked;
-		state->stall_runnable = absence->stall_runnable;
-		state->class = class_of(task, state->stack);
+		state->times = task->wait;
+		state->class = class_of(task, now.state == PP_STATE_BLOCKED, state->stack);
 		task->facts.shown = true;
 	}
 	pp_tasks_put(&converter->tasks, &record);

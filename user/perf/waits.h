@@ -5,8 +5,6 @@
 
 #include "perf/convert.h"
 
-#define PP_LOWEST_THRESHOLD PP_MSEC
-
 /* Takes the sample that a thread took as it left its CPU. */
 void pp_waits_keep_sample(struct pp_converter *converter, const struct pp_perf_event *event);
 /* The blocked @task became runnable. @waker is NULL for an interrupt. */
@@ -16,7 +14,7 @@ void pp_waits_wake(struct pp_converter *converter, struct pp_task *task,
 /* By the kernel's frames or, if there are none, by the C library's function. */
 enum pp_wait_class pp_waits_classify(const struct pp_stack *stack);
 
-/* The wait in @task's runner is over. @flags are enum pp_wait_flag. */
+/* @task's wait is over, and in its clocks. @flags are enum pp_wait_flag. */
 void pp_waits_end(struct pp_converter *converter, struct pp_task *task, uint32_t flags);
 /* Puts a STATE record. */
 void pp_waits_show(struct pp_converter *converter, struct pp_task *task);

@@ -56,7 +56,7 @@ static bool take_record(const struct ppk_head *head, size_t size, void *data)
 
 	if (source->mmaps)
 		pp_mmaps_feed(source->mmaps, head->time, source->feed);
-	if (head->type != PPK_NUDGE)
+	if (head->type != PPK_WAKE_TOOL)
 		pp_feed_add(source->feed, head, pp_translate_used(head, size));
 	return !pp_feed_full(source->feed);
 }
@@ -107,16 +107,18 @@ static void feed_checkpoint(struct bpf_source *source, uint64_t time)
 {
 	const struct pp_probes *probes = source->counter->probes;
 	struct checkpoint_item item = { .head = { .type = ITEM_CHECKPOINT, .time = time } };
-	uint64_t cool = 0;
+	uint64_t backlog = 0;
 
 	for (unsigned int cpu = 0; cpu < probes->nr_cpus; cpu++) {
+		struct pp_budget budget = probes->cpus[cpu].budget;
+
 		item.totals.switches += probes->cpus[cpu].switches;
 		item.totals.lost += probes->cpus[cpu].lost;
-		cool = MAX(cool, probes->cpus[cpu].cool);
+		backlog = MAX(backlog, pp_budget_backlog(&budget, time));
 	}
 	item.totals.lost += source->counter->counts.missed + pp_mmaps_lost(source->mmaps);
-	item.totals.threshold = ppk_threshold(probes->config.threshold,
-					      ppk_quantum(MIN(cool, time + PPK_HEAT_MAX), time));
+	item.totals.threshold =
+		pp_threshold(probes->config.threshold, pp_quantum(MIN(backlog, PP_BACKLOG_MAX)));
 	pp_sampler_totals(source->sampler, &item.totals);
 	pp_feed_add(source->feed, &item, sizeof(item));
 }
@@ -137,8 +139,8 @@ static void drain(struct pp_source *base, enum pp_drain reason, struct pp_feed *
 	/* The fork of a process must come before its mappings, and may still be in the ring. */
 	if (pp_bpf_rings_drain(source->rings, take_record, source) && source->mmaps)
 		pp_mmaps_feed(source->mmaps, counts->now, feed);
-	search =
-		pp_sampler_follow_cpus(source->sampler, survey) || shared->seeding || shared->moved;
+	search = pp_sampler_follow_cpus(source->sampler, survey) || shared->attaching ||
+		 shared->moved;
 	if (counts->start) {
 		feed_levels(source, counts, until);
 		stall = shared->start_stall + source->reported[0];

@@ -13,8 +13,7 @@
 
 static bool may_hold_us(const struct pp_target *target)
 {
-	return target->kind == PP_TARGET_SYSTEM || target->kind == PP_TARGET_CGROUP ||
-	       target->descendants;
+	return pp_target_is_ambient(target->kind) || target->descendants;
 }
 
 static char *open_context(struct pp_counter *counter, const struct pp_target *target)
@@ -98,7 +97,7 @@ void pp_counter_start(struct pp_counter *counter)
 	if (probes) {
 		if (probes->target->descendants)
 			pp_probes_name_members(probes);
-		probes->shared->seeding = true;
+		probes->shared->attaching = true;
 		pp_probes_sweep(probes, 0, 0, NULL, NULL);
 	}
 	if (counter->module)
@@ -142,22 +141,22 @@ static void read_module(struct pp_counter *counter)
 	counts->missed = now->missed;
 }
 
-static void sum_watches(const struct pp_probes *probes, struct pp_counts *counts)
+static void sum_stopwatches(const struct pp_probes *probes, struct pp_counts *counts)
 {
-	const volatile __u64 *row = probes->watches;
+	const volatile __u64 *row = probes->stopwatches;
 
 	memset(counts->level_ns, 0, counts->nr_levels * sizeof(uint64_t));
-	counts->level_ns[0] = probes->shared->stall_watch;
+	counts->level_ns[0] = probes->shared->stall_stopwatch;
 	for (unsigned int cpu = 0; cpu < probes->nr_cpus; cpu++) {
 		for (uint32_t level = 1; level < counts->nr_levels; level++)
 			counts->level_ns[level] += row[level];
-		row += probes->config.watches_per_cpu;
+		row += probes->config.stopwatches_per_cpu;
 	}
 }
 
 /*
- * A click that comes while we read makes this reading wrong by as long as the reading takes. The
- * next one does not inherit the error.
+ * The stopwatches are not read at one instant, so a change of level in between makes this reading
+ * wrong by as long as it takes. The next one does not inherit the error.
  */
 static void read_probes(const struct pp_probes *probes, struct pp_counts *counts)
 {
@@ -168,16 +167,16 @@ static void read_probes(const struct pp_probes *probes, struct pp_counts *counts
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		uint64_t before = pp_now();
 
-		sum_watches(probes, counts);
+		sum_stopwatches(probes, counts);
 		counts->now = pp_now();
 		if (counts->now - before < READ_PATIENCE)
 			break;
 	}
 	counts->now = probes->shared->end ?: counts->now;
-	counts->level = ppk_level(probes->shared->line);
+	counts->level = pp_line_level(probes->shared->line);
 	for (uint32_t level = 0; level < counts->nr_levels; level++)
 		counts->level_ns[level] =
-			ppk_watch_read(counts->level_ns[level], counts->now - counts->start);
+			pp_stopwatch_read(counts->level_ns[level], counts->now - counts->start);
 	counts->switches = counts->cgroup_switches = counts->missed = 0;
 	for (unsigned int cpu = 0; cpu < probes->nr_cpus; cpu++) {
 		counts->switches += probes->cpus[cpu].switches;

@@ -133,8 +133,9 @@ void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stack
 			.kernel = task->info.flags & PP_THREAD_KERNEL,
 		};
 
-		if (task->runner.state != PP_STATE_BLOCKED || facts->attr || facts->stack ||
-		    facts->captured || converter->replay.now - task->seen < WORTH_A_LOOK)
+		if (pp_convert_state(converter, task) != PP_STATE_BLOCKED || facts->attr ||
+		    facts->stack || facts->captured ||
+		    converter->replay.now.time - task->seen < WORTH_A_LOOK)
 			continue;
 		pp_proc_capture(&thread);
 		facts->captured = thread.captured;

@@ -96,7 +96,7 @@ static void describe(struct pp_watch *watch, const struct pp_source_options *opt
 		attr->read_format =
 			PERF_FORMAT_TOTAL_TIME_RUNNING | (recent ? PERF_FORMAT_LOST : 0);
 		attr->sample_id_all = attr->disabled = 1;
-		attr->inherit = !pp_is_cpu_wide(watch->target);
+		attr->inherit = !pp_target_is_ambient(watch->target->kind);
 		attr->enable_on_exec = watch->target->kind == PP_TARGET_COMMAND;
 	}
 	watch->features = PP_HAS_SWITCHES | (samples->exclude_kernel ? 0 : PP_HAS_KERNEL_SAMPLES) |
@@ -288,7 +288,8 @@ bool pp_watch_open(struct pp_watch *watch, const struct pp_target *target,
 	if (!err) {
 		describe(watch, options, sees_kernel);
 		culprit = -1;
-		err = pp_is_cpu_wide(target) ? attach_cpus(watch) : attach_threads(watch, &culprit);
+		err = pp_target_is_ambient(target->kind) ? attach_cpus(watch) :
+							   attach_threads(watch, &culprit);
 	}
 	if (err) {
 		*why = explain(watch, err, culprit);

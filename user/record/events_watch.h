@@ -24,11 +24,6 @@ struct pp_watch {
 	uint64_t *generations; /* of each ring set's CPU, for a CPU-wide target */
 };
 
-static inline bool pp_is_cpu_wide(const struct pp_target *target)
-{
-	return target->kind == PP_TARGET_CGROUP || target->kind == PP_TARGET_SYSTEM;
-}
-
 /* @watch is zero. Returns false with "cause; remedy" in @why. Close it either way. */
 bool pp_watch_open(struct pp_watch *watch, const struct pp_target *target,
 		   const struct pp_source_options *options, char **why);

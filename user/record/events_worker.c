@@ -100,7 +100,7 @@ static void start(struct pp_events_worker *worker, uint64_t time)
 	struct pp_converter_options options = {
 		.threshold = worker->threshold,
 		.follow_forks = true,
-		.cpu_wide = pp_is_cpu_wide(worker->target),
+		.cpu_wide = pp_target_is_ambient(worker->target->kind),
 		.wait_stacks = watch->features & PP_HAS_WAIT_STACKS,
 		.context = worker,
 		.discover = discover,
@@ -185,14 +185,14 @@ static void watch_exec(struct pp_events_worker *worker, const struct pp_perf_eve
 	else if (type == PERF_RECORD_MMAP2)
 		g_hash_table_remove(worker->execing, tid);
 	else if (type == PERF_RECORD_EXIT && g_hash_table_remove(worker->execing, tid))
-		worker->nr_hidden += !pp_is_cpu_wide(worker->target);
+		worker->nr_hidden += !pp_target_is_ambient(worker->target->kind);
 }
 
 static bool has_ended(const struct pp_events_worker *worker)
 {
 	const struct pp_tasks *tasks = &worker->converter->tasks;
 
-	if (pp_is_cpu_wide(worker->target) || worker->nr_hidden)
+	if (pp_target_is_ambient(worker->target->kind) || worker->nr_hidden)
 		return false;
 	if (worker->target->kind == PP_TARGET_COMMAND)
 		return !pp_tasks_count_threads(tasks, worker->target->pids[0]);
@@ -260,7 +260,7 @@ static void replay_up_to(struct pp_events_worker *worker, uint64_t limit)
 static void put_count(struct pp_converter *converter, const char *what, uint64_t count)
 {
 	g_autofree char *text = g_strdup_printf("%s: %" PRIu64 ".", what, count);
-	struct pp_record record = { PP_REC_NOTE, 0, converter->replay.now, .note.text = text };
+	struct pp_record record = { PP_REC_NOTE, 0, converter->replay.now.time, .note.text = text };
 
 	if (count)
 		pp_tasks_put(&converter->tasks, &record);
@@ -275,14 +275,14 @@ static void add_unreported_loss(struct pp_converter *converter, uint64_t total)
 	for (size_t i = 0; i < tasks->len; i++) {
 		struct pp_task *task = tasks->pdata[i];
 
-		task->runner.clocks.lost += task->runner.state == PP_STATE_RUNNING;
+		task->sched.clocks.lost += task->sched.state == PP_STATE_RUNNING;
 	}
 }
 
 static void finish(struct pp_events_worker *worker, const struct pp_checkpoint *totals)
 {
 	struct pp_converter *converter = worker->converter;
-	struct pp_record end = { .type = PP_REC_END, .time = converter->replay.now };
+	struct pp_record end = { .type = PP_REC_END, .time = converter->replay.now.time };
 
 	if (totals->lost > converter->totals.lost)
 		add_unreported_loss(converter, totals->lost);

@@ -38,20 +38,15 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 
 static void configure(struct pp_probes *probes, const struct pp_target *target)
 {
-	static const enum ppk_scope scopes[] = {
-		[PP_TARGET_COMMAND] = PPK_COMMAND, [PP_TARGET_PROCESSES] = PPK_PROCESSES,
-		[PP_TARGET_THREADS] = PPK_THREADS, [PP_TARGET_CGROUP] = PPK_CGROUP,
-		[PP_TARGET_SYSTEM] = PPK_SYSTEM,
-	};
 	const unsigned int per_line = _Alignof(struct ppk_cpu) / sizeof(__u64);
 	struct ppk_config *config = &probes->config;
 	struct stat st;
 
-	config->scope = scopes[target->kind];
+	config->target = target->kind;
 	config->some_cpus = target->only_cpus != NULL;
 	if (target->kind == PP_TARGET_CGROUP && !fstat(target->cgroup_fd, &st))
 		config->cgroup_id = st.st_ino;
-	config->watches_per_cpu = (probes->nr_cpus / per_line + 1) * per_line;
+	config->stopwatches_per_cpu = (probes->nr_cpus / per_line + 1) * per_line;
 	config->ring_size = config->recording ? RING_USUAL : getpagesize();
 	while (config->recording &&
 	       config->ring_size < MIN((uint64_t)probes->nr_cpus * RING_PER_CPU, RING_MAX))
@@ -114,7 +109,7 @@ static void choose_programs(struct parprof_bpf *bpf, const struct ppk_config *co
 	bpf_program__set_autoload(bpf->progs.name_function, config->recording);
 	bpf_program__set_autoload(bpf->progs.on_waking, config->recording);
 	bpf_program__set_autoload(bpf->progs.on_rename, config->recording);
-	bpf_program__set_autoload(bpf->progs.on_cgroup_move, config->scope >= PPK_CGROUP);
+	bpf_program__set_autoload(bpf->progs.on_cgroup_move, pp_target_is_ambient(config->target));
 }
 
 static int load(struct pp_probes *probes, const struct pp_target *target)
@@ -132,7 +127,7 @@ static int load(struct pp_probes *probes, const struct pp_target *target)
 								(__u32)getpagesize());
 	bpf_map__set_max_entries(bpf->maps.cpus, cpus);
 	bpf_map__set_max_entries(bpf->maps.notes, cpus);
-	bpf_map__set_max_entries(bpf->maps.watches, cpus * probes->config.watches_per_cpu);
+	bpf_map__set_max_entries(bpf->maps.stopwatches, cpus * probes->config.stopwatches_per_cpu);
 	bpf_map__set_max_entries(bpf->maps.events, cpus * PPK_SLOTS);
 	bpf_map__set_max_entries(bpf->maps.named,
 				 target->nr_pids + (target->descendants ? MAX_DESCENDANTS : 1));
@@ -187,11 +182,11 @@ static int prepare(struct pp_probes *probes, const struct pp_target *target)
 	probes->user_program_fd = bpf_map__fd(bpf->maps.user_program);
 	probes->sample_fd = bpf_program__fd(bpf->progs.on_sample);
 	probes->cpus = map_array(bpf->maps.cpus);
-	probes->watches = map_array(bpf->maps.watches);
+	probes->stopwatches = map_array(bpf->maps.stopwatches);
 	probes->notes = map_array(bpf->maps.notes);
-	if (!probes->cpus || !probes->watches || !probes->notes)
+	if (!probes->cpus || !probes->stopwatches || !probes->notes)
 		return -ENOMEM;
-	probes->shared->stall_watch = ppk_click(0);
+	probes->shared->stall_stopwatch = pp_stopwatch_edge(0);
 	for (unsigned int cpu = 0; cpu < probes->nr_cpus; cpu++)
 		probes->cpus[cpu].excluded = !pp_target_has_cpu(target, cpu);
 	return pp_probes_name_members(probes) ?:
@@ -304,7 +299,7 @@ struct pp_probes *pp_probes_open(const struct pp_target *target, const struct pp
 		return NULL;
 	libbpf_set_print(print_libbpf);
 	err = libbpf_num_possible_cpus();
-	if (err < 0 || err > (int)PPK_LEVEL_MASK) {
+	if (err < 0 || err > (int)PP_WALL_FRACTION) {
 		*why = g_strdup("cannot count the CPUs; mount sysfs at /sys");
 		return NULL;
 	}
@@ -336,7 +331,7 @@ void pp_probes_close(struct pp_probes *probes)
 	g_ptr_array_unref(probes->links);
 	if (bpf) {
 		unmap_array(bpf->maps.cpus, probes->cpus);
-		unmap_array(bpf->maps.watches, probes->watches);
+		unmap_array(bpf->maps.stopwatches, probes->stopwatches);
 		unmap_array(bpf->maps.notes, probes->notes);
 		parprof_bpf__destroy(bpf);
 	}
@@ -392,5 +387,5 @@ void pp_probes_sweep(struct pp_probes *probes, uint64_t time, uint64_t stall,
 			pause(data);
 	close(fd);
 	if (probes->shared->start)
-		probes->shared->seeding = false;
+		probes->shared->attaching = false;
 }

@@ -19,7 +19,7 @@ struct pp_probes {
 	/* The kernel's memory. */
 	volatile struct ppk_shared *shared;
 	volatile struct ppk_cpu *cpus;
-	const volatile __u64 *watches;
+	const volatile __u64 *stopwatches;
 	struct parprof_note *notes;
 
 	int ring_fd, sample_ring_fd, events_fd, user_program_fd, sample_fd;
@@ -42,7 +42,7 @@ void pp_probes_close(struct pp_probes *probes);
 /* The kernel's function at @address, valid until the next call, or NULL. For one thread only. */
 const char *pp_probes_function_at(const struct pp_probes *probes, uint64_t address);
 
-/* Tells BPF of the processes that pp_target_named() finds now. They join while it is seeding. */
+/* Tells BPF of the processes that pp_target_named() finds now. They join while it is attaching. */
 int pp_probes_name_members(struct pp_probes *probes);
 /*
  * Brings up to date the threads that are on a CPU. A visit is an interrupt, so CPUs that run no known

@@ -19,10 +19,10 @@ struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_sym *s
 
 	spaces->sym = sym;
 	spaces->processes = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
-	spaces->for_command = probes->config.scope == PPK_COMMAND;
+	spaces->for_command = probes->config.target == PP_TARGET_COMMAND;
 	spaces->no_call_graph = probes->config.call_graph == PPK_NO_CALL_GRAPH;
 	/* Nothing reports what the other threads of the process map. */
-	if (probes->config.scope == PPK_THREADS)
+	if (probes->config.target == PP_TARGET_THREADS)
 		pp_sym_poll_mappings(sym, false);
 	return spaces;
 }

@@ -133,7 +133,7 @@ static uint32_t visible_pid(uint32_t pid)
 static struct thread *add_thread(struct pp_translator *translator, const struct ppk_identity *who)
 {
 	struct thread *thread = g_new0(struct thread, 1), *parent = find(translator, who->parent);
-	bool root = translator->probes->config.scope == PPK_COMMAND && who->head.thread == 1;
+	bool root = translator->probes->config.target == PP_TARGET_COMMAND && who->head.thread == 1;
 
 	thread->process = pp_spaces_join(translator->spaces, who, parent ? parent->process : NULL);
 	thread->info = (struct pp_thread_info){
@@ -271,6 +271,16 @@ static void fill_sample(struct pp_translator *translator, struct thread *thread,
 	}
 }
 
+/* The stall clock is read a little after the time. */
+static struct pp_wait_times times_of(const struct ppk_event *event)
+{
+	struct pp_wait_times times = event->times;
+
+	times.stall_blocked = MIN(times.stall_blocked, times.blocked);
+	times.stall_runnable = MIN(times.stall_runnable, times.runnable);
+	return times;
+}
+
 static void fill_wait(const struct thread *thread, const struct ppk_event *event,
 		      struct pp_wait *wait)
 {
@@ -278,20 +288,15 @@ static void fill_wait(const struct thread *thread, const struct ppk_event *event
 		thread->waker.wait == event->wait ? &thread->waker : &(struct waker){};
 
 	wait->stack = thread->site.stack;
-	wait->blocked = event->blocked;
-	wait->runnable = event->runnable;
-	wait->stall_blocked = MIN(event->stall_blocked, event->blocked);
-	wait->stall_runnable = MIN(event->stall_runnable, event->runnable);
+	wait->times = times_of(event);
 	wait->cpu = event->cpu;
-	wait->class = event->state == PPK_BLOCKED ?
+	wait->class = event->state == PP_STATE_BLOCKED ?
 			      pp_wait_class_of(thread->site.kind, waker->cause) :
 			      PP_WAIT_CPU;
 	wait->lock = wait->class == PP_WAIT_LOCK ? thread->site.lock : 0;
 	wait->flags = event->head.flags & PPK_SHORT ? PP_WAIT_SHORT : 0;
-	wait->short_blocked =
-		(struct pp_share){ event->short_blocked.weight, event->short_blocked.carry };
-	wait->short_runnable =
-		(struct pp_share){ event->short_runnable.weight, event->short_runnable.carry };
+	wait->short_blocked = event->short_blocked;
+	wait->short_runnable = event->short_runnable;
 	wait->waker_kind = waker->kind;
 	wait->waker = waker->thread;
 	wait->waker_name = waker->name;
@@ -301,18 +306,13 @@ static void fill_wait(const struct thread *thread, const struct ppk_event *event
 static void fill_state(const struct thread *thread, const struct ppk_event *event,
 		       struct pp_state *state)
 {
-	state->state = event->state == PPK_RUNNING ? PP_STATE_RUNNING :
-		       event->state == PPK_BLOCKED ? PP_STATE_BLOCKED :
-						     PP_STATE_RUNNABLE;
-	if (event->state == PPK_RUNNING)
+	state->state = event->state;
+	if (event->state == PP_STATE_RUNNING)
 		return;
 	state->stack = thread->site.stack;
-	state->blocked = event->blocked;
-	state->runnable = event->runnable;
-	state->stall_blocked = MIN(event->stall_blocked, event->blocked);
-	state->stall_runnable = MIN(event->stall_runnable, event->runnable);
-	state->class =
-		event->blocked ? pp_wait_class_of(thread->site.kind, PP_CAUSE_OTHER) : PP_WAIT_CPU;
+	state->times = times_of(event);
+	state->class = event->times.blocked ? pp_wait_class_of(thread->site.kind, PP_CAUSE_OTHER) :
+					      PP_WAIT_CPU;
 	state->lock = state->class == PP_WAIT_LOCK ? thread->site.lock : 0;
 }
 
@@ -330,14 +330,9 @@ static int put_event(struct pp_translator *translator, struct thread *thread,
 	uint64_t base = translator->probes->shared->start_stall;
 	uint64_t stall = event->stall - MIN(event->stall, base);
 	struct pp_value values[PPK_MAX_VALUES];
-	struct pp_clocks clocks = {
-		.running = event->clocks.running,
-		.runnable = event->clocks.runnable,
-		.blocked = event->clocks.blocked,
-		.wall = MIN(event->clocks.wall, event->clocks.running),
-		.lost = event->clocks.lost,
-	};
+	struct pp_clocks clocks = event->clocks;
 
+	clocks.wall = MIN(clocks.wall, clocks.running);
 	/* A sweep or an NMI takes no lock, and may have read the clocks during an update. */
 	if (clocks.running + clocks.runnable + clocks.blocked != record.time - thread->info.born &&
 	    event->head.type != PPK_EXIT)
@@ -408,7 +403,7 @@ int pp_translate(struct pp_translator *translator, const struct ppk_head *head,
 		return put_identity(translator, record);
 	if (head->type == PPK_MAPPING)
 		pp_spaces_map(translator->spaces, record);
-	else if (thread && head->type == PPK_PARKED)
+	else if (thread && head->type == PPK_EARLY_STACK)
 		note_site(translator, thread, record);
 	else if (thread && head->type == PPK_WAKE)
 		note_waker(translator, thread, record);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "import/sched.h"
+#include "import/sched_trace.h"
 #include "import/catalog.h"
 
 /* Above these, prev_state only marks a preemption, with a bit that varies by kernel. */
@@ -7,7 +7,7 @@
 #define COMMON_FLAGS_OFFSET 2
 #define FLAGS_HARD_OR_SOFT_IRQ 0x18
 
-struct pp_sched {
+struct pp_sched_trace {
 	GHashTable *pids; /* by tid, since the tracepoint names only the next thread's tid */
 	uint32_t next[PP_MAX_LEVEL]; /* by CPU */
 	bool seen[PP_MAX_LEVEL];
@@ -15,15 +15,15 @@ struct pp_sched {
 	bool has_idle;
 };
 
-struct pp_sched *pp_sched_new(void)
+struct pp_sched_trace *pp_sched_trace_new(void)
 {
-	struct pp_sched *sched = g_new0(struct pp_sched, 1);
+	struct pp_sched_trace *sched = g_new0(struct pp_sched_trace, 1);
 
 	sched->pids = g_hash_table_new(NULL, NULL);
 	return sched;
 }
 
-void pp_sched_free(struct pp_sched *sched)
+void pp_sched_trace_free(struct pp_sched_trace *sched)
 {
 	g_hash_table_unref(sched->pids);
 	g_free(sched);
@@ -34,7 +34,7 @@ static bool field(const struct pp_perf_event *event, const char *name, uint64_t 
 	return pp_tracepoint_read(pp_counter_of(event)->tracepoint, name, event->sample.raw, value);
 }
 
-bool pp_sched_note(struct pp_sched *sched, const struct pp_perf_event *event)
+bool pp_sched_trace_note(struct pp_sched_trace *sched, const struct pp_perf_event *event)
 {
 	uint64_t next;
 	bool linked;
@@ -57,15 +57,15 @@ bool pp_sched_note(struct pp_sched *sched, const struct pp_perf_event *event)
  * Events that follow tasks see them leave but not return, so a thread that sleeps breaks the chain.
  * Only an event on the CPU itself samples the idle task, and there a few breaks are losses.
  */
-bool pp_sched_is_whole(const struct pp_sched *sched)
+bool pp_sched_trace_is_whole(const struct pp_sched_trace *sched)
 {
 	if (sched->has_idle)
 		return sched->nr_linked > 4 * sched->nr_unlinked;
 	return sched->nr_linked && !sched->nr_unlinked;
 }
 
-bool pp_sched_split(const struct pp_sched *sched, const struct pp_perf_event *event,
-		    struct pp_perf_event *out, struct pp_perf_event *in)
+bool pp_sched_trace_split(const struct pp_sched_trace *sched, const struct pp_perf_event *event,
+			  struct pp_perf_event *out, struct pp_perf_event *in)
 {
 	uint64_t state, next;
 
@@ -84,7 +84,7 @@ bool pp_sched_split(const struct pp_sched *sched, const struct pp_perf_event *ev
 	return true;
 }
 
-uint32_t pp_sched_woken(const struct pp_perf_event *event, bool *by_interrupt)
+uint32_t pp_sched_trace_woken(const struct pp_perf_event *event, bool *by_interrupt)
 {
 	const struct pp_field common_flags = { .offset = COMMON_FLAGS_OFFSET, .size = 1 };
 	uint64_t tid, flags;

@@ -1,9 +1,7 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
+// SPDX-License-Identifier: GPL-2.0-only
 /* The program on the sampling leader. It drops outsiders, and sends the samples of members. */
-#ifndef PP_BPF_SAMPLE_H
-#define PP_BPF_SAMPLE_H
-
-#include "waits.h"
+#include "clocks.h"
+#include "members.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
@@ -67,35 +65,37 @@ __noinline int read_values(struct bpf_perf_event_data *ctx, struct ppk_event *ev
 	return 0;
 }
 
-static __noinline void emit_sample(void *ctx, struct thread *thread, struct ppk_event *event)
+/* This may interrupt any other hook, so it changes no clock. */
+static __always_inline void describe_sample(struct ppk_event *event,
+					    const struct ppk_member *thread)
 {
-	capture(ctx, thread, event, bpf_get_current_task_btf(), CAPTURE_SAMPLE);
+	struct pp_sched_thread copy = thread->sched;
+
+	init_event(event, PPK_SAMPLE, thread);
+	/* An NMI can come between the hook of a switch and the switch itself. */
+	if (copy.state == PP_STATE_RUNNING) {
+		__u64 now = bpf_ktime_get_ns();
+
+		pp_sched_run(&copy, &(struct pp_instant){ now, wall_clock(now), copy.since.stall });
+	}
+	set_clocks(event, &copy);
 }
 
-/* This may interrupt any other hook, so it changes no clock. */
 SEC("perf_event")
 int on_sample(struct bpf_perf_event_data *ctx)
 {
-	struct thread *thread = find_thread(bpf_get_current_task_btf());
+	struct ppk_member *thread = find_member(bpf_get_current_task_btf());
 	struct ppk_event event;
 
 	if (!thread || shared.end)
 		return 0;
 	if (!config.samples_in_nmi)
-		reintroduce(thread, bpf_get_current_task_btf());
+		announce_again(thread, bpf_get_current_task_btf());
 	if (thread->unannounced) {
 		count_loss(thread);
 		return 0;
 	}
-	describe(&event, PPK_SAMPLE, thread);
-	/* An NMI can come between the hook of a switch and the switch itself. */
-	if (thread->state == PPK_RUNNING) {
-		__u64 now = bpf_ktime_get_ns();
-
-		event.clocks.running += now - event.head.time;
-		event.clocks.wall += ppk_wall_since(wall_clock(now), thread->wall);
-		event.head.time = now;
-	}
+	describe_sample(&event, thread);
 	event.cpu = bpf_get_smp_processor_id();
 	event.period = ctx->sample_period;
 	event.level = current_level();
@@ -105,5 +105,3 @@ int on_sample(struct bpf_perf_event_data *ctx)
 	emit_sample(ctx, thread, &event);
 	return 0;
 }
-
-#endif

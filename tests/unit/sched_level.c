@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The module's time arithmetic, against a model that shares out every nanosecond on its own. */
+/* The level clock, against a model that shares out every nanosecond on its own. */
 #include <glib.h>
 #include <math.h>
-#include <stdbool.h>
 
-#include "../../module/clock.h"
+#include "sched/level.h"
 #include "unit.h"
 
 #define MAX_CPUS 256
@@ -13,29 +12,29 @@
 
 struct machine {
 	unsigned int cpus;
-	__u64 now;
-	struct pp_clock clock;
-	__u64 level_ns[MAX_CPUS + 1];
-	struct pp_tally tallies[MAX_CPUS];
+	uint64_t now;
+	struct pp_level_clock clock;
+	uint64_t level_ns[MAX_CPUS + 1];
+	struct pp_level_cpu shares[MAX_CPUS];
 };
 
 struct model {
 	bool in[MAX_CPUS];
-	__u64 level_ns[MAX_CPUS + 1];
-	__u64 running[MAX_CPUS];
-	__u64 parallelism[MAX_CPUS];
+	uint64_t level_ns[MAX_CPUS + 1];
+	uint64_t running[MAX_CPUS];
+	uint64_t parallelism[MAX_CPUS];
 	double wall[MAX_CPUS];
 	unsigned int changes_while_in[MAX_CPUS];
 };
 
 static void flip(struct machine *machine, unsigned int cpu)
 {
-	pp_clock_flip(&machine->clock, machine->level_ns, &machine->tallies[cpu], machine->now);
+	pp_level_flip(&machine->clock, machine->level_ns, &machine->shares[cpu], machine->now);
 }
 
-static struct pp_sums earned(const struct machine *machine, unsigned int cpu)
+static struct pp_integrals earned(const struct machine *machine, unsigned int cpu)
 {
-	return pp_clock_read(machine->clock, machine->tallies[cpu], machine->now);
+	return pp_level_read(machine->clock, machine->shares[cpu], machine->now);
 }
 
 static void model_tick(struct model *model, unsigned int cpus)
@@ -54,12 +53,12 @@ static void model_tick(struct model *model, unsigned int cpus)
 	}
 }
 
-static void compare(const struct machine *machine, const struct model *model, __u64 *last_wall)
+static void compare(const struct machine *machine, const struct model *model, uint64_t *last_wall)
 {
 	bool agree = true;
 
 	for (unsigned int cpu = 0; cpu < machine->cpus; cpu++) {
-		struct pp_sums sums = earned(machine, cpu);
+		struct pp_integrals sums = earned(machine, cpu);
 		/* What a division leaves over is shared at the next level, and may go to others. */
 		double slack = model->changes_while_in[cpu] + 1;
 
@@ -76,11 +75,11 @@ static void run_schedule(unsigned int seed)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 	/* Half of the schedules cross the point at which each sum wraps. */
-	__u64 origin = seed % 2 ? -1000ULL : 1, wall = 0, last_wall[MAX_CPUS] = { 0 };
+	uint64_t origin = seed % 2 ? -1000ULL : 1, wall = 0, last_wall[MAX_CPUS] = { 0 };
 	struct machine machine = { .cpus = g_rand_int_range(random, 1, 17), .now = origin };
 	struct model model = { 0 };
 
-	machine.clock.sums = (struct pp_sums){ origin, origin, origin };
+	machine.clock.sums = (struct pp_integrals){ origin, origin, origin };
 	for (int step = 0; step < STEPS; step++) {
 		unsigned int cpu = g_rand_int_range(random, 0, (int)machine.cpus);
 
@@ -110,7 +109,7 @@ END_TEST
 START_TEST(a_large_busy_machine_loses_no_time)
 {
 	struct machine machine = { .cpus = MAX_CPUS };
-	__u64 wall = 0;
+	uint64_t wall = 0;
 
 	for (unsigned int cpu = 0; cpu < MAX_CPUS; cpu++)
 		flip(&machine, cpu);
@@ -143,5 +142,5 @@ START_TEST(a_clock_that_steps_back_adds_nothing)
 }
 END_TEST
 
-UNIT_MAIN("module_clock", random_schedules_match_the_model, a_large_busy_machine_loses_no_time,
+UNIT_MAIN("sched_level", random_schedules_match_the_model, a_large_busy_machine_loses_no_time,
 	  a_clock_that_steps_back_adds_nothing)

@@ -1,17 +1,14 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
+// SPDX-License-Identifier: GPL-2.0-only
 /*
  * Code that the target maps. perf's own mmap records would need an event in every task, which slows
  * each switch, or one on every CPU, which copies out what all other processes map.
  */
-#ifndef PP_BPF_MAPPINGS_H
-#define PP_BPF_MAPPINGS_H
-
 #include "members.h"
 
 #define MAX_PATH_STEPS 256
 #define MNT_NS_INTERNAL ((void *)-22L)
 
-struct walk {
+struct path_walk {
 	struct ppk_mapping *mapping;
 	struct mount *mount, *root_mount;
 	struct dentry *dentry, *root;
@@ -22,7 +19,7 @@ static __always_inline struct mount *mount_of(struct vfsmount *mnt)
 	return (void *)mnt - bpf_core_field_offset(struct mount, mnt);
 }
 
-static long step_up(__u32 step, struct walk *walk)
+static long step_up(__u32 step, struct path_walk *walk)
 {
 	struct dentry *dentry = walk->dentry;
 	struct mount *mount = walk->mount;
@@ -49,7 +46,7 @@ static __always_inline void name_file(struct ppk_mapping *mapping, struct file *
 				      struct task_struct *task)
 {
 	struct backing_file *backing = (void *)file;
-	struct walk walk = {
+	struct path_walk walk = {
 		.mapping = mapping,
 		.mount = mount_of(BPF_CORE_READ(file, f_path.mnt)),
 		.dentry = BPF_CORE_READ(file, f_path.dentry),
@@ -82,7 +79,7 @@ int on_mmap(__u64 *ctx)
 	struct file *file;
 	__u64 owner, now;
 
-	if (!(vma->vm_flags & VM_EXEC) || !(find_thread(task) || is_starting_command(task)))
+	if (!(vma->vm_flags & VM_EXEC) || !(find_member(task) || is_starting_command(task)))
 		return 0;
 	now = bpf_ktime_get_ns();
 	mapping = bpf_ringbuf_reserve(&ring, sizeof(*mapping), 0);
@@ -110,5 +107,3 @@ int on_mmap(__u64 *ctx)
 	bpf_ringbuf_submit(mapping, wake_flag());
 	return 0;
 }
-
-#endif

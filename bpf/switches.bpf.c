@@ -1,42 +1,21 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
-/* The scheduler's hooks. Every task on the machine pays for these, so outsiders leave early. */
-#ifndef PP_BPF_SCHED_H
-#define PP_BPF_SCHED_H
-
+// SPDX-License-Identifier: GPL-2.0-only
+/* The hooks on a switch. Every task on the machine pays for these, so outsiders leave early. */
+#include "survey.h"
 #include "waits.h"
 
-/* Each CPU closes its own books, the first time that it sees the end. */
-static __noinline void finish_cpu(struct ppk_cpu *cpu, struct task_struct *task)
-{
-	struct thread *thread = cpu->counted ? find_thread(task) : NULL;
-	struct instant at = { .time = shared.end, .stall = cpu->stall };
-
-	cpu->counted = 0;
-	if (!thread)
-		return;
-	reintroduce(thread, task);
-	flush_pending(NULL, cpu, thread);
-	if (at.time < thread->since)
-		at.time = thread->since;
-	at.wall = wall_clock(at.time);
-	count_run(thread, &at);
-	describe(&cpu->wait, PPK_STATE, thread);
-	emit(thread, &cpu->wait, sizeof(cpu->wait));
-}
-
 /* The member that @task is from now on, or NULL. It is about to be counted. */
-static __always_inline struct thread *admit(struct ppk_cpu *cpu, struct task_struct *task)
+static __always_inline struct ppk_member *admit(struct ppk_cpu *cpu, struct task_struct *task)
 {
-	struct thread *thread = find_thread(task);
-	struct instant at;
+	struct ppk_member *thread = find_member(task);
+	struct pp_instant at;
 
 	if (thread ? !is_excluded(cpu) && !has_left(thread, task) : !belongs(task) || !measuring())
 		return thread;
 	at.time = bpf_ktime_get_ns();
 	at.stall = stall_clock(cpu, at.time);
 	if (!thread)
-		return adopt(task, PPK_RUNNABLE, at.time, at.stall);
-	retire(thread, task, &at, PPK_LEFT);
+		return add_member(task, PP_STATE_RUNNABLE, at.time, at.stall);
+	remove_member(thread, task, &at, PPK_LEFT);
 	return NULL;
 }
 
@@ -47,8 +26,8 @@ int on_switch(__u64 *ctx)
 	bool preempted = ctx[0];
 	unsigned int state = ctx[3];
 	struct ppk_cpu *cpu = this_cpu();
-	struct thread *out = NULL, *in;
-	struct instant at;
+	struct ppk_member *out = NULL, *in;
+	struct pp_instant at;
 
 	if (!cpu)
 		return 0;
@@ -58,7 +37,7 @@ int on_switch(__u64 *ctx)
 	}
 	in = admit(cpu, next);
 	if (cpu->counted) {
-		out = find_thread(prev);
+		out = find_member(prev);
 		cpu->switches++;
 		if (!config.recording && prev->cgroups->dfl_cgrp != next->cgroups->dfl_cgrp)
 			cpu->cgroup_switches++;
@@ -69,34 +48,20 @@ int on_switch(__u64 *ctx)
 	}
 
 	hand_over(cpu, in ? in->id : 0, &at);
-	if (out) {
-		count_run(out, &at);
+	if (out && state & TASK_DEAD) {
+		pp_sched_run(&out->sched, &at);
+		remove_member(out, prev, &at, prev->flags & PF_SIGNALED ? PPK_KILLED : 0);
+	} else if (out) {
 		/* Some kernels pass on the state of a sleep that a signal has just cancelled. */
-		if (state & TASK_DEAD)
-			retire(out, prev, &at, prev->flags & PF_SIGNALED ? PPK_KILLED : 0);
-		else
-			begin_wait(ctx, cpu, out, !preempted && state && is_asleep(prev->__state),
-				   !preempted && !(state & TASK_RTLOCK_WAIT));
+		bool blocked = !preempted && state && is_asleep(prev->__state);
+
+		out->wait++;
+		pp_sched_switch_out(&out->sched, &at,
+				    blocked ? PP_STATE_BLOCKED : PP_STATE_RUNNABLE);
+		begin_wait(ctx, cpu, out, !preempted && !(state & TASK_RTLOCK_WAIT));
 	}
 	if (in)
 		end_wait(cpu, in, next, &at);
-	return 0;
-}
-
-SEC("tp_btf/sched_waking")
-int on_waking(__u64 *ctx)
-{
-	struct task_struct *task = (void *)ctx[0];
-	struct thread *thread = find_thread(task);
-	struct ppk_cpu *cpu;
-
-	if (!thread && shared.seeding && shared.start && belongs(task))
-		thread = adopt(task, PPK_BLOCKED, shared.start, shared.start_stall);
-	if (!thread || shared.end)
-		return 0;
-	cpu = this_cpu();
-	if (cpu)
-		wake(ctx, cpu, thread);
 	return 0;
 }
 
@@ -114,7 +79,7 @@ static __always_inline int on_return(void *ctx, struct ppk_cpu *cpu)
 	event = cpu->wait;
 	entry = cpu->wait_entry;
 	if (__sync_lock_test_and_set(&cpu->pending, false))
-		emit_pending(ctx, find_thread(bpf_get_current_task_btf()), &event, entry);
+		emit_pending(ctx, find_member(bpf_get_current_task_btf()), &event, entry);
 	return 0;
 }
 
@@ -122,8 +87,8 @@ static __always_inline int on_return(void *ctx, struct ppk_cpu *cpu)
 static __always_inline void catch_arrival(struct ppk_cpu *cpu)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread *thread = find_thread(task);
-	struct instant at;
+	struct ppk_member *thread = find_member(task);
+	struct pp_instant at;
 
 	if (!thread || shared.end || is_excluded(cpu))
 		return;
@@ -158,5 +123,3 @@ int after_rt_mutex(__u64 *ctx)
 {
 	return on_return(ctx, this_cpu());
 }
-
-#endif
