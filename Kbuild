@@ -4,7 +4,8 @@
 pp-sources = $(patsubst $(src)/%,%,$(sort $(wildcard $(addprefix $(src)/,$(1)))))
 
 obj-m := parprof.o
-parprof-y := $(patsubst %.c,%.o,$(call pp-sources,module/*.c module/events/*.c))
+parprof-y := $(patsubst %.c,%.o,$(call pp-sources,module/main.c module/core/*.c \
+	module/pmu/*.c module/pmu/events/*.c module/netlink/*.c))
 ccflags-y := -I$(src)/include -I$(src)/module -I$(obj)/module
 
 # Stable and vendor kernels change signatures, so a version number proves nothing. Each file in

@@ -28,7 +28,8 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -DPP_VERSION='"$(VERSION)"' -Iuser -Iinclude -isyst
 ALL_CFLAGS = -std=gnu11 $(TARGET_FLAGS) $(WARNINGS) $(CFLAGS)
 ALL_LDFLAGS = $(TARGET_FLAGS) -Wl,--as-needed $(LDFLAGS)
 
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard user/*/*.c))
+SOURCES := $(sort $(shell find user -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(O)/%.o)
 WORKLOADS := $(patsubst tests/%.c,$(O)/%,$(wildcard tests/workloads/*.c))
 UNITS := $(patsubst tests/%.c,$(O)/%,$(wildcard tests/unit/*.c))
 # Headers under $(O)/gen that sources include. Fragments in mk/ add to these four lists.
@@ -74,4 +75,4 @@ clean:
 	rm -rf $(O)
 
 .SECONDARY: $(UNITS:$(O)/unit/%=$(O)/tests/unit/%.o)
--include $(wildcard $(O)/user/*/*.d $(O)/tests/unit/*.d $(O)/workloads/*.d $(O)/bpf/*.d)
+-include $(wildcard $(SOURCES:%.c=$(O)/%.d) $(O)/tests/unit/*.d $(O)/workloads/*.d $(O)/bpf/*.d)

@@ -29,7 +29,7 @@ $(O)/bpf/parprof.o $(EXAMPLES):
 	$(Q)$(BPFTOOL) gen skeleton $< name parprof_bpf >$@
 
 # For the tests: this build of the tool, around the BPF that another toolchain left in $(O)/NAME.
-EMBEDDERS := $(shell grep -l 'parprof\.skel\.h' user/*/*.c)
+EMBEDDERS := $(shell grep -l 'parprof\.skel\.h' $(SOURCES))
 .PRECIOUS: %/gen/parprof.skel.h
 .SECONDARY: $(O)/bpf/parprof.o
 $(O)/parprof-%: $(O)/%/gen/parprof.skel.h $(OBJECTS)

@@ -2,12 +2,12 @@
 # Generated parts of the exports: protobuf packers, and the HTML page as bytes to include.
 
 PROTOC ?= protoc
-PROTOS := $(patsubst user/view/%.proto,$(O)/gen/%.pb-c,$(wildcard user/view/*.proto))
+PROTOS := $(patsubst user/view/export/%.proto,$(O)/gen/%.pb-c,$(wildcard user/view/export/*.proto))
 GENERATED += $(PROTOS:=.h) $(O)/gen/page.inc
 OBJECTS += $(PROTOS:=.o)
 .SECONDARY: $(PROTOS:=.c)
 
-$(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: user/view/%.proto
+$(O)/gen/%.pb-c.c $(O)/gen/%.pb-c.h: user/view/export/%.proto
 	$(call say,PROTO)
 	@mkdir -p $(@D)
 	$(Q)$(PROTOC) --proto_path=$(<D) --c_out=$(@D) $<

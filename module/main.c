@@ -2,11 +2,11 @@
 /* Loading and unloading. Every open event and every socket's context holds the module. */
 #include <linux/module.h>
 
-#include "member.h"
-#include "mm_lock.h"
-#include "netlink.h"
-#include "pmu.h"
-#include "probes.h"
+#include "core/member.h"
+#include "pmu/mm_lock.h"
+#include "netlink/netlink.h"
+#include "pmu/pmu.h"
+#include "core/probes.h"
 
 static int __init pp_init(void)
 {

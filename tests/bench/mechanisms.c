@@ -12,9 +12,9 @@
 #include <sys/wait.h>
 
 #include "../workloads/workload.h"
-#include "netlink/events.h"
-#include "record/leader.h"
-#include "record/perf_ring.h"
+#include "perf/abi/pmu.h"
+#include "record/source/leader.h"
+#include "record/source/perf_ring.h"
 
 #define PAGE 4096UL
 #define HUGE_PAGE (2UL << 20)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An executable that a target made up: its symbols, unwind rules, DWARF and links. */
-#include "sym/binary.h"
-#include "sym/cursor.h"
-#include "sym/symtab.h"
+#include "stack/symbols/binary.h"
+#include "stack/unwind/cursor.h"
+#include "stack/elf/symtab.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "sym/jitmap.h"
+#include "stack/runtime/jit/jitmap.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

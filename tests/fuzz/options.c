@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "cli/select.h"
-#include "record/leader.h"
-#include "record/target.h"
+#include "record/source/leader.h"
+#include "record/target/target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,7 +2,7 @@
 /* Whatever a perf.data file holds, the importer's records keep the promises of file/records.h. */
 #include <assert.h>
 
-#include "import/import.h"
+#include "perf/data/import.h"
 #include "model/profile.h"
 
 struct checker {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes a chunk's payload through the decoder, the model and the views. */
 #include "file/decode.h"
-#include "view/diff.h"
-#include "view/export.h"
-#include "view/folded.h"
-#include "view/report.h"
-#include "view/script.h"
+#include "view/text/diff.h"
+#include "view/export/export.h"
+#include "view/export/folded.h"
+#include "view/text/report.h"
+#include "view/text/script.h"
 
 #define MEMORY (64 << 20)
 

@@ -33,5 +33,5 @@ def test_libibertys_headers_are_found_without_a_folder_of_their_own(tmp_path):
     hide = ("unshare", "--mount", "--map-root-user", "sh", "-ec",
             'mount -t tmpfs none /usr/include/libiberty; exec "$@"', "-")
     done = make(tmp_path, f"CPPFLAGS=-idirafter {tmp_path}/include", "CFLAGS=-O0",
-                tmp_path / "user/sym/demangle.o", before=hide)
+                tmp_path / "user/stack/symbols/demangle.o", before=hide)
     assert done.returncode == 0, done.stderr

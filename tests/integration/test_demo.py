@@ -17,12 +17,3 @@ def test_the_serial_step_has_more_of_the_wall_time_than_of_the_cpu_time(tmp_path
     wall, cpu = map(float, re.search(r"([\d.]+)% +([\d.]+)% .* xz\b", done.stdout).groups())
     assert wall > cpu > 0
     assert "cc1" in done.stdout
-
-
-def test_an_include_against_the_flow_is_caught(tmp_path):
-    for folder in ("module", "bpf", "include", "user/model"):
-        (tmp_path / folder).mkdir(parents=True)
-    (tmp_path / "user/model/a.c").write_text('#include "file/records.h"\n#include "view/json.h"\n')
-    done = subprocess.run([tool.ROOT / "scripts/lint-layers", tmp_path], capture_output=True,
-                          text=True)
-    assert (done.returncode, done.stderr) == (1, "user/model/a.c:2: user/model may not use view\n")

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The converter, on sequences of perf records that real recordings produce only now and then. */
-#include "perf/convert.h"
+#include "perf/replay/convert.h"
 #include "unit.h"
 
 #define PID 100

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "sym/binary.h"
+#include "stack/symbols/binary.h"
 #include "unit.h"
 
 struct tally {

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sym/buildid.h"
-#include "sym/image.h"
+#include "stack/elf/buildid.h"
+#include "stack/elf/image.h"
 #include "unit.h"
 
 #define PID (1U << 30)

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sym/jitmap.h"
+#include "stack/runtime/jit/jitmap.h"
 #include "unit.h"
 
 #define NEVER UINT64_MAX

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "record/module_advice.h"
+#include "record/module/advice.h"
 #include "unit.h"
 
 START_TEST(same_release_needs_no_advice)

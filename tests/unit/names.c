@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "sym/demangle.h"
-#include "sym/kallsyms.h"
-#include "sym/ranges.h"
+#include "stack/symbols/demangle.h"
+#include "stack/symbols/kallsyms.h"
+#include "stack/elf/ranges.h"
 #include "unit.h"
 
 static int references;

@@ -2,8 +2,8 @@
 /* The replay of switches against a model that counts microsecond by microsecond. */
 #include <glib.h>
 
-#include "perf/order.h"
-#include "perf/replay.h"
+#include "perf/abi/order.h"
+#include "perf/replay/clocks.h"
 #include "unit.h"
 
 #define THREADS 7

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-REPLAY = ["tests/unit/replay.c", "user/perf/replay.c", "user/perf/order.c"]
+REPLAY = ["tests/unit/replay.c", "user/perf/replay/clocks.c", "user/perf/abi/order.c"]
 LEVEL, LOCKLESS, BUDGET, THREAD = ([f"tests/unit/sched_{name}.c"]
                                    for name in ("level", "lockless", "budget", "thread"))
 FAULTS = {

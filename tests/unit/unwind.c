@@ -6,7 +6,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "sym/resolver.h"
+#include "stack/resolver.h"
 #include "unit.h"
 
 #define OPAQUE static __attribute__((noipa))

@@ -21,7 +21,7 @@ def sources(tmp_path):
 def test_a_backported_signature_is_found_by_test_compile(sources, tmp_path):
     kernel = kernels.get("6.12")
     features = sources / "module/features.h"
-    kernel.make(sources, "module/probes.o")
+    kernel.make(sources, "module/core/probes.o")
     assert "PP_HAVE_U64_CLONE_FLAGS" not in features.read_text()
 
     # The same release, but for one signature.
@@ -29,7 +29,7 @@ def test_a_backported_signature_is_found_by_test_compile(sources, tmp_path):
     changed = tmp_path / "backport/trace/events/task.h"
     changed.parent.mkdir(parents=True)
     changed.write_text(header.read_text().replace("unsigned long clone_flags", "u64 clone_flags"))
-    kernel.make(sources, f"NOSTDINC_FLAGS=-nostdinc -I{tmp_path}/backport", "module/probes.o")
+    kernel.make(sources, f"NOSTDINC_FLAGS=-nostdinc -I{tmp_path}/backport", "module/core/probes.o")
     assert "PP_HAVE_U64_CLONE_FLAGS" in features.read_text()
 
 
@@ -39,7 +39,7 @@ def test_the_guides_event_is_one_row_and_one_file(sources):
     header = sources / "include/uapi/parprof.h"
     start = "#define PARPROF_EVENTS(X)"
     header.write_text(header.read_text().replace(start, f"{start} {row}"))
-    (sources / "module/events/niceness.c").write_text(file + "\n")
+    (sources / "module/pmu/events/niceness.c").write_text(file + "\n")
     kernels.get("6.12").make(sources, host.JOBS, "modules")
 
     result = guest.run("""insmod parprof.ko; renice -n 5 $$

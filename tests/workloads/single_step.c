@@ -12,8 +12,8 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "sym/pauth.h"
-#include "sym/sym.h"
+#include "stack/unwind/pauth.h"
+#include "stack/sym.h"
 #include "workload.h"
 
 #define USER32_CS 0x23

@@ -3,7 +3,7 @@
 #ifndef PP_CLI_CALLGRAPH_H
 #define PP_CLI_CALLGRAPH_H
 
-#include "view/callgraph.h"
+#include "view/text/callgraph.h"
 
 /* perf's defaults, without a layout. */
 #define PP_DEFAULT_GRAPH_STYLE                     \

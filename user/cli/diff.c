@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/select.h"
-#include "view/diff.h"
+#include "view/text/diff.h"
 
 #define DEFAULT_PERCENT_LIMIT 0.5
 

@@ -8,8 +8,8 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/select.h"
-#include "view/export.h"
-#include "view/folded.h"
+#include "view/export/export.h"
+#include "view/export/folded.h"
 
 enum {
 	OPT_FORMAT = 256,

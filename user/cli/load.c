@@ -15,8 +15,8 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "file/reader.h"
-#include "import/import.h"
-#include "model/warnings.h"
+#include "perf/data/import.h"
+#include "analysis/warnings.h"
 #include "view/verdict.h"
 
 #define READ_SIZE (64 << 10)

@@ -7,7 +7,7 @@
 
 #include "cli/command.h"
 #include "file/argv.h"
-#include "model/filter.h"
+#include "analysis/filter.h"
 
 /* In place of an enum pp_argv: the typed command from the user's own file, and otherwise safe. */
 #define PP_ARGV_OWN PP_ARGV_MODES

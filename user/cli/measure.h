@@ -4,9 +4,9 @@
 #define PP_CLI_MEASURE_H
 
 #include "cli/command.h"
-#include "record/counter.h"
+#include "record/bpf/counter.h"
 #include "record/run.h"
-#include "record/source.h"
+#include "record/source/source.h"
 
 /* clang-format off */
 #define PP_TARGET_OPTIONS \

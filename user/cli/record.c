@@ -8,8 +8,8 @@
 #include "cli/load.h"
 #include "cli/measure.h"
 #include "cli/sampling.h"
-#include "netlink/events.h"
-#include "record/leader.h"
+#include "perf/abi/pmu.h"
+#include "record/source/leader.h"
 #include "record/recorder.h"
 
 /* perf's options for what we always do, or have no need of. */

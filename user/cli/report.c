@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/select.h"
-#include "view/report.h"
-#include "view/tui.h"
+#include "view/text/report.h"
+#include "view/tui/tui.h"
 
 #define DEFAULT_KEYS "comm,dso,sym"
 #define DEFAULT_PERCENT_LIMIT 0.5

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "cli/sampling.h"
-#include "record/leader.h"
+#include "record/source/leader.h"
 
 #define MAX_FREQUENCY 100000
 

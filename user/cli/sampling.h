@@ -4,7 +4,7 @@
 #define PP_CLI_SAMPLING_H
 
 #include "cli/command.h"
-#include "record/source.h"
+#include "record/source/source.h"
 
 /* -e: such as cycles, cycles:upp, r1c2, cpu/cycles/u or page-faults/period=10/ */
 bool pp_take_event(const struct pp_command *command, struct pp_source_options *options,

@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/select.h"
-#include "view/script.h"
+#include "view/text/script.h"
 
 enum {
 	OPT_JSON = 256

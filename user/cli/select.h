@@ -3,7 +3,7 @@
 #ifndef PP_CLI_SELECT_H
 #define PP_CLI_SELECT_H
 
-#include "model/filter.h"
+#include "analysis/filter.h"
 
 enum {
 	PP_OPT_COMMS = 'c',

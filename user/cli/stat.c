@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/measure.h"
 #include "record/run.h"
-#include "view/json.h"
+#include "view/json/json.h"
 
 #define BAR_WIDTH 40
 #define MOVE_CHECK_INTERVAL (20 * PP_MSEC)

@@ -3,9 +3,9 @@
 
 #include "base/text.h"
 #include "cli/measure.h"
-#include "record/leader.h"
+#include "record/source/leader.h"
 #include "record/run.h"
-#include "view/json.h"
+#include "view/json/json.h"
 
 #define OPT_JSON 256
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/measure.h"
 #include "record/run.h"
-#include "view/json.h"
+#include "view/json/json.h"
 
 #define HISTORY 20
 #define NAME_WIDTH 20

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The life of a profile, and look-ups in it. */
 #include "base/progress.h"
-#include "model/activity.h"
+#include "analysis/activity.h"
 #include "model/model.h"
 
 const char *const pp_metric_names[PP_METRICS + 1] = { "wall", "cpu", "thread", "critical" };

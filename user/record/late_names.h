@@ -4,7 +4,7 @@
 #define PP_RECORD_LATE_NAMES_H
 
 #include "file/records.h"
-#include "sym/sym.h"
+#include "stack/sym.h"
 
 /* To be called before the CHECKPOINT or END @next goes to @sink. Returns the sink's error. */
 int pp_put_late_names(struct pp_sym *sym, struct pp_sink *sink, const struct pp_record *next);

@@ -12,7 +12,7 @@
 #include "base/diag.h"
 #include "base/progress.h"
 #include "file/writer.h"
-#include "record/cgroup.h"
+#include "record/target/cgroup.h"
 #include "record/late_names.h"
 #include "record/recorder.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/output.h"
 #include "record/run.h"
-#include "record/source.h"
+#include "record/source/source.h"
 
 /* By enum pp_call_graph, and NULL-terminated. */
 extern const char *const pp_call_graph_names[];

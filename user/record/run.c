@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "record/processes.h"
+#include "record/target/processes.h"
 #include "record/run.h"
 
 #define CANNOT_EXECUTE 126

@@ -4,7 +4,7 @@
 #define PP_RECORD_RUN_H
 
 #include "record/signals.h"
-#include "record/target.h"
+#include "record/target/target.h"
 
 /* A status of this plus N tells main() to die of signal N, so that a shell's loop ends too. */
 #define PP_DIE_OF_SIGNAL 256

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "model/frames.h"
-#include "model/warnings.h"
+#include "analysis/warnings.h"
 #include "view/print.h"
 #include "view/verdict.h"
 

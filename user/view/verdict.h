@@ -3,8 +3,8 @@
 #ifndef PP_VIEW_VERDICT_H
 #define PP_VIEW_VERDICT_H
 
-#include "model/filter.h"
-#include "model/verdict.h"
+#include "analysis/filter.h"
+#include "analysis/verdict.h"
 
 /* The share of a figure that must be estimated for the text beside it to say so. */
 #define PP_NOTABLE_ESTIMATE 0.05

@@ -1,9 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0-only
-/* The size of the page at the sample's instruction pointer. */
-#include "pages.h"
-#include "sample.h"
-
-u64 pp_event_code_page_size(const struct pp_sample *sample)
-{
-	return pp_page_size(sample->ip);
-}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The selected part of each thread's life. */
+#ifndef PP_ANALYSIS_THREADS_H
+#define PP_ANALYSIS_THREADS_H
+
+#include "analysis/filter.h"
+
+struct pp_thread_sum {
+	const struct pp_identity *who;
+	uint64_t lifetime; /* within the filter's window */
+	uint64_t state[PP_STATE_BLOCKED + 1]; /* by enum pp_run_state */
+	uint64_t ns[PP_METRICS];
+};
+
+/* struct pp_thread_sum by birth, without the stand-in. */
+GArray *pp_sum_threads(const struct pp_profile *profile, const struct pp_filter *filter);
+
+#endif

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
+#include <string.h>
+
+#include "analysis/activity.h"
+#include "model/model.h"
+#include "analysis/timeline.h"
+
+/* Phases are made of so many equal cells, and none has fewer than MIN_CELLS. */
+#define NR_CELLS 200
+#define MIN_CELLS 5
+#define WAITING_BELOW 0.5
+#define SERIAL_BELOW 1.35
+
+GArray *pp_timeline_histogram(const struct pp_profile *profile, uint64_t t0, uint64_t t1)
+{
+	GArray *histogram = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+
+	if (profile->start.features & PP_HAS_SWITCHES)
+		g_array_set_size(histogram, 1);
+	for (size_t i = pp_count_until(profile->intervals, profile->nr_intervals, t1, t0);
+	     i < profile->nr_intervals && profile->intervals[i].t0 < t1; i++) {
+		const struct pp_interval *interval = &profile->intervals[i];
+		const struct pp_slice span = { .t0 = interval->t0, .t1 = interval->t1 };
+
+		for (uint32_t j = 0; j < interval->nr; j++) {
+			const struct pp_level *level = &interval->levels[j];
+			uint64_t ns = pp_slice_part(&span, level->ns, t0, t1);
+
+			if (!ns)
+				continue;
+			if (level->level >= histogram->len)
+				g_array_set_size(histogram, level->level + 1);
+			g_array_index(histogram, uint64_t, level->level) += ns;
+		}
+	}
+	return histogram;
+}
+
+double pp_histogram_mean(const GArray *histogram)
+{
+	double area = 0, time = 0;
+
+	for (size_t level = 0; level < histogram->len; level++) {
+		area += (double)level * g_array_index(histogram, uint64_t, level);
+		time += g_array_index(histogram, uint64_t, level);
+	}
+	return time ? area / time : 0;
+}
+
+void pp_timeline_means(const struct pp_profile *profile, uint64_t t0, uint64_t t1, double *means,
+		       size_t nr)
+{
+	for (size_t i = 0; i < nr; i++) {
+		g_autoptr(GArray) histogram = pp_timeline_histogram(
+			profile, t0 + pp_scale(t1 - t0, i, nr), t0 + pp_scale(t1 - t0, i + 1, nr));
+
+		means[i] = pp_histogram_mean(histogram);
+	}
+}
+
+/* Neighbouring cells. */
+struct run {
+	unsigned int cells;
+	double area;
+};
+
+static double level_of(const struct run *run)
+{
+	return run->area / run->cells;
+}
+
+static enum pp_phase_kind kind_of(const struct run *run)
+{
+	if (level_of(run) < WAITING_BELOW)
+		return PP_PHASE_WAITING;
+	return level_of(run) < SERIAL_BELOW ? PP_PHASE_SERIAL : PP_PHASE_PARALLEL;
+}
+
+/* Whether two neighbours are one phase: of a kind, and neither twice as parallel as the other. */
+static bool alike(const struct run *pair)
+{
+	double a = level_of(&pair[0]), b = level_of(&pair[1]);
+
+	return kind_of(&pair[0]) == kind_of(&pair[1]) &&
+	       (kind_of(pair) == PP_PHASE_SERIAL || MAX(a, b) < 1.7 * MIN(a, b) + 0.15);
+}
+
+/* The pair of neighbours that loses the least detail by becoming one, or -1 if all may stay. */
+static int pair_to_join(const struct run *runs, size_t nr)
+{
+	double least = INFINITY;
+	int best = -1;
+
+	for (size_t i = 0; i + 1 < nr; i++) {
+		const struct run *a = &runs[i], *b = a + 1;
+		double step = sqrt(level_of(a)) - sqrt(level_of(b));
+		double cost = step * step * a->cells * b->cells / (a->cells + b->cells);
+
+		if (nr <= PP_MAX_PHASES && MIN(a->cells, b->cells) >= MIN_CELLS && !alike(a))
+			continue;
+		if (cost < least) {
+			least = cost;
+			best = i;
+		}
+	}
+	return best;
+}
+
+size_t pp_timeline_phases(const struct pp_profile *profile, uint64_t t0, uint64_t t1,
+			  struct pp_phase phases[PP_MAX_PHASES])
+{
+	struct run runs[NR_CELLS];
+	double means[NR_CELLS];
+	struct pp_tally *tally;
+	size_t nr = NR_CELLS, cell = 0;
+	int pair;
+
+	if (!profile->nr_intervals || t1 - t0 < NR_CELLS)
+		return 0;
+	pp_timeline_means(profile, t0, t1, means, NR_CELLS);
+	for (size_t i = 0; i < NR_CELLS; i++)
+		runs[i] = (struct run){ 1, means[i] };
+	while ((pair = pair_to_join(runs, nr)) >= 0) {
+		runs[pair + 1].cells += runs[pair].cells;
+		runs[pair + 1].area += runs[pair].area;
+		memmove(&runs[pair], &runs[pair + 1], (--nr - pair) * sizeof(*runs));
+	}
+
+	tally = pp_tally_new(profile);
+	for (size_t i = 0; i < nr; i++) {
+		struct pp_phase *phase = &phases[i];
+
+		phase->t0 = t0 + pp_scale(t1 - t0, cell, NR_CELLS);
+		cell += runs[i].cells;
+		phase->t1 = t0 + pp_scale(t1 - t0, cell, NR_CELLS);
+		phase->kind = kind_of(&runs[i]);
+		phase->level = level_of(&runs[i]);
+		for (size_t j = 0; j < profile->nr_threads; j++)
+			pp_tally_thread(tally, profile->threads[j], phase->t0, phase->t1,
+					PP_METRIC_WALL);
+		phase->main = pp_tally_take(tally, &phase->main_ns);
+	}
+	pp_tally_free(tally);
+	return nr;
+}
+
+const char *pp_phase_kind_name(enum pp_phase_kind kind)
+{
+	static const char *const names[] = { "waiting", "serial", "parallel" };
+
+	return names[kind];
+}

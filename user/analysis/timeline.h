@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Parallelism over time. All of this is empty for a source without PP_HAS_SWITCHES. */
+#ifndef PP_ANALYSIS_TIMELINE_H
+#define PP_ANALYSIS_TIMELINE_H
+
+#include <glib.h>
+
+#include "model/profile.h"
+
+/* The time at each level between @t0 and @t1: uint64_t, from level 0 to the highest seen. */
+GArray *pp_timeline_histogram(const struct pp_profile *profile, uint64_t t0, uint64_t t1);
+
+double pp_histogram_mean(const GArray *histogram);
+
+/* Cuts @t0 to @t1 into @nr equal parts, and gives the mean level of each. */
+void pp_timeline_means(const struct pp_profile *profile, uint64_t t0, uint64_t t1, double *means,
+		       size_t nr);
+
+enum pp_phase_kind {
+	PP_PHASE_WAITING,
+	PP_PHASE_SERIAL,
+	PP_PHASE_PARALLEL,
+};
+
+struct pp_phase {
+	uint64_t t0, t1;
+	enum pp_phase_kind kind;
+	double level; /* the mean */
+	const struct pp_slice *main; /* stands for the activity with the most wall time, or NULL */
+	uint64_t main_ns;
+};
+
+#define PP_MAX_PHASES 8
+
+/* Fills @phases, which then cover @t0 to @t1, and returns how many there are. */
+size_t pp_timeline_phases(const struct pp_profile *profile, uint64_t t0, uint64_t t1,
+			  struct pp_phase phases[PP_MAX_PHASES]);
+
+const char *pp_phase_kind_name(enum pp_phase_kind kind);
+
+#endif

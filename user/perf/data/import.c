@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The second pass: puts the records in time order, and hands them to a timekeeper. */
+#include <sys/stat.h>
+
+#include "base/progress.h"
+#include "perf/data/import.h"
+#include "perf/data/session.h"
+#include "perf/abi/order.h"
+
+/* Past this, decompressed records are passed on even if earlier ones may follow. */
+#define MAX_QUEUED (256 << 20)
+#define KTHREADD_PID 2
+
+struct import {
+	struct pp_visitor visitor;
+	struct pp_session session;
+	const struct pp_timekeeper *timekeeper;
+	void *keeper;
+	struct pp_order order;
+	uint64_t clock, nr_ordered;
+	uint64_t written; /* by the wall clock */
+	size_t stack_bytes;
+	bool begun;
+};
+
+static uint32_t features_of(const struct pp_survey *survey, const struct pp_counter *counter)
+{
+	bool exact = survey->timing >= PP_TIMING_SWITCHES;
+	bool sees_all = survey->cpu_wide_switches || survey->timing == PP_TIMING_TRACEPOINTS;
+
+	if (!counter->nr_samples)
+		return 0;
+	switch (counter->role) {
+	case PP_ROLE_OFF_CPU:
+		return PP_HAS_WAIT_STACKS;
+	case PP_ROLE_LEAVING:
+	case PP_ROLE_SCHED_SWITCH:
+		return exact && (counter->attr.sample_type & PERF_SAMPLE_CALLCHAIN) ?
+			       PP_HAS_WAIT_STACKS :
+			       0;
+	case PP_ROLE_SCHED_WAKE:
+		return exact && sees_all ? PP_HAS_WAKE_TIMES | PP_HAS_WAKERS : 0;
+	default:
+		return 0;
+	}
+}
+
+static const char *call_graph_of(const struct perf_event_attr *attr)
+{
+	if (attr->sample_type & PERF_SAMPLE_STACK_USER)
+		return "dwarf";
+	return attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "fp" : "none";
+}
+
+static uint64_t period_of(const struct pp_counter *counter)
+{
+	if (!counter->attr.freq)
+		return pp_counter_is_clock(counter) ? counter->attr.sample_period : 0;
+	if (counter->attr.sample_freq &&
+	    (pp_counter_is_clock(counter) || pp_counter_is_cycles(counter)))
+		return PP_SEC / counter->attr.sample_freq;
+	return 0;
+}
+
+static struct pp_start describe(const struct pp_survey *survey, struct pp_stacks *stacks)
+{
+	const struct pp_perf_file *file = survey->file;
+	const GPtrArray *counters = file->catalog.counters;
+	const struct pp_counter *primary = survey->primary ?: counters->pdata[0];
+	struct pp_start start = {
+		.source = "perf.data",
+		.event = pp_stacks_string(stacks, primary->name),
+		.target = pp_stacks_string(stacks, file->command ?: file->name),
+		.safe_target = pp_stacks_string(stacks, file->safe_command),
+		.kernel = pp_stacks_string(stacks, file->release),
+		.call_graph = call_graph_of(&primary->attr),
+		.target_kind = PP_TARGET_PROCESSES,
+		.features = survey->timing == PP_TIMING_PERIODS ? 0 : PP_HAS_SWITCHES,
+		.cpus = MIN(file->cpus, PP_MAX_LEVEL),
+		.period = survey->timing == PP_TIMING_PERIODS ? 0 : period_of(primary),
+		.realtime = file->realtime ? file->realtime + survey->first - file->realtime_at : 0,
+	};
+
+	for (size_t i = 0; i < counters->len; i++) {
+		const struct pp_counter *counter = counters->pdata[i];
+
+		start.features |= features_of(survey, counter);
+		if ((counter->primary || !survey->primary) && !counter->attr.exclude_kernel)
+			start.features |= PP_HAS_KERNEL_SAMPLES;
+		if (counter->attr.enable_on_exec)
+			start.target_kind = PP_TARGET_COMMAND;
+	}
+	if (file->all_cpus || survey->nr_idle || survey->cpu_wide_switches ||
+	    survey->timing == PP_TIMING_TRACEPOINTS)
+		start.target_kind = PP_TARGET_SYSTEM;
+	return start;
+}
+
+/* Takes a COMM or FORK record that perf made from /proc. */
+static void learn_thread(struct pp_session *session, const struct pp_perf_event *event)
+{
+	struct pp_task *task = pp_tasks_find(session->tasks, event->tid) ?:
+				       pp_tasks_add(session->tasks, event->pid, event->tid);
+
+	if (event->header.type == PERF_RECORD_COMM)
+		pp_tasks_rename(session->tasks, task, event->comm, false, 0);
+	else if (event->pid == event->tid && event->parent.pid == KTHREADD_PID)
+		task->info.flags |= PP_THREAD_KERNEL;
+	if (session->start.target_kind == PP_TARGET_COMMAND &&
+	    event->tid == session->survey->first_named)
+		task->info.flags |= PP_THREAD_ROOT;
+}
+
+static void learn_mapping(struct import *import, struct pp_perf_event *event)
+{
+	struct pp_session *session = &import->session;
+	struct pp_task *task = pp_tasks_find(session->tasks, event->pid);
+
+	/* In a pid namespace, 2 is just another parent. */
+	if (task && !task->id)
+		task->info.flags &= ~PP_THREAD_KERNEL;
+	event->mapping.seen_ns = import->written;
+	pp_tasks_map(session->tasks, event);
+}
+
+static void begin(struct import *import)
+{
+	if (!import->begun)
+		import->timekeeper->begin(import->keeper);
+	import->begun = true;
+}
+
+static void deliver(struct import *import, const struct pp_queued *queued)
+{
+	struct pp_session *session = &import->session;
+	const struct pp_survey *survey = session->survey;
+	struct pp_perf_event event;
+	uint32_t type;
+
+	if (!pp_catalog_parse(&survey->file->catalog, queued->data, &event))
+		return;
+	event.time = queued->time;
+	type = event.header.type;
+	if (type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2) {
+		learn_mapping(import, &event);
+	} else if (!import->begun && !event.time && type != PERF_RECORD_SAMPLE) {
+		if (event.tid && (type == PERF_RECORD_COMM || type == PERF_RECORD_FORK))
+			learn_thread(session, &event);
+	} else {
+		begin(import);
+		event.time = MAX(event.time, session->t0);
+		if (type == PERF_RECORD_SAMPLE)
+			pp_survey_complete_chain(survey, &event);
+		import->timekeeper->take(import->keeper, &event);
+	}
+}
+
+static int deliver_up_to(struct import *import, uint64_t limit)
+{
+	struct pp_session *session = &import->session;
+	struct pp_order *order = &import->order;
+	const struct pp_queued *queued;
+	int err = 0;
+
+	while (!err &&
+	       (queued = pp_order_next(order, order->bytes > MAX_QUEUED ? UINT64_MAX : limit))) {
+		size_t before = import->stack_bytes;
+
+		deliver(import, queued);
+		import->stack_bytes = MAX(before, pp_stacks_bytes(session->stacks));
+		err = session->tasks->err ?:
+					    pp_perf_file_spend(session->survey->file,
+							       import->stack_bytes - before);
+		if (limit == UINT64_MAX && order->nr % PP_SURVEY_BLOCK == 0)
+			pp_progress(import->visitor.task, import->nr_ordered - order->nr,
+				    import->nr_ordered);
+	}
+	return err;
+}
+
+static int visit(struct pp_visitor *visitor, const void *record, bool lasting,
+		 struct pp_bytes payload)
+{
+	struct import *import = (struct import *)visitor;
+	const struct pp_survey *survey = import->session.survey;
+	size_t block = import->nr_ordered / PP_SURVEY_BLOCK;
+	struct pp_perf_event event;
+
+	if (!pp_survey_ordered(survey, record, &import->clock, &event))
+		return 0;
+	pp_order_add(&import->order, event.time, record, lasting ? 0 : event.header.size);
+	import->nr_ordered++;
+	if (block >= survey->horizons->len)
+		return deliver_up_to(import, UINT64_MAX);
+	return deliver_up_to(import, g_array_index(survey->horizons, uint64_t, block));
+}
+
+static int finish(struct import *import)
+{
+	struct pp_session *session = &import->session;
+	const struct pp_survey *survey = session->survey;
+	struct pp_record end = { .type = PP_REC_END };
+
+	begin(import);
+	end.time = import->timekeeper->end(import->keeper);
+	pp_session_put_notes(session, end.time);
+	if (!survey->file->cut && !survey->file->damaged && !survey->nr_malformed)
+		pp_tasks_put(session->tasks, &end);
+	return session->tasks->err;
+}
+
+static struct pp_sym *new_resolver(const struct pp_perf_file *file, struct pp_stacks *stacks)
+{
+	struct pp_sym *sym = pp_sym_new(stacks, &(struct pp_sym_options){ .arch = file->arch });
+
+	for (size_t i = 0; i < file->build_ids->len; i++) {
+		const struct pp_mapping *entry =
+			&g_array_index(file->build_ids, struct pp_mapping, i);
+
+		pp_sym_add_build_id(sym, entry->path, &entry->build_id);
+	}
+	return sym;
+}
+
+/* A binary that was written after the file is not the one that it profiled. */
+static uint64_t when_written(const char *name)
+{
+	struct stat status;
+
+	if (stat(name, &status) || !S_ISREG(status.st_mode))
+		return g_get_real_time() * PP_USEC;
+	return status.st_mtim.tv_sec * PP_SEC + status.st_mtim.tv_nsec;
+}
+
+static int convert(struct pp_survey *survey, struct pp_stacks *stacks, struct pp_sink *sink)
+{
+	struct import import = {
+		.visitor = { visit, "reading" },
+		.session = {
+			.survey = survey,
+			.stacks = stacks,
+			.sym = new_resolver(survey->file, stacks),
+			.sink = sink,
+			.start = describe(survey, stacks),
+			.t0 = survey->first,
+			.totals = { .lost = survey->lost, .throttles = survey->throttles },
+			.counts = g_hash_table_new(pp_hash_word, NULL),
+		},
+		.timekeeper = survey->timing >= PP_TIMING_SWITCHES ? &pp_exact_timekeeper :
+								     &pp_sampled_timekeeper,
+		.written = when_written(survey->file->name),
+		.stack_bytes = pp_stacks_bytes(stacks),
+	};
+	struct pp_session *session = &import.session;
+	struct pp_record start = { PP_REC_START, 0, session->t0, .start = session->start };
+	int err;
+
+	import.keeper = import.timekeeper->open(session);
+	err = pp_sink_put(sink, &start) ?: pp_perf_file_walk(survey->file, &import.visitor);
+	err = err ?: deliver_up_to(&import, UINT64_MAX);
+	err = err ?: finish(&import);
+	import.timekeeper->close(import.keeper);
+	pp_order_clear(&import.order);
+	g_hash_table_unref(session->counts);
+	pp_sym_free(session->sym);
+	return err;
+}
+
+int pp_import_perf_data(const void *data, size_t size, const char *name, struct pp_stacks *stacks,
+			struct pp_sink *sink, uint64_t *nr_samples)
+{
+	struct pp_perf_file file;
+	struct pp_survey survey;
+	int err = pp_perf_file_open(&file, data, size, name);
+
+	if (!err) {
+		err = pp_survey_take(&survey, &file) ?: convert(&survey, stacks, sink);
+		*nr_samples = survey.nr_samples;
+		pp_survey_clear(&survey);
+	}
+	pp_perf_file_close(&file);
+	return err;
+}

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "perf/abi/skid.h"
+#include "record/bpf/spaces.h"
+
+struct pp_spaces {
+	struct pp_sym *sym;
+	GHashTable *processes; /* by pid; one whose pid was reused lives on in its threads */
+	uint32_t last_id;
+	bool for_command, no_call_graph;
+};
+
+struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_sym *sym)
+{
+	struct pp_spaces *spaces = g_new0(struct pp_spaces, 1);
+
+	spaces->sym = sym;
+	spaces->processes = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
+	spaces->for_command = probes->config.target == PP_TARGET_COMMAND;
+	spaces->no_call_graph = probes->config.call_graph == PPK_NO_CALL_GRAPH;
+	/* Nothing reports what the other threads of the process map. */
+	if (probes->config.target == PP_TARGET_THREADS)
+		pp_sym_poll_mappings(sym, false);
+	return spaces;
+}
+
+void pp_spaces_free(struct pp_spaces *spaces)
+{
+	if (!spaces)
+		return;
+	g_hash_table_unref(spaces->processes);
+	g_free(spaces);
+}
+
+static struct pp_process *find(struct pp_spaces *spaces, uint32_t pid)
+{
+	return g_hash_table_lookup(spaces->processes, GUINT_TO_POINTER(pid));
+}
+
+static struct pp_process *add(struct pp_spaces *spaces, uint32_t pid, uint64_t exec_id)
+{
+	struct pp_process *process = g_rc_box_new0(struct pp_process);
+
+	*process = (struct pp_process){ .id = ++spaces->last_id, .pid = pid, .exec_id = exec_id };
+	if (!g_hash_table_insert(spaces->processes, GUINT_TO_POINTER(pid), process))
+		pp_sym_exit(spaces->sym, pid);
+	return process;
+}
+
+struct pp_process *pp_spaces_join(struct pp_spaces *spaces, const struct ppk_identity *who,
+				  const struct pp_process *parent)
+{
+	bool forked = who->head.type == PPK_FORKED && who->pid == who->tid;
+	struct pp_process *process = forked ? NULL : find(spaces, who->pid);
+
+	if (!process) {
+		process = add(spaces, who->pid, who->exec_id);
+		process->stale = !forked || !parent || parent->stale;
+		if (forked && parent) {
+			pp_sym_fork(spaces->sym, parent->pid, process->pid);
+			process->exec_pages = parent->exec_pages;
+			process->heard = parent->heard;
+		}
+	}
+	if (!process->threads++)
+		process->exec_id = who->exec_id;
+	return g_rc_box_acquire(process);
+}
+
+void pp_spaces_leave(struct pp_spaces *spaces, struct pp_process *process)
+{
+	if (spaces && !--process->threads && find(spaces, process->pid) == process) {
+		pp_sym_exit(spaces->sym, process->pid);
+		g_hash_table_remove(spaces->processes, GUINT_TO_POINTER(process->pid));
+	}
+	g_rc_box_release(process);
+}
+
+/* The new program is mapped before the exec is announced, so either may be the first sign. */
+void pp_spaces_exec(struct pp_spaces *spaces, struct pp_process *process, uint64_t exec_id)
+{
+	if (process->exec_id == exec_id)
+		return;
+	pp_sym_exec(spaces->sym, process->pid);
+	process->exec_id = exec_id;
+	process->stale = true;
+}
+
+static char *path_of(const struct ppk_mapping *mapping)
+{
+	const char *end = mapping->names + mapping->names_size;
+	GString *path;
+
+	if (mapping->head.flags & PPK_FROM_PERF)
+		return g_strndup(mapping->names, mapping->names_size);
+	if (!mapping->names_size)
+		return g_strdup(mapping->head.flags & PPK_SPECIAL_MAPPING ? "[vdso]" : "//anon");
+	path = g_string_new(NULL);
+	for (const char *name = mapping->names; name < end; name += strlen(name) + 1)
+		g_string_prepend_c(g_string_prepend(path, name), '/');
+	return g_string_free(path, false);
+}
+
+static void map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
+{
+	struct pp_process *process = find(spaces, mapping->pid);
+	bool from_perf = mapping->head.flags & PPK_FROM_PERF;
+	g_autofree char *path = path_of(mapping);
+	struct pp_mapping known = {
+		.start = mapping->start,
+		.len = mapping->len,
+		.pgoff = mapping->names_size ? mapping->page_offset * getpagesize() : 0,
+		.path = path,
+		.inode = mapping->inode,
+		.file_size = mapping->file_size,
+		.seen_ns = pp_real_time(mapping->head.time),
+		.build_id.size = mapping->build_id_size,
+		.has_owner = !from_perf,
+		.uid = mapping->uid,
+		.gid = mapping->gid,
+	};
+
+	/* A command maps its program before it joins. Other strangers never will. */
+	if (!process && !(spaces->for_command && !spaces->last_id))
+		return;
+	if (!process) {
+		process = add(spaces, mapping->pid, mapping->exec_id);
+		pp_sym_exec(spaces->sym, mapping->pid);
+	}
+	if (mapping->head.flags & PPK_NEW_PROGRAM ||
+	    (!from_perf && mapping->exec_id != process->exec_id)) {
+		pp_spaces_exec(spaces, process,
+			       from_perf ? process->exec_id + 1 : mapping->exec_id);
+		process->stale = false;
+	}
+	memcpy(known.build_id.bytes, mapping->build_id, sizeof(mapping->build_id));
+	if (known.len)
+		pp_sym_map(spaces->sym, mapping->pid, &known);
+	process->heard = true;
+}
+
+void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
+{
+	if (!(mapping->head.flags & PPK_MAPPINGS_LOST))
+		map(spaces, mapping);
+	else if (mapping->len == UINT64_MAX)
+		pp_sym_poll_mappings(spaces->sym, true);
+	else
+		pp_sym_lose_mappings(spaces->sym, 0, mapping->head.time + mapping->len);
+}
+
+/* From struct pt_regs to DWARF's order. Returns those that are valid. */
+static uint32_t dwarf_registers(const __u64 *from, uint64_t *to)
+{
+#ifdef __aarch64__
+	memcpy(to, from, PP_NR_REGS * sizeof(*to));
+	return UINT32_MAX;
+#else
+	static const uint8_t places[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0 };
+
+	for (size_t i = 0; i < sizeof(places); i++)
+		to[i] = from[places[i]];
+	return (1U << sizeof(places)) - 1;
+#endif
+}
+
+static bool is_32_bit(const __u64 *regs)
+{
+#ifdef __aarch64__
+	const int pstate = 33, aarch32 = 0x10;
+
+	return regs[pstate] & aarch32;
+#else
+	const int cs = 17, user32_cs = 0x23;
+
+	return (uint16_t)regs[cs] == user32_cs;
+#endif
+}
+
+/* A thread outside the target maps unheard, as does one that perf's events do not follow. */
+static void catch_up(struct pp_spaces *spaces, struct pp_process *process, uint64_t exec_pages)
+{
+	if (process->stale || (process->exec_pages != exec_pages && !process->heard))
+		pp_sym_scan(spaces->sym, process->pid);
+	if (process->exec_pages != exec_pages)
+		process->heard = false;
+	process->stale = false;
+	process->exec_pages = exec_pages;
+}
+
+static const struct pp_stack *resolve(struct pp_spaces *spaces, const struct pp_process *process,
+				      const struct pp_raw_stack *raw, uint64_t precise_ip)
+{
+	if (precise_ip)
+		return pp_skid_stack(spaces->sym, process->pid, *raw, precise_ip,
+				     (int64_t)precise_ip < 0);
+	return pp_sym_stack(spaces->sym, process->pid, raw);
+}
+
+const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_process *process,
+				       const struct ppk_stack *stack, bool from_hook)
+{
+	uint64_t regs[PP_NR_REGS], precise_ip = from_hook ? 0 : stack->precise_ip;
+	struct pp_raw_stack raw = {
+		.flags = (spaces->no_call_graph ? PP_RAW_NO_CALL_GRAPH : 0) |
+			 (from_hook ? PP_RAW_TRIM_TRACING : 0),
+		.nr_kernel = stack->nr_kernel,
+		.kernel = (const uint64_t *)stack->kernel,
+	};
+
+	if (spaces->no_call_graph && !from_hook)
+		raw.nr_kernel = MIN(raw.nr_kernel, 1);
+	if (stack->user == PPK_USER_NONE || (spaces->no_call_graph && !from_hook && raw.nr_kernel))
+		return resolve(spaces, process, &raw, precise_ip);
+
+	if (stack->mapping_lost)
+		pp_sym_lose_mappings(spaces->sym, process->pid, stack->mapping_lost);
+	catch_up(spaces, process, stack->exec_pages);
+
+	raw.user = PP_USER_IP;
+	raw.ip = stack->regs[PPK_REG_IP];
+	if (stack->user == PPK_USER_CHAIN && stack->user_size) {
+		raw.user = PP_USER_CHAIN;
+		raw.chain = (const uint64_t *)stack->user_data;
+		raw.nr_chain = stack->user_size / sizeof(uint64_t);
+	} else if (stack->user == PPK_USER_BYTES) {
+		raw.regs = regs;
+		raw.regs_valid = dwarf_registers(stack->regs, regs);
+		raw.user = PP_USER_REGS;
+		raw.flags |= is_32_bit(stack->regs) ? PP_RAW_32_BIT : 0;
+		raw.stack = stack->user_data;
+		raw.stack_size = stack->user_size;
+	}
+	return resolve(spaces, process, &raw, precise_ip);
+}

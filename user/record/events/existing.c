@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <unistd.h>
+
+#include "record/events/existing.h"
+#include "record/events/proc.h"
+
+/* Nobody empties the rings during the search, so it leaves any further stacks to the worker. */
+#define EARLY_STACKS 256
+/* A shorter wait would probably be over before we had looked. */
+#define WORTH_A_LOOK (20 * PP_MSEC)
+
+struct pp_residents {
+	GArray *threads; /* struct pp_proc_thread */
+	bool with_stacks;
+};
+
+static struct pp_proc_thread *thread_at(const struct pp_residents *residents, size_t index)
+{
+	return &g_array_index(residents->threads, struct pp_proc_thread, index);
+}
+
+static void capture(const struct pp_residents *residents, struct pp_proc_thread *thread)
+{
+	if (residents->with_stacks && thread->state != 'R' && !thread->captured)
+		pp_proc_capture(thread);
+}
+
+struct pp_residents *pp_residents_find(const struct pp_target *target, bool with_stacks)
+{
+	struct pp_residents *residents = g_new(struct pp_residents, 1);
+	g_autoptr(GArray) tids = pp_proc_list_threads(target);
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	pid_t self = getpid();
+
+	residents->threads = g_array_new(false, false, sizeof(struct pp_proc_thread));
+	residents->with_stacks = with_stacks;
+	for (size_t i = 0; target->kind != PP_TARGET_COMMAND && i < tids->len; i++) {
+		pid_t tid = g_array_index(tids, pid_t, i);
+		struct pp_proc_thread thread;
+
+		if (!g_hash_table_add(seen, GINT_TO_POINTER(tid)) ||
+		    !pp_proc_read_thread(tid, &thread) || thread.state == 'Z' ||
+		    thread.state == 'X' || thread.pid == self ||
+		    !pp_target_has_cpu(target, thread.cpu))
+			continue;
+		if (i < EARLY_STACKS)
+			capture(residents, &thread);
+		g_array_append_val(residents->threads, thread);
+	}
+	return residents;
+}
+
+void pp_residents_free(struct pp_residents *residents)
+{
+	for (size_t i = 0; i < residents->threads->len; i++)
+		pp_proc_release(thread_at(residents, i));
+	g_array_unref(residents->threads);
+	g_free(residents);
+}
+
+void pp_resident_identify(struct pp_tasks *tasks, struct pp_task *task, const char *comm, bool scan)
+{
+	g_autofree char *cgroup = pp_proc_cgroup(task->info.tid);
+
+	if (comm)
+		pp_tasks_rename(tasks, task, comm, false, 0);
+	if (cgroup)
+		pp_tasks_move(tasks, task, cgroup, 0);
+	if (scan && pp_tasks_count_threads(tasks, task->info.pid) == 1)
+		pp_sym_scan(tasks->sym, task->info.pid);
+}
+
+void pp_residents_add(struct pp_residents *residents, struct pp_tasks *tasks,
+		      struct pp_stacks *stacks)
+{
+	for (size_t i = 0; i < residents->threads->len; i++) {
+		struct pp_proc_thread *thread = thread_at(residents, i);
+		struct pp_task *task = pp_tasks_add(tasks, thread->pid, thread->tid);
+
+		task->info.flags = thread->kernel ? PP_THREAD_KERNEL : 0;
+		pp_resident_identify(tasks, task, thread->comm, true);
+		capture(residents, thread);
+		task->facts.captured = thread->captured;
+		task->facts.stack = pp_proc_unwind(thread, tasks->sym, stacks);
+	}
+}
+
+/* Without a record, 'R' may be a thread that computes unsampled in the kernel, or one that waits. */
+static enum pp_run_state first_state(const struct pp_proc_thread *thread,
+				     const struct pp_census *census, GHashTable *taken_cpus)
+{
+	enum pp_sighting sighting = pp_census_find(census, thread->tid);
+
+	if (sighting == PP_SIGHTING_RUNNING)
+		return PP_STATE_RUNNING;
+	if (thread->state != 'R')
+		return PP_STATE_BLOCKED;
+	if (sighting == PP_SIGHTING_NONE && !pp_census_saw_cpu(census, thread->cpu) &&
+	    g_hash_table_add(taken_cpus, GUINT_TO_POINTER(thread->cpu)))
+		return PP_STATE_RUNNING;
+	return PP_STATE_RUNNABLE;
+}
+
+void pp_residents_join(const struct pp_residents *residents, struct pp_converter *converter,
+		       const struct pp_census *census)
+{
+	g_autoptr(GHashTable) taken_cpus = g_hash_table_new(NULL, NULL);
+
+	for (size_t i = 0; i < residents->threads->len; i++) {
+		const struct pp_proc_thread *thread = thread_at(residents, i);
+		struct pp_task *task = pp_tasks_find(&converter->tasks, thread->tid);
+
+		if (pp_census_find(census, thread->tid) == PP_SIGHTING_UNBORN) {
+			pp_tasks_remove(&converter->tasks, task);
+			continue;
+		}
+		pp_convert_join(converter, task, first_state(thread, census, taken_cpus));
+	}
+}
+
+void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stacks *stacks)
+{
+	GHashTableIter iter;
+	void *value;
+
+	g_hash_table_iter_init(&iter, converter->tasks.by_tid);
+	while (g_hash_table_iter_next(&iter, NULL, &value)) {
+		struct pp_task *task = value;
+		struct pp_wait_facts *facts = &task->facts;
+		struct pp_proc_thread thread = {
+			.pid = task->info.pid,
+			.tid = task->info.tid,
+			.kernel = task->info.flags & PP_THREAD_KERNEL,
+		};
+
+		if (pp_convert_state(converter, task) != PP_STATE_BLOCKED || facts->attr ||
+		    facts->stack || facts->captured ||
+		    converter->replay.now.time - task->seen < WORTH_A_LOOK)
+			continue;
+		pp_proc_capture(&thread);
+		facts->captured = thread.captured;
+		facts->stack = pp_proc_unwind(&thread, converter->tasks.sym, stacks);
+	}
+}

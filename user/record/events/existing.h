@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The threads that were in the target before the events were. */
+#ifndef PP_RECORD_EVENTS_EXISTING_H
+#define PP_RECORD_EVENTS_EXISTING_H
+
+#include "perf/replay/onset.h"
+#include "perf/replay/convert.h"
+#include "record/target/target.h"
+
+struct pp_residents;
+
+/* Call this as soon as the events are enabled, before the threads have had time to move on. */
+struct pp_residents *pp_residents_find(const struct pp_target *target, bool with_stacks);
+void pp_residents_free(struct pp_residents *residents);
+
+/* Adds them unannounced, since their states are not yet known. */
+void pp_residents_add(struct pp_residents *residents, struct pp_tasks *tasks,
+		      struct pp_stacks *stacks);
+/* Starts their clocks, in the states that the first records imply. */
+void pp_residents_join(const struct pp_residents *residents, struct pp_converter *converter,
+		       const struct pp_census *census);
+
+/* Treats threads that block for long like residents, if their stack samples were dropped. */
+void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stacks *stacks);
+
+/* Gives an unannounced task its cgroup, @comm unless NULL, and with @scan its process's mappings. */
+void pp_resident_identify(struct pp_tasks *tasks, struct pp_task *task, const char *comm,
+			  bool scan);
+
+#endif

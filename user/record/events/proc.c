@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+
+#include "base/clock.h"
+#include "record/target/cgroup.h"
+#include "record/events/proc.h"
+#include "record/target/system.h"
+
+#define PF_KTHREAD 0x00200000
+/* In /proc/TID/stat, counting from the state. */
+#define STAT_FLAGS 6
+#define STAT_PROCESSOR 36
+
+#define STACK_PIECE 4096
+#define STACK_PIECES 16
+#ifdef __aarch64__
+#define DWARF_SP 31
+#else
+#define DWARF_SP 7
+#endif
+
+static char *read_text(const char *path)
+{
+	char *text;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
+}
+
+/* Under /proc/TID itself, stat would add up the whole process. */
+static char *read_own(pid_t tid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", tid, tid, name);
+
+	return read_text(path);
+}
+
+static void add_entries(GArray *ids, const char *path)
+{
+	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+	const char *name;
+
+	while (directory && (name = g_dir_read_name(directory))) {
+		pid_t id = g_ascii_strtoll(name, NULL, 10);
+
+		if (id > 0)
+			g_array_append_val(ids, id);
+	}
+}
+
+GArray *pp_proc_list_threads(const struct pp_target *target)
+{
+	struct pp_target all = { .kind = PP_TARGET_PROCESSES };
+	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+
+	if (target->kind == PP_TARGET_SYSTEM) {
+		add_entries(pids, "/proc");
+		all.pids = (pid_t *)pids->data;
+		all.nr_pids = pids->len;
+		return pp_target_threads(&all);
+	}
+	return target->kind == PP_TARGET_CGROUP ? pp_cgroup_threads(target->cgroup_fd) :
+						  pp_target_threads(target);
+}
+
+bool pp_proc_read_thread(pid_t tid, struct pp_proc_thread *thread)
+{
+	g_autofree char *status = g_strdup_printf("/proc/%d/task/%d/status", tid, tid);
+	g_autofree char *stat = read_own(tid, "stat");
+	char *name = stat ? strchr(stat, '(') : NULL, *rest = stat ? strrchr(stat, ')') : NULL;
+	g_auto(GStrv) fields = NULL;
+
+	if (!name || !rest || !rest[1])
+		return false;
+	*rest = '\0';
+	fields = g_strsplit(rest + 2, " ", 0);
+	if (g_strv_length(fields) <= STAT_PROCESSOR)
+		return false;
+	*thread = (struct pp_proc_thread){
+		.pid = pp_read_field(status, "Tgid:", 0),
+		.tid = tid,
+		.state = fields[0][0],
+		.cpu = g_ascii_strtoull(fields[STAT_PROCESSOR], NULL, 10),
+		.kernel = g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_KTHREAD,
+	};
+	g_strlcpy(thread->comm, name + 1, sizeof(thread->comm));
+	return thread->pid > 0;
+}
+
+char *pp_proc_cgroup(pid_t tid)
+{
+	g_autofree char *text = read_own(tid, "cgroup");
+	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
+
+	for (char **line = lines; *line; line++) {
+		if (g_str_has_prefix(*line, "0::"))
+			return g_strdup(*line + strlen("0::"));
+	}
+	return NULL;
+}
+
+/* In pieces, because a read that runs off the stack keeps only the pieces that were whole. */
+static GBytes *copy_stack(pid_t tid, uint64_t sp)
+{
+	g_autofree void *copy = g_malloc(STACK_PIECES * STACK_PIECE);
+	struct iovec local = { copy, STACK_PIECES * STACK_PIECE }, remote[STACK_PIECES];
+	ssize_t size;
+
+	for (int i = 0; i < STACK_PIECES; i++) {
+		remote[i] = (struct iovec){ (void *)sp, STACK_PIECE - sp % STACK_PIECE };
+		sp += remote[i].iov_len;
+	}
+	size = process_vm_readv(tid, &local, 1, remote, STACK_PIECES, 0);
+	return g_bytes_new(copy, MAX(size, 0));
+}
+
+/* /proc/TID/syscall ends with the stack pointer and the instruction pointer. */
+void pp_proc_capture(struct pp_proc_thread *thread)
+{
+	g_autofree char *text = thread->kernel ? NULL : read_own(thread->tid, "syscall");
+	g_auto(GStrv) fields = g_strsplit(text ?: "", " ", 0);
+	size_t nr = g_strv_length(fields);
+
+	if (nr >= 3) {
+		thread->sp = g_ascii_strtoull(fields[nr - 2], NULL, 16);
+		thread->ip = g_ascii_strtoull(fields[nr - 1], NULL, 16);
+		thread->user_stack = copy_stack(thread->tid, thread->sp);
+	}
+	thread->kernel_stack = read_own(thread->tid, "stack");
+	thread->captured = pp_now();
+}
+
+void pp_proc_release(struct pp_proc_thread *thread)
+{
+	g_clear_pointer(&thread->user_stack, g_bytes_unref);
+	g_clear_pointer(&thread->kernel_stack, g_free);
+}
+
+static const struct pp_stack *unwind_user(const struct pp_proc_thread *thread, struct pp_sym *sym)
+{
+	const uint64_t regs[PP_NR_REGS] = { [DWARF_SP] = thread->sp };
+	const struct pp_raw_stack raw = {
+		.user = PP_USER_REGS,
+		.ip = thread->ip,
+		.regs = regs,
+		.regs_valid = 1U << DWARF_SP,
+		.stack = g_bytes_get_data(thread->user_stack, NULL),
+		.stack_size = g_bytes_get_size(thread->user_stack),
+	};
+
+	return pp_sym_stack(sym, thread->pid, &raw);
+}
+
+/* /proc/TID/stack has lines like "[<0>] do_wait+0x6e/0x100 [module]", from the leaf. */
+const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_sym *sym,
+				      struct pp_stacks *stacks)
+{
+	const struct pp_stack *stack = thread->ip ? unwind_user(thread, sym) : NULL;
+	g_auto(GStrv) lines = g_strsplit(thread->kernel_stack ?: "", "\n", 0);
+
+	for (size_t i = g_strv_length(lines); i-- && (!stack || stack->depth < PP_MAX_DEPTH);) {
+		char *name = strstr(lines[i], "] "), *plus = strchr(lines[i], '+');
+		struct pp_frame frame = { .flags = PP_FRAME_KERNEL };
+
+		if (!name || !plus || plus < name)
+			continue;
+		*plus = '\0';
+		frame.sym = name + strlen("] ");
+		frame.dso = strchr(plus + 1, '[') ?: "[kernel.kallsyms]";
+		frame.offset = g_ascii_strtoull(plus + 1, NULL, 16);
+		stack = pp_stacks_push(stacks, stack, pp_stacks_frame(stacks, &frame));
+	}
+	pp_proc_release(thread);
+	return stack;
+}
