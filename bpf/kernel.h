@@ -12,9 +12,6 @@
 
 #include "probes/abi.h"
 
-#define READ_ONCE(x) (*(volatile typeof(x) *)&(x))
-#define WRITE_ONCE(x, value) (READ_ONCE(x) = (value))
-
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
 #define TASK_WAKING 0x200

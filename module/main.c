@@ -3,10 +3,11 @@
 #include <linux/module.h>
 
 #include "core/member.h"
-#include "pmu/mm_lock.h"
-#include "netlink/netlink.h"
-#include "pmu/pmu.h"
 #include "core/probes.h"
+#include "core/registry.h"
+#include "netlink/netlink.h"
+#include "pmu/mm_lock.h"
+#include "pmu/pmu.h"
 
 static int __init pp_init(void)
 {

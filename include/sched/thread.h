@@ -80,8 +80,8 @@ static inline void pp_sched_switch_out(struct pp_sched_thread *thread, const str
 /* Whoever sees the time must see its stall clock too. */
 static inline void pp_sched_wake(struct pp_sched_thread *thread, uint64_t time, uint64_t stall)
 {
-	*(volatile uint64_t *)&thread->woken_stall = stall;
-	*(volatile uint64_t *)&thread->woken = time;
+	WRITE_ONCE(thread->woken_stall, stall);
+	WRITE_ONCE(thread->woken, time);
 }
 
 /* A wake-up from before the wait found the thread running, and says nothing about this one. */
@@ -101,7 +101,7 @@ static inline uint64_t pp_sched_ready(const struct pp_sched_thread *thread, uint
 {
 	if (thread->state != PP_STATE_BLOCKED)
 		return thread->since.time;
-	return pp_clamp(*(const volatile uint64_t *)&thread->woken ?: now, thread->since.time, now);
+	return pp_clamp(READ_ONCE(thread->woken) ?: now, thread->since.time, now);
 }
 
 /* The wait up to @at of a thread that became runnable at @ready. */

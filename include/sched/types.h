@@ -7,10 +7,14 @@
 #define PP_SCHED_TYPES_H
 
 #ifdef __KERNEL__
+#include <linux/compiler.h>
 #include <linux/types.h>
 #else
 #include <stdbool.h>
 #include <stdint.h>
+
+#define READ_ONCE(x) (*(volatile typeof(x) *)&(x))
+#define WRITE_ONCE(x, value) (READ_ONCE(x) = (value))
 #endif
 
 static inline uint64_t pp_clamp(uint64_t value, uint64_t low, uint64_t high)

@@ -72,14 +72,6 @@ struct pp_context {
 	u64 level_ns[];
 };
 
-/* What a context is to hold. */
-struct pp_spec {
-	enum parprof_scope scope;
-	struct cgroup *cgroup; /* for that scope, else NULL */
-	struct task_struct *owner;
-	bool exclude_owner;
-};
-
 struct pp_snapshot {
 	u64 start;
 	u64 now;
@@ -114,37 +106,6 @@ static inline u64 pp_now(void)
 	return ktime_get_mono_fast_ns();
 }
 
-/*
- * context.c. Those that return a context return a reference.
- */
-/* The ambient contexts, under RCU. */
-extern struct hlist_head pp_ambient;
-
-int pp_contexts_init(void);
-void pp_contexts_exit(void);
-unsigned int pp_contexts_count(void);
-
-/* May sleep. An ambient context is counting on return. Any other is empty and has not started. */
-struct pp_context *pp_context_create(const struct pp_spec *spec);
-/* The context that the calling process's perf events share, made if need be. May sleep. */
-struct pp_context *pp_context_implicit(const struct pp_spec *spec);
-/*
- * The same for an ambient context, under the scheduler's locks. The caller holds the probes of the
- * scope. A new context starts once interrupts are on. Returns NULL if no spare one is left; a
- * worker then makes more, as pp_contexts_reserve() does, which may sleep.
- */
-struct pp_context *pp_context_bind(const struct pp_spec *spec);
-void pp_contexts_reserve(void);
-/* The context with the lowest id that is at least @id, or NULL. */
-struct pp_context *pp_context_next(u64 id);
-struct pp_context *pp_context_find(u64 id);
-/* One that the calling process made over netlink and has not dropped, or ERR_PTR(-ESRCH). */
-struct pp_context *pp_context_named(u64 id);
-void pp_context_put(struct pp_context *context);
-
-/*
- * count.c
- */
 /* Starts the histogram, unless it has started. */
 void pp_context_start(struct pp_context *context);
 /* Returns NULL for lack of memory. Free the result with kfree(). */

@@ -20,6 +20,8 @@
 #include "core/hook.h"
 #include "core/member.h"
 
+struct hlist_head pp_ambient __read_mostly;
+
 static DEFINE_PER_CPU(struct pp_cpu_context *, pp_counted);
 
 static DEFINE_PER_CPU(call_single_data_t, pp_recount_call);

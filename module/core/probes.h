@@ -5,6 +5,9 @@
 
 #include "core/context.h"
 
+/* The ambient contexts, under RCU. */
+extern struct hlist_head pp_ambient;
+
 int pp_probes_init(void);
 void pp_probes_exit(void);
 

@@ -7,8 +7,9 @@
 
 #include "compat.h"
 #include "core/member.h"
-#include "pmu/pmu.h"
+#include "core/registry.h"
 #include "netlink/target.h"
+#include "pmu/pmu.h"
 
 #define PP_FEATURES                                                                      \
 	(PARPROF_FEATURE_CGROUP | PARPROF_FEATURE_NOTE | PARPROF_FEATURE_EXCLUDE_OWNER | \

@@ -8,8 +8,9 @@
 
 #include "core/member.h"
 #include "core/probes.h"
+#include "core/registry.h"
 
-struct pp_target {
+struct pp_socket_context {
 	struct list_head node;
 	const struct net *net;
 	u32 portid;
@@ -118,7 +119,7 @@ static struct pp_context *pp_create(struct genl_info *request)
 struct pp_context *pp_target_create(struct genl_info *request)
 {
 	struct pp_context *context = pp_create(request);
-	struct pp_target *target;
+	struct pp_socket_context *target;
 
 	if (IS_ERR(context))
 		return context;
@@ -143,7 +144,7 @@ struct pp_context *pp_target_create(struct genl_info *request)
 
 bool pp_target_destroy(const struct net *net, u32 portid, u64 id)
 {
-	struct pp_target *target, *next;
+	struct pp_socket_context *target, *next;
 	bool found = false;
 
 	mutex_lock(&pp_targets_mutex);

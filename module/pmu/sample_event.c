@@ -8,6 +8,7 @@
 
 #include "compat.h"
 #include "core/hook.h"
+#include "core/registry.h"
 #include "pmu/pages.h"
 #include "pmu/pmu.h"
 

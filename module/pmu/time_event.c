@@ -9,8 +9,9 @@
 
 #include "compat.h"
 #include "core/member.h"
-#include "pmu/pmu.h"
 #include "core/probes.h"
+#include "core/registry.h"
+#include "pmu/pmu.h"
 
 /* In hw.prev_count, when start() could not read the share. */
 #define PP_NO_BASELINE U64_MAX
