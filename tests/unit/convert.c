@@ -19,7 +19,7 @@ static int keep(struct pp_sink *sink, const struct pp_record *record)
 static void begin(struct pp_converter_options options)
 {
 	static struct pp_sink sink = { keep };
-	struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){});
+	struct pp_resolver *sym = pp_resolver_new(pp_stacks_new(), &(struct pp_resolver_options){});
 
 	options.follow_forks = true;
 	records = g_array_new(false, false, sizeof(struct pp_record));

@@ -52,7 +52,7 @@ static void remove_copy(void)
 	unlink(path);
 }
 
-static struct pp_sym *start(bool live)
+static struct pp_resolver *start(bool live)
 {
 	struct pp_image *image = pp_image_open(open("/proc/self/exe", O_RDONLY));
 
@@ -61,7 +61,7 @@ static struct pp_sym *start(bool live)
 	close(g_file_open_tmp("identity-XXXXXX", &path, NULL));
 	atexit(remove_copy);
 	write_copy("name_one");
-	return pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){ .live = live });
+	return pp_resolver_new(pp_stacks_new(), &(struct pp_resolver_options){ .live = live });
 }
 
 static struct pp_mapping mapping_now(void)
@@ -77,150 +77,151 @@ static struct pp_mapping mapping_now(void)
 				    .seen_ns = st.st_mtime * 1000000000ULL };
 }
 
-static const char *name_in(struct pp_sym *sym, uint32_t pid)
+static const char *name_in(struct pp_resolver *resolver, uint32_t pid)
 {
 	struct pp_raw_stack raw = { .user = PP_USER_IP };
 	Dl_info info;
 
 	ck_assert(dladdr(name_one, &info));
 	raw.ip = (char *)name_one - (char *)info.dli_fbase + BASE;
-	return pp_sym_stack(sym, pid, &raw)->frame->sym;
+	return pp_resolver_stack(resolver, pid, &raw)->frame->sym;
 }
 
-static const char *name_through(struct pp_sym *sym, struct pp_mapping mapping)
+static const char *name_through(struct pp_resolver *resolver, struct pp_mapping mapping)
 {
 	static uint32_t pid = PID + 100;
 	const char *name;
 
-	pp_sym_map(sym, ++pid, &mapping);
-	name = name_in(sym, pid);
-	pp_sym_exit(sym, pid);
+	pp_resolver_map(resolver, ++pid, &mapping);
+	name = name_in(resolver, pid);
+	pp_resolver_exit(resolver, pid);
 	return name;
 }
 
 START_TEST(deleted_and_replaced_after_mapping)
 {
-	struct pp_sym *sym = start(true);
+	struct pp_resolver *resolver = start(true);
 	struct pp_mapping old = mapping_now();
 
-	pp_sym_map(sym, PID, &old);
+	pp_resolver_map(resolver, PID, &old);
 	unlink(path);
 	write_copy("name_two");
-	ck_assert_str_eq(name_through(sym, mapping_now()), "name_two");
-	ck_assert_str_eq(name_in(sym, PID), "name_one");
+	ck_assert_str_eq(name_through(resolver, mapping_now()), "name_two");
+	ck_assert_str_eq(name_in(resolver, PID), "name_one");
 }
 END_TEST
 
 START_TEST(rebuilt_with_the_same_inode_and_size)
 {
-	struct pp_sym *sym = start(true);
+	struct pp_resolver *resolver = start(true);
 	struct pp_mapping first = mapping_now(), second;
 
-	ck_assert_str_eq(name_through(sym, first), "name_one");
+	ck_assert_str_eq(name_through(resolver, first), "name_one");
 	write_copy("name_two");
 	second = mapping_now();
-	ck_assert_str_eq(name_through(sym, second), "name_two");
+	ck_assert_str_eq(name_through(resolver, second), "name_two");
 	write_copy("name_six");
-	ck_assert_str_eq(name_through(sym, mapping_now()), "name_six");
+	ck_assert_str_eq(name_through(resolver, mapping_now()), "name_six");
 	/* The news of a mapping can come after the file has changed again. */
-	ck_assert_str_eq(name_through(sym, second), UNKNOWN);
+	ck_assert_str_eq(name_through(resolver, second), UNKNOWN);
 }
 END_TEST
 
 START_TEST(overwritten_before_its_first_use)
 {
-	struct pp_sym *sym = start(true);
+	struct pp_resolver *resolver = start(true);
 	struct pp_mapping old = mapping_now();
 
-	pp_sym_map(sym, PID, &old);
+	pp_resolver_map(resolver, PID, &old);
 	write_copy("name_two");
-	ck_assert_str_eq(name_in(sym, PID), UNKNOWN);
+	ck_assert_str_eq(name_in(resolver, PID), UNKNOWN);
 }
 END_TEST
 
 START_TEST(truncated_before_and_after_its_first_use)
 {
-	struct pp_sym *sym = start(true);
+	struct pp_resolver *resolver = start(true);
 	struct pp_mapping old = mapping_now();
 	struct pp_raw_stack raw = { .user = PP_USER_IP };
 
-	pp_sym_map(sym, PID, &old);
+	pp_resolver_map(resolver, PID, &old);
 	ck_assert(!truncate(path, 5000));
-	ck_assert_str_eq(name_in(sym, PID), UNKNOWN);
+	ck_assert_str_eq(name_in(resolver, PID), UNKNOWN);
 
 	write_copy("name_one");
 	old = mapping_now();
-	pp_sym_map(sym, PID, &old);
+	pp_resolver_map(resolver, PID, &old);
 	raw.ip = BASE;
-	pp_sym_stack(sym, PID, &raw);
+	pp_resolver_stack(resolver, PID, &raw);
 	ck_assert(!truncate(path, 0));
-	ck_assert_str_eq(name_in(sym, PID), "name_one");
+	ck_assert_str_eq(name_in(resolver, PID), "name_one");
 }
 END_TEST
 
 START_TEST(an_import_needs_proof)
 {
-	struct pp_sym *sym = start(false);
+	struct pp_resolver *resolver = start(false);
 	struct pp_mapping bare = { .start = BASE, .len = size, .path = path }, other = bare;
 
-	ck_assert_str_eq(name_through(sym, bare), UNKNOWN);
-	ck_assert_str_eq(name_through(sym, mapping_now()), "name_one");
+	ck_assert_str_eq(name_through(resolver, bare), UNKNOWN);
+	ck_assert_str_eq(name_through(resolver, mapping_now()), "name_one");
 	other.build_id = own_id;
 	other.build_id.bytes[0]++;
-	ck_assert_str_eq(name_through(sym, other), UNKNOWN);
-	pp_sym_add_build_id(sym, path, &own_id);
-	ck_assert_str_eq(name_through(sym, bare), "name_one");
+	ck_assert_str_eq(name_through(resolver, other), UNKNOWN);
+	pp_resolver_add_build_id(resolver, path, &own_id);
+	ck_assert_str_eq(name_through(resolver, bare), "name_one");
 }
 END_TEST
 
 START_TEST(a_fifo_in_its_place_is_not_opened)
 {
-	struct pp_sym *sym = start(true);
+	struct pp_resolver *resolver = start(true);
 	struct pp_mapping old = mapping_now();
 
 	ck_assert(!unlink(path) && !mkfifo(path, 0666));
-	ck_assert_str_eq(name_through(sym, old), UNKNOWN);
+	ck_assert_str_eq(name_through(resolver, old), UNKNOWN);
 }
 END_TEST
 
 START_TEST(a_lease_does_not_hold_us_up)
 {
-	struct pp_sym *sym = start(true);
+	struct pp_resolver *resolver = start(true);
 
 	signal(SIGIO, SIG_IGN);
 	ck_assert(!fcntl(open(path, O_RDONLY), F_SETLEASE, F_WRLCK));
 	/* Waiting would end, after 45 s, with the name. */
-	ck_assert_str_eq(name_through(sym, mapping_now()), UNKNOWN);
+	ck_assert_str_eq(name_through(resolver, mapping_now()), UNKNOWN);
 }
 END_TEST
 
 START_TEST(reads_with_the_rights_of_the_target)
 {
-	struct pp_sym *sym = start(true);
+	struct pp_resolver *resolver = start(true);
 	struct pp_mapping theirs = mapping_now();
 
 	theirs.has_owner = true;
 	theirs.uid = theirs.gid = 60001;
 	ck_assert(!chmod(path, 0640));
-	ck_assert_str_eq(name_through(sym, theirs), UNKNOWN);
-	ck_assert_str_eq(name_through(sym, mapping_now()), "name_one");
+	ck_assert_str_eq(name_through(resolver, theirs), UNKNOWN);
+	ck_assert_str_eq(name_through(resolver, mapping_now()), "name_one");
 	write_copy("name_two");
 	ck_assert(!chmod(path, 0644));
 	theirs.seen_ns = 0;
-	ck_assert_str_eq(name_through(sym, theirs), "name_two");
+	ck_assert_str_eq(name_through(resolver, theirs), "name_two");
 }
 END_TEST
 
 static const char *imported_kernel_name(struct pp_build_id id, uint64_t text, uint64_t addr)
 {
-	struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){});
+	struct pp_resolver *resolver =
+		pp_resolver_new(pp_stacks_new(), &(struct pp_resolver_options){});
 
-	pp_sym_map_kernel(sym, &(struct pp_mapping){ .path = "[kernel.kallsyms]_text",
-						     .start = text,
-						     .pgoff = text,
-						     .len = 1,
-						     .build_id = id });
-	return pp_sym_kernel_name(sym, addr);
+	pp_resolver_map_kernel(resolver, &(struct pp_mapping){ .path = "[kernel.kallsyms]_text",
+							       .start = text,
+							       .pgoff = text,
+							       .len = 1,
+							       .build_id = id });
+	return pp_resolver_kernel_name(resolver, addr);
 }
 
 static uint64_t kernel_address(const char *kallsyms, const char *line_end)
@@ -254,13 +255,15 @@ END_TEST
 /* The functions of a kernel stack that is given leaf first, from its root to its leaf. */
 static char *kernel_path(const uint64_t *addresses)
 {
-	struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){ .live = true });
+	struct pp_resolver *resolver =
+		pp_resolver_new(pp_stacks_new(), &(struct pp_resolver_options){ .live = true });
 	struct pp_raw_stack raw = { .kernel = addresses };
 	GString *names = g_string_new(NULL);
 
 	while (addresses[raw.nr_kernel])
 		raw.nr_kernel++;
-	for (const struct pp_stack *at = pp_sym_stack(sym, PID, &raw); at; at = at->caller)
+	for (const struct pp_stack *at = pp_resolver_stack(resolver, PID, &raw); at;
+	     at = at->caller)
 		g_string_prepend(g_string_prepend_c(names, ';'), at->frame->sym);
 	return g_string_free(names, FALSE);
 }

@@ -6,7 +6,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "stack/resolver.h"
+#include "stack/inside.h"
 #include "unit.h"
 
 #define OPAQUE static __attribute__((noipa))
@@ -50,12 +50,13 @@ OPAQUE void recurse(int depth)
 		capture();
 }
 
-static struct pp_sym *self(void)
+static struct pp_resolver *self(void)
 {
-	struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){ .live = true });
+	struct pp_resolver *resolver =
+		pp_resolver_new(pp_stacks_new(), &(struct pp_resolver_options){ .live = true });
 
-	ck_assert_int_eq(pp_sym_scan(sym, getpid()), 0);
-	return sym;
+	ck_assert_int_eq(pp_resolver_scan(resolver, getpid()), 0);
+	return resolver;
 }
 
 static char *fold(const struct pp_stack *stack)
@@ -80,37 +81,37 @@ static void expect(const struct pp_stack *stack, const char *pattern)
 START_TEST(agrees_with_libgcc)
 {
 	const struct pp_stack *ours, *theirs;
-	struct pp_sym *sym = self();
+	struct pp_resolver *resolver = self();
 
 	recurse(3);
-	ours = pp_sym_stack(sym, getpid(), &raw);
+	ours = pp_resolver_stack(resolver, getpid(), &raw);
 	expect(ours, "_start;*;main;*;recurse;recurse;recurse;capture");
 	raw = (struct pp_raw_stack){ .user = PP_USER_CHAIN, .chain = chain, .nr_chain = nr_chain };
-	theirs = pp_sym_stack(sym, getpid(), &raw);
+	theirs = pp_resolver_stack(resolver, getpid(), &raw);
 	ck_assert_ptr_eq(ours->caller, theirs->caller);
-	pp_sym_free(sym);
+	pp_resolver_free(resolver);
 }
 END_TEST
 
 START_TEST(finds_rules_again_after_forgetting_them)
 {
 	struct pp_raw_stack elsewhere = { .user = PP_USER_IP };
-	struct pp_sym *sym = self();
+	struct pp_resolver *resolver = self();
 	const struct pp_stack *before;
 
 	recurse(3);
-	before = pp_sym_stack(sym, getpid(), &raw);
+	before = pp_resolver_stack(resolver, getpid(), &raw);
 	expect(before, "_start;*;capture");
-	for (elsewhere.ip = (uintptr_t)qsort; sym->nr_sites > 1; elsewhere.ip++)
-		pp_sym_stack(sym, getpid(), &elsewhere);
-	ck_assert_ptr_eq(pp_sym_stack(sym, getpid(), &raw), before);
-	pp_sym_free(sym);
+	for (elsewhere.ip = (uintptr_t)qsort; resolver->nr_sites > 1; elsewhere.ip++)
+		pp_resolver_stack(resolver, getpid(), &elsewhere);
+	ck_assert_ptr_eq(pp_resolver_stack(resolver, getpid(), &raw), before);
+	pp_resolver_free(resolver);
 }
 END_TEST
 
 START_TEST(short_or_zeroed_copies_are_marked)
 {
-	struct pp_sym *sym = self();
+	struct pp_resolver *resolver = self();
 	uint32_t size;
 
 	recurse(3);
@@ -121,15 +122,15 @@ START_TEST(short_or_zeroed_copies_are_marked)
 		g_autofree char *zeroed = g_malloc0(size);
 
 		cut.stack_size = kept;
-		expect(pp_sym_stack(sym, getpid(), &cut), TRUNCATED "*capture");
+		expect(pp_resolver_stack(resolver, getpid(), &cut), TRUNCATED "*capture");
 		cut.stack = memcpy(zeroed, raw.stack, kept);
 		cut.stack_size = size;
-		expect(pp_sym_stack(sym, getpid(), &cut), TRUNCATED "*capture");
+		expect(pp_resolver_stack(resolver, getpid(), &cut), TRUNCATED "*capture");
 	}
 	raw.regs_valid = 0;
-	expect(pp_sym_stack(sym, getpid(), &raw), TRUNCATED "capture");
+	expect(pp_resolver_stack(resolver, getpid(), &raw), TRUNCATED "capture");
 	raw.flags = PP_RAW_NO_CALL_GRAPH;
-	expect(pp_sym_stack(sym, getpid(), &raw), "capture");
+	expect(pp_resolver_stack(resolver, getpid(), &raw), "capture");
 }
 END_TEST
 
@@ -138,7 +139,7 @@ START_TEST(too_deep_a_stack_keeps_its_leaf)
 	const struct pp_stack *stack;
 
 	recurse(2 * PP_MAX_DEPTH);
-	stack = pp_sym_stack(self(), getpid(), &raw);
+	stack = pp_resolver_stack(self(), getpid(), &raw);
 	ck_assert_int_eq(stack->depth, PP_MAX_DEPTH);
 	expect(stack, TRUNCATED "recurse;*;capture");
 }
@@ -146,14 +147,14 @@ END_TEST
 
 START_TEST(chains_lose_their_rubbish_and_are_marked_if_short)
 {
-	struct pp_sym *sym = self();
+	struct pp_resolver *resolver = self();
 
 	recurse(2);
 	chain[3] = 0x1234;
 	raw = (struct pp_raw_stack){ .user = PP_USER_CHAIN, .chain = chain, .nr_chain = 4 };
-	expect(pp_sym_stack(sym, getpid(), &raw), TRUNCATED "recurse;recurse;capture");
+	expect(pp_resolver_stack(resolver, getpid(), &raw), TRUNCATED "recurse;recurse;capture");
 	raw.nr_chain = 0;
-	ck_assert_ptr_null(pp_sym_stack(sym, getpid(), &raw));
+	ck_assert_ptr_null(pp_resolver_stack(resolver, getpid(), &raw));
 }
 END_TEST
 
@@ -162,62 +163,62 @@ START_TEST(signatures_go_whatever_the_size_of_the_address_space)
 	static const int sizes[] = { 36, 39, 42, 47, 48, 52 };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
-		struct pp_sym_options options = { .arch = PP_ARCH_ARM64 };
-		struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &options);
+		struct pp_resolver_options options = { .arch = PP_ARCH_ARM64 };
+		struct pp_resolver *resolver = pp_resolver_new(pp_stacks_new(), &options);
 		uint64_t top = 1ULL << sizes[i], signature = (1ULL << 55) - top;
 		const struct pp_stack *stack;
 
-		pp_sym_map(sym, 1,
-			   &(struct pp_mapping){ .start = 4096, .len = 4096, .path = "/low" });
-		pp_sym_map(
-			sym, 1,
+		pp_resolver_map(resolver, 1,
+				&(struct pp_mapping){ .start = 4096, .len = 4096, .path = "/low" });
+		pp_resolver_map(
+			resolver, 1,
 			&(struct pp_mapping){ .start = top - 4096, .len = 4096, .path = "/high" });
 		chain[0] = 4100;
 		chain[1] = (top - 8) | signature;
 		chain[2] = 4200 | signature;
 		raw = (struct pp_raw_stack){ .user = PP_USER_CHAIN, .chain = chain, .nr_chain = 3 };
-		stack = pp_sym_stack(sym, 1, &raw);
+		stack = pp_resolver_stack(resolver, 1, &raw);
 		ck_assert_str_eq(stack->caller->frame->dso, "/high");
 		ck_assert_str_eq(stack->caller->caller->frame->dso, "/low");
 		ck_assert_int_eq(stack->caller->caller->frame->addr, 4200 - 4096);
-		pp_sym_free(sym);
+		pp_resolver_free(resolver);
 	}
 }
 END_TEST
 
 START_TEST(follows_fork_exec_and_exit)
 {
-	struct pp_sym *sym = self();
+	struct pp_resolver *resolver = self();
 
 	recurse(1);
 	/* For a real process, /proc would correct the mapping that this makes up. */
-	pp_sym_fork(sym, getpid(), 1U << 29);
-	pp_sym_fork(sym, 1U << 29, 1U << 30);
-	pp_sym_fork(sym, 1U << 29, 1U << 31);
-	pp_sym_map(sym, 1U << 29,
-		   &(struct pp_mapping){ .start = raw.ip, .len = 1, .path = "/absent" });
-	expect(pp_sym_stack(sym, 1U << 29, &raw), "*[unknown]");
-	pp_sym_exit(sym, 1U << 29);
-	expect(pp_sym_stack(sym, 1U << 30, &raw), "_start;*;capture");
-	pp_sym_exec(sym, 1U << 30);
-	expect(pp_sym_stack(sym, 1U << 30, &raw), TRUNCATED "[unknown]");
-	expect(pp_sym_stack(sym, 1U << 31, &raw), "_start;*;capture");
-	pp_sym_free(sym);
+	pp_resolver_fork(resolver, getpid(), 1U << 29);
+	pp_resolver_fork(resolver, 1U << 29, 1U << 30);
+	pp_resolver_fork(resolver, 1U << 29, 1U << 31);
+	pp_resolver_map(resolver, 1U << 29,
+			&(struct pp_mapping){ .start = raw.ip, .len = 1, .path = "/absent" });
+	expect(pp_resolver_stack(resolver, 1U << 29, &raw), "*[unknown]");
+	pp_resolver_exit(resolver, 1U << 29);
+	expect(pp_resolver_stack(resolver, 1U << 30, &raw), "_start;*;capture");
+	pp_resolver_exec(resolver, 1U << 30);
+	expect(pp_resolver_stack(resolver, 1U << 30, &raw), TRUNCATED "[unknown]");
+	expect(pp_resolver_stack(resolver, 1U << 31, &raw), "_start;*;capture");
+	pp_resolver_free(resolver);
 }
 END_TEST
 
 START_TEST(moves_to_a_new_table)
 {
 	struct pp_stacks *first = pp_stacks_new(), *second = pp_stacks_new();
-	struct pp_sym *sym = self();
+	struct pp_resolver *resolver = self();
 	const struct pp_stack *stack;
 
 	recurse(1);
-	pp_sym_set_stacks(sym, first);
-	stack = pp_stacks_copy(second, pp_sym_stack(sym, getpid(), &raw));
+	pp_resolver_set_stacks(resolver, first);
+	stack = pp_stacks_copy(second, pp_resolver_stack(resolver, getpid(), &raw));
 	pp_stacks_free(first);
-	pp_sym_set_stacks(sym, second);
-	ck_assert_ptr_eq(pp_sym_stack(sym, getpid(), &raw), stack);
+	pp_resolver_set_stacks(resolver, second);
+	ck_assert_ptr_eq(pp_resolver_stack(resolver, getpid(), &raw), stack);
 }
 END_TEST
 
@@ -231,7 +232,7 @@ static long peak_kib(void)
 
 START_TEST(processes_leave_nothing_behind)
 {
-	struct pp_sym *sym = self();
+	struct pp_resolver *resolver = self();
 	long before = 0;
 	int free_fd = 0;
 
@@ -239,13 +240,13 @@ START_TEST(processes_leave_nothing_behind)
 	for (uint32_t child = 1U << 30, i = 0; i < 20000; i++, child++) {
 		g_autofree char *path = g_strdup_printf("/gone/%u", child);
 
-		pp_sym_fork(sym, getpid(), child);
-		pp_sym_map(sym, child,
-			   &(struct pp_mapping){ .start = 4096, .len = 1, .path = path });
-		pp_sym_map(sym, child,
-			   &(struct pp_mapping){ .start = 8192, .len = 1, .path = "/bin/sh" });
-		pp_sym_stack(sym, child, &raw);
-		pp_sym_exit(sym, child);
+		pp_resolver_fork(resolver, getpid(), child);
+		pp_resolver_map(resolver, child,
+				&(struct pp_mapping){ .start = 4096, .len = 1, .path = path });
+		pp_resolver_map(resolver, child,
+				&(struct pp_mapping){ .start = 8192, .len = 1, .path = "/bin/sh" });
+		pp_resolver_stack(resolver, child, &raw);
+		pp_resolver_exit(resolver, child);
 		if (i == 100) {
 			before = peak_kib();
 			close(free_fd = dup(0));

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 
 #include "stack/unwind/pauth.h"
-#include "stack/sym.h"
+#include "stack/resolver.h"
 #include "workload.h"
 
 #define USER32_CS 0x23
@@ -63,7 +63,7 @@ static bool is_truncated(const struct pp_stack *stack)
 			       stack->frame->flags & PP_FRAME_TRUNCATED;
 }
 
-static const struct pp_stack *unwind(struct pp_sym *sym, pid_t pid)
+static const struct pp_stack *unwind(struct pp_resolver *resolver, pid_t pid)
 {
 	static char copy[32768];
 	struct pp_raw_stack raw = { .user = PP_USER_REGS, .stack = copy };
@@ -74,12 +74,12 @@ static const struct pp_stack *unwind(struct pp_sym *sym, pid_t pid)
 
 	must(size > 0);
 	raw.stack_size = size;
-	stack = pp_sym_stack(sym, pid, &raw);
+	stack = pp_resolver_stack(resolver, pid, &raw);
 	if (!is_truncated(stack))
 		return stack;
 	/* Perhaps it has mapped another library. */
-	must(!pp_sym_scan(sym, pid));
-	return pp_sym_stack(sym, pid, &raw);
+	must(!pp_resolver_scan(resolver, pid));
+	return pp_resolver_stack(resolver, pid, &raw);
 }
 
 static void print(const struct pp_stack *stack, char end)
@@ -91,7 +91,8 @@ static void print(const struct pp_stack *stack, char end)
 
 int main(int argc, char **argv)
 {
-	struct pp_sym *sym = pp_sym_new(pp_stacks_new(), &(struct pp_sym_options){ .live = true });
+	struct pp_resolver *resolver =
+		pp_resolver_new(pp_stacks_new(), &(struct pp_resolver_options){ .live = true });
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	bool all = argc > 1 && !strcmp(argv[1], "all"), stepping = all;
 	int status;
@@ -112,7 +113,7 @@ int main(int argc, char **argv)
 		if (signal == SIGUSR2 || signal == SIGTRAP)
 			signal = 0;
 		if (stepping) {
-			const struct pp_stack *stack = unwind(sym, pid);
+			const struct pp_stack *stack = unwind(resolver, pid);
 
 			if (g_hash_table_add(seen, (void *)stack))
 				print(stack, '\n');

@@ -4,9 +4,9 @@
 #define PP_RECORD_LATE_NAMES_H
 
 #include "file/records.h"
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 /* To be called before the CHECKPOINT or END @next goes to @sink. Returns the sink's error. */
-int pp_put_late_names(struct pp_sym *sym, struct pp_sink *sink, const struct pp_record *next);
+int pp_put_late_names(struct pp_resolver *sym, struct pp_sink *sink, const struct pp_record *next);
 
 #endif

@@ -44,7 +44,7 @@ struct pp_recorder {
 
 	/* The worker's. */
 	struct pp_writer *writer;
-	struct pp_sym *sym;
+	struct pp_resolver *sym;
 	struct pp_start start;
 	struct utsname system;
 	char *cgroup;
@@ -136,7 +136,7 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 		throttled = pp_cgroup_throttled(recorder->cgroup);
 		record.checkpoint.cgroup_throttled =
 			throttled - MIN(throttled, recorder->throttled_before);
-		record.checkpoint.lost += pp_sym_unheard(recorder->sym);
+		record.checkpoint.lost += pp_resolver_unreported(recorder->sym);
 		record.checkpoint.recorder_cpu = own_cpu_time() - recorder->cpu_before;
 	} else if (record.type == PP_REC_END) {
 		record.end.flags |= recorder->end_flags;
@@ -163,7 +163,7 @@ static int renew_stacks(struct pp_recorder *recorder, struct pp_stream *stream)
 	stream->stacks = pp_stacks_new();
 	if (source->ops->move_stacks)
 		source->ops->move_stacks(source, stream->stacks);
-	pp_sym_set_stacks(stream->sym, stream->stacks);
+	pp_resolver_set_stacks(stream->sym, stream->stacks);
 	pp_stacks_free(old);
 	return err;
 }
@@ -177,9 +177,9 @@ static void *work(void *data)
 	int err = 0;
 
 	recorder->worker_id = pthread_self();
-	stream.sym = pp_sym_new(stream.stacks, &(struct pp_sym_options){ .live = true });
+	stream.sym = pp_resolver_new(stream.stacks, &(struct pp_resolver_options){ .live = true });
 	recorder->sym = stream.sym;
-	pp_sym_preload_kernel(stream.sym);
+	pp_resolver_preload_kernel(stream.sym);
 	g_async_queue_push(recorder->ready, recorder);
 	while ((item = pp_feed_next(recorder->feed, &size))) {
 		struct pp_source *source = recorder->source;
@@ -192,7 +192,7 @@ static void *work(void *data)
 		if (err)
 			recorder->failed = true;
 	}
-	pp_sym_free(stream.sym);
+	pp_resolver_free(stream.sym);
 	pp_stacks_free(stream.stacks);
 	return NULL;
 }

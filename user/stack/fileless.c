@@ -61,7 +61,7 @@ void pp_fileless_free(struct pp_fileless *fileless)
 }
 
 /* The frames that have the old ticket keep no name. */
-static void check_code(void *key, void *unused, void *sym)
+static void check_code(void *key, void *unused, void *resolver)
 {
 	struct pending *pending = key;
 	uint64_t code;
@@ -70,7 +70,7 @@ static void check_code(void *key, void *unused, void *sym)
 	    (pending->has_code && code == pending->code))
 		return;
 	if (pending->has_code) {
-		pending->ticket = pp_late_ticket(sym);
+		pending->ticket = pp_late_ticket(resolver);
 		pending->time = pending->replaced = pp_now();
 	}
 	pending->has_code = true;
@@ -78,21 +78,21 @@ static void check_code(void *key, void *unused, void *sym)
 	pending->not_inherited = pp_jit_parent_differs(pending->jit, pending->pc, code);
 }
 
-static void check_all_code(struct pp_sym *sym)
+static void check_all_code(struct pp_resolver *resolver)
 {
 	uint64_t now = pp_now(), start = pp_thread_cpu_time();
 
-	g_hash_table_foreach(sym->fileless->pending, check_code, sym);
-	sym->fileless->next_check = now + CHECK_INTERVAL(pp_thread_cpu_time() - start);
+	g_hash_table_foreach(resolver->fileless->pending, check_code, resolver);
+	resolver->fileless->next_check = now + CHECK_INTERVAL(pp_thread_cpu_time() - start);
 }
 
-static uint32_t ticket_for(struct pp_sym *sym, const struct pending *key)
+static uint32_t ticket_for(struct pp_resolver *resolver, const struct pending *key)
 {
-	GHashTable *table = sym->fileless->pending;
+	GHashTable *table = resolver->fileless->pending;
 	struct pending *pending;
 
-	if (key->time > sym->fileless->next_check)
-		check_all_code(sym);
+	if (key->time > resolver->fileless->next_check)
+		check_all_code(resolver);
 	pending = g_hash_table_lookup(table, key);
 	if (pending)
 		return key->time >= pending->replaced ? pending->ticket : 0;
@@ -100,8 +100,8 @@ static uint32_t ticket_for(struct pp_sym *sym, const struct pending *key)
 		return 0;
 	pending = g_memdup2(key, sizeof(*key));
 	pending->jit = pp_jit_get(key->jit);
-	pending->ticket = pp_late_ticket(sym);
-	check_code(pending, NULL, sym);
+	pending->ticket = pp_late_ticket(resolver);
+	check_code(pending, NULL, resolver);
 	g_hash_table_add(table, pending);
 	return pending->ticket;
 }
@@ -132,31 +132,32 @@ static struct pp_frame nameless_frame(struct pp_process *process, const struct p
 }
 
 /* Never cached, since a JIT compiler reuses its memory. */
-const struct pp_frame *pp_fileless_frame(struct pp_sym *sym, struct pp_process *process,
+const struct pp_frame *pp_fileless_frame(struct pp_resolver *resolver, struct pp_process *process,
 					 const struct pp_step *step)
 {
-	struct pending key = { process->jit, step->pc, step->returns, .time = pp_sym_time(sym) };
+	struct pending key = { process->jit, step->pc, step->returns,
+			       .time = pp_resolver_time(resolver) };
 	struct pp_jit_answer answer;
 	struct pp_frame frame;
 	bool named;
 
 	/* A map in /tmp says nothing about a process of another machine. */
-	if (!sym->live && pp_kernel_is_ours(sym->kernel))
+	if (!resolver->live && pp_kernel_is_ours(resolver->kernel))
 		pp_jit_finish(process->jit);
-	else if (sym->live)
+	else if (resolver->live)
 		pp_jit_update(process->jit, key.time);
 	pp_jit_find(process->jit, step->pc - step->returns, key.time, &answer);
-	named = answer.path && !(sym->live && answer.inherited && answer.function.late);
+	named = answer.path && !(resolver->live && answer.inherited && answer.function.late);
 	frame = named ? named_frame(step->pc, &answer) : nameless_frame(process, step);
 	key.held_back = named ? answer.held_back : 0;
-	if (sym->live && (!named || key.held_back))
-		frame.ticket = ticket_for(sym, &key);
-	return pp_stacks_frame(sym->stacks, &frame);
+	if (resolver->live && (!named || key.held_back))
+		frame.ticket = ticket_for(resolver, &key);
+	return pp_stacks_frame(resolver->stacks, &frame);
 }
 
 struct settling {
-	struct pp_sym *sym;
-	struct pp_namer *namer;
+	struct pp_resolver *resolver;
+	struct pp_name_sink *namer;
 	uint64_t now;
 	bool last;
 };
@@ -164,7 +165,7 @@ struct settling {
 static gboolean settle(void *key, void *unused, void *data)
 {
 	const struct settling *settling = data;
-	struct pp_stacks *stacks = settling->sym->stacks;
+	struct pp_stacks *stacks = settling->resolver->stacks;
 	struct pending *pending = key;
 	struct pp_jit_answer answer;
 	struct pp_frame frame;
@@ -183,11 +184,11 @@ static gboolean settle(void *key, void *unused, void *data)
 	return true;
 }
 
-void pp_fileless_settle(struct pp_sym *sym, struct pp_namer *namer, bool last)
+void pp_fileless_settle(struct pp_resolver *resolver, struct pp_name_sink *namer, bool last)
 {
-	struct settling settling = { sym, namer, pp_now(), last };
+	struct settling settling = { resolver, namer, pp_now(), last };
 
-	if (last || settling.now > sym->fileless->next_check)
-		check_all_code(sym);
-	g_hash_table_foreach_remove(sym->fileless->pending, settle, &settling);
+	if (last || settling.now > resolver->fileless->next_check)
+		check_all_code(resolver);
+	g_hash_table_foreach_remove(resolver->fileless->pending, settle, &settling);
 }

@@ -8,9 +8,9 @@
 struct pp_fileless *pp_fileless_new(void);
 void pp_fileless_free(struct pp_fileless *fileless);
 
-const struct pp_frame *pp_fileless_frame(struct pp_sym *sym, struct pp_process *process,
+const struct pp_frame *pp_fileless_frame(struct pp_resolver *resolver, struct pp_process *process,
 					 const struct pp_step *step);
 /* Names the earlier frames that can be named now. After the @last time, no more can. */
-void pp_fileless_settle(struct pp_sym *sym, struct pp_namer *namer, bool last);
+void pp_fileless_settle(struct pp_resolver *resolver, struct pp_name_sink *namer, bool last);
 
 #endif

@@ -11,9 +11,9 @@
 struct pp_late *pp_late_new(void);
 void pp_late_free(struct pp_late *late);
 
-uint32_t pp_late_ticket(struct pp_sym *sym);
+uint32_t pp_late_ticket(struct pp_resolver *resolver);
 
 /* Stands for all the frames of @site, which has been named and whose object awaits a download. */
-const struct pp_frame *pp_late_site_frame(struct pp_sym *sym, const struct pp_site *site);
+const struct pp_frame *pp_late_site_frame(struct pp_resolver *resolver, const struct pp_site *site);
 
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "stack/resolver.h"
+#include "stack/inside.h"
 #include "stack/scan.h"
 
 /* Scans on mere suspicion take about 2% of the time. */
@@ -27,7 +27,7 @@ bool pp_scan_doubts(struct pp_process *process, uint64_t addr)
 {
 	const struct pp_range *range = pp_ranges_find(process->doubtful, addr);
 
-	return range && pp_sym_time(process->sym) < range->origin;
+	return range && pp_resolver_time(process->resolver) < range->origin;
 }
 
 /* No dlclose() unmaps these. */
@@ -73,14 +73,14 @@ static bool has_elf(const struct pp_process *process, uint64_t start, uint64_t e
 /* Lost records are counted where they were lost. */
 static bool counts_unheard(const struct pp_process *process, bool lost)
 {
-	return process->sym->counts_unheard && process->followed && !lost;
+	return process->resolver->counts_unheard && process->followed && !lost;
 }
 
 static void note_unheard(struct pp_process *process, uint64_t start, uint64_t now)
 {
 	process->unheard = process->unheard ?: g_hash_table_new(NULL, NULL);
-	process->sym->unheard += g_hash_table_insert(process->unheard, GSIZE_TO_POINTER(start),
-						     GSIZE_TO_POINTER(now));
+	process->resolver->unheard += g_hash_table_insert(process->unheard, GSIZE_TO_POINTER(start),
+							  GSIZE_TO_POINTER(now));
 }
 
 void pp_scan_heard(struct pp_process *process, const struct pp_mapping *mapping)
@@ -89,13 +89,14 @@ void pp_scan_heard(struct pp_process *process, const struct pp_mapping *mapping)
 
 	/* The scan was ahead of the record. */
 	if (process->unheard)
-		process->sym->unheard -=
+		process->resolver->unheard -=
 			g_hash_table_remove(process->unheard, GSIZE_TO_POINTER(mapping->start));
 	if (process->doubtful && pp_ranges_overlap(process->doubtful, mapping->start, end) &&
-	    pp_sym_time(process->sym) >= MAX(process->lost_until, process->sym->lost_until))
+	    pp_resolver_time(process->resolver) >=
+		    MAX(process->lost_until, process->resolver->lost_until))
 		doubt(process, mapping->start, end, 0);
 	/* It may undo what a later scan found. */
-	process->synced = MIN(process->synced, pp_sym_time(process->sym));
+	process->synced = MIN(process->synced, pp_resolver_time(process->resolver));
 	process->polled = 0;
 }
 
@@ -173,7 +174,7 @@ static int scan(struct pp_process *process, bool lost)
 
 static bool has_lost(const struct pp_process *process)
 {
-	return process->synced < MAX(process->lost_until, process->sym->lost_until);
+	return process->synced < MAX(process->lost_until, process->resolver->lost_until);
 }
 
 int pp_scan(struct pp_process *process)
@@ -183,20 +184,20 @@ int pp_scan(struct pp_process *process)
 
 void pp_scan_if_due(struct pp_process *process)
 {
-	struct pp_sym *sym = process->sym;
-	uint64_t time = sym->time, due = MAX(process->polled, sym->next_poll), start;
+	struct pp_resolver *resolver = process->resolver;
+	uint64_t time = resolver->time, due = MAX(process->polled, resolver->next_poll), start;
 
 	if (has_lost(process)) {
 		scan(process, true);
 		return;
 	}
-	if (!sym->polls && process->generated)
+	if (!resolver->polls && process->generated)
 		due += POLL_INTERVAL(due - MIN(due, process->generated));
-	if (!sym->live || (!sym->polls && !process->generated) || time <= due)
+	if (!resolver->live || (!resolver->polls && !process->generated) || time <= due)
 		return;
 	start = pp_thread_cpu_time();
 	scan(process, false);
-	sym->next_poll = process->polled + POLL_PAUSE(pp_thread_cpu_time() - start);
+	resolver->next_poll = process->polled + POLL_PAUSE(pp_thread_cpu_time() - start);
 }
 
 void pp_scan_inherit(struct pp_process *child, const struct pp_process *parent)
@@ -209,15 +210,15 @@ void pp_scan_inherit(struct pp_process *child, const struct pp_process *parent)
 /* A scan from after the program's end saw the next one's mappings. */
 static void discount_future(void *start, void *seen, void *data)
 {
-	struct pp_sym *sym = data;
+	struct pp_resolver *resolver = data;
 
-	sym->unheard -= GPOINTER_TO_SIZE(seen) > pp_sym_time(sym);
+	resolver->unheard -= GPOINTER_TO_SIZE(seen) > pp_resolver_time(resolver);
 }
 
 void pp_scan_forget(struct pp_process *process)
 {
 	if (process->unheard)
-		g_hash_table_foreach(process->unheard, discount_future, process->sym);
+		g_hash_table_foreach(process->unheard, discount_future, process->resolver);
 	g_clear_pointer(&process->unheard, g_hash_table_unref);
 	g_clear_pointer(&process->doubtful, pp_ranges_free);
 }

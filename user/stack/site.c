@@ -113,8 +113,8 @@ static void describe(struct pp_site *site, struct pp_process *process, uint64_t 
 		site->role = role_of(site->object, site->function);
 }
 
-static struct pp_site *find_or_add(struct pp_sym *sym, struct pp_object *object, uint64_t key,
-				   struct pp_process *process, uint64_t pc)
+static struct pp_site *find_or_add(struct pp_resolver *resolver, struct pp_object *object,
+				   uint64_t key, struct pp_process *process, uint64_t pc)
 {
 	GHashTable *by_key = sites_of(object)->by_key;
 	struct pp_site *site = g_hash_table_lookup(by_key, GSIZE_TO_POINTER(key));
@@ -128,16 +128,16 @@ static struct pp_site *find_or_add(struct pp_sym *sym, struct pp_object *object,
 	site->addr = site->inside + (key & 1);
 	describe(site, process, pc);
 	g_hash_table_insert(by_key, GSIZE_TO_POINTER(key), site);
-	sym->nr_sites++;
+	resolver->nr_sites++;
 	return site;
 }
 
-struct pp_site *pp_site_at(struct pp_sym *sym, struct pp_object *object, uint64_t key)
+struct pp_site *pp_site_at(struct pp_resolver *resolver, struct pp_object *object, uint64_t key)
 {
-	return find_or_add(sym, object, key, NULL, 0);
+	return find_or_add(resolver, object, key, NULL, 0);
 }
 
-struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint64_t pc,
+struct pp_site *pp_site_get(struct pp_resolver *resolver, struct pp_process *process, uint64_t pc,
 			    bool returns, struct pp_site *callee)
 {
 	const struct pp_range *range = pp_process_find(process, pc - returns);
@@ -147,9 +147,9 @@ struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint
 		return NULL;
 	key = (pc - returns - range->origin) << 1 | returns;
 	if (!callee || callee->object != range->value)
-		return find_or_add(sym, range->value, key, process, pc);
+		return find_or_add(resolver, range->value, key, process, pc);
 	if (!callee->last_caller || callee->last_caller->key != key)
-		callee->last_caller = find_or_add(sym, range->value, key, process, pc);
+		callee->last_caller = find_or_add(resolver, range->value, key, process, pc);
 	return callee->last_caller;
 }
 
@@ -192,7 +192,7 @@ static const char *function_name(const struct pp_site *site, char text[PP_NAME_M
 }
 
 /* @mangled is that of an inlined function, or NULL for the site's real one. */
-static const char *interned_name(struct pp_sym *sym, const struct pp_site *site,
+static const char *interned_name(struct pp_resolver *resolver, const struct pp_site *site,
 				 const char *mangled)
 {
 	GHashTable *names = site->object->sites->names;
@@ -206,59 +206,59 @@ static const char *interned_name(struct pp_sym *sym, const struct pp_site *site,
 	if (name)
 		return name;
 	name = pp_stacks_string(
-		sym->stacks,
+		resolver->stacks,
 		mangled ? pp_homonyms_inlined(site->object->binary->homonyms, mangled, text) :
 			  function_name(site, text));
 	g_hash_table_insert(names, key, (gpointer)name);
 	return name;
 }
 
-static void renew_strings(struct pp_sym *sym, const struct pp_object *object)
+static void renew_strings(struct pp_resolver *resolver, const struct pp_object *object)
 {
 	struct pp_sites *sites = object->sites;
 
-	if (sites->generation == sym->generation)
+	if (sites->generation == resolver->generation)
 		return;
-	sites->generation = sym->generation;
-	sites->dso = pp_stacks_string(sym->stacks, object->mapping.path);
-	sites->build_id = pp_stacks_string(sym->stacks, object->build_id.s);
+	sites->generation = resolver->generation;
+	sites->dso = pp_stacks_string(resolver->stacks, object->mapping.path);
+	sites->build_id = pp_stacks_string(resolver->stacks, object->build_id.s);
 	g_hash_table_remove_all(sites->names);
 }
 
-void pp_site_name(struct pp_sym *sym, struct pp_site *site)
+void pp_site_name(struct pp_resolver *resolver, struct pp_site *site)
 {
 	const struct pp_object *object = site->object;
 	const char *names[PP_MAX_INLINES];
 	struct pp_frame frame;
 
-	if (site->generation == sym->generation)
+	if (site->generation == resolver->generation)
 		return;
-	site->generation = sym->generation;
-	renew_strings(sym, object);
+	site->generation = resolver->generation;
+	renew_strings(resolver, object);
 	frame = (struct pp_frame){
-		.sym = interned_name(sym, site, NULL),
+		.sym = interned_name(resolver, site, NULL),
 		.dso = object->sites->dso,
 		.build_id = object->sites->build_id,
 		.addr = site->addr,
 		.offset = site->function.start ? site->addr - site->function.start : 0,
 		.flags = site->function.in_libc ? PP_FRAME_LIBC : 0,
 	};
-	site->frame = pp_stacks_frame_of_interned(sym->stacks, &frame);
+	site->frame = pp_stacks_frame_of_interned(resolver->stacks, &frame);
 	if (!object->binary->inlines)
 		return;
 	site->nr_inlined = pp_inlines_at(object->binary->inlines, site->inside, names);
 	site->inlined = g_renew(const struct pp_frame *, site->inlined, site->nr_inlined);
 	frame.flags |= PP_FRAME_INLINED;
 	for (unsigned int i = 0; i < site->nr_inlined; i++) {
-		frame.sym = interned_name(sym, site, names[site->nr_inlined - 1 - i]);
-		site->inlined[i] = pp_stacks_frame_of_interned(sym->stacks, &frame);
+		frame.sym = interned_name(resolver, site, names[site->nr_inlined - 1 - i]);
+		site->inlined[i] = pp_stacks_frame_of_interned(resolver->stacks, &frame);
 	}
 }
 
-void pp_sites_trim(struct pp_sym *sym)
+void pp_sites_trim(struct pp_resolver *resolver)
 {
-	if (sym->nr_sites < MAX_SITES)
+	if (resolver->nr_sites < MAX_SITES)
 		return;
-	pp_objects_forget_sites(sym->objects);
-	sym->nr_sites = 0;
+	pp_objects_forget_sites(resolver->objects);
+	resolver->nr_sites = 0;
 }

@@ -6,7 +6,7 @@
 #ifndef PP_STACK_SITE_H
 #define PP_STACK_SITE_H
 
-#include "stack/resolver.h"
+#include "stack/inside.h"
 
 enum pp_site_role {
 	PP_SITE_PLAIN,
@@ -41,17 +41,17 @@ struct pp_site {
  * NULL if @pc is in no file that can be read. @callee, which may be NULL, is the frame before it.
  * Sites last until the next pp_sites_trim().
  */
-struct pp_site *pp_site_get(struct pp_sym *sym, struct pp_process *process, uint64_t pc,
+struct pp_site *pp_site_get(struct pp_resolver *resolver, struct pp_process *process, uint64_t pc,
 			    bool returns, struct pp_site *callee);
 /* The site with @key in an object that is loaded. */
-struct pp_site *pp_site_at(struct pp_sym *sym, struct pp_object *object, uint64_t key);
+struct pp_site *pp_site_at(struct pp_resolver *resolver, struct pp_object *object, uint64_t key);
 /* For a site without a rule, at @pc in @process: one that is derived from the code, or NULL. */
 const struct pp_rule *pp_site_derived_rule(struct pp_site *site, struct pp_process *process,
 					   uint64_t pc);
 /* Whether @pc can be a return address: it follows a call, or starts a signal's trampoline. */
 bool pp_site_may_be_returned_to(struct pp_site *site, struct pp_process *process, uint64_t pc);
 /* Brings the site's frames up to date. */
-void pp_site_name(struct pp_sym *sym, struct pp_site *site);
-void pp_sites_trim(struct pp_sym *sym);
+void pp_site_name(struct pp_resolver *resolver, struct pp_site *site);
+void pp_sites_trim(struct pp_resolver *resolver);
 
 #endif

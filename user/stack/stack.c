@@ -8,18 +8,18 @@
 #define MAX_FENTRY_OFFSET 12
 
 /* Leaves room for the mark of truncation. */
-static bool add_frame(struct pp_sym *sym, const struct pp_frame *frame)
+static bool add_frame(struct pp_resolver *resolver, const struct pp_frame *frame)
 {
-	if (sym->nr_frames == PP_MAX_DEPTH - 1)
+	if (resolver->nr_frames == PP_MAX_DEPTH - 1)
 		return false;
-	sym->frames[sym->nr_frames++] = frame;
+	resolver->frames[resolver->nr_frames++] = frame;
 	return true;
 }
 
-static const struct pp_frame *kernel_frame(struct pp_sym *sym, struct pp_kernel_site *site,
-					   bool returns)
+static const struct pp_frame *kernel_frame(struct pp_resolver *resolver,
+					   struct pp_kernel_site *site, bool returns)
 {
-	if (site->generations[returns] != sym->generation) {
+	if (site->generations[returns] != resolver->generation) {
 		struct pp_frame frame = {
 			.sym = site->name ?: PP_UNKNOWN,
 			.dso = site->dso,
@@ -29,20 +29,20 @@ static const struct pp_frame *kernel_frame(struct pp_sym *sym, struct pp_kernel_
 			.flags = PP_FRAME_KERNEL,
 		};
 
-		site->frames[returns] = pp_stacks_frame(sym->stacks, &frame);
-		site->generations[returns] = sym->generation;
+		site->frames[returns] = pp_stacks_frame(resolver->stacks, &frame);
+		site->generations[returns] = resolver->generation;
 	}
 	return site->frames[returns];
 }
 
 /* Whether frame @i of @raw is the call to a tracer with which a hooked function begins. */
-static bool calls_tracer(struct pp_sym *sym, const struct pp_raw_stack *raw, uint32_t i)
+static bool calls_tracer(struct pp_resolver *resolver, const struct pp_raw_stack *raw, uint32_t i)
 {
 	const struct pp_kernel_site *site;
 
 	if (i == raw->nr_kernel)
 		return false;
-	site = pp_kernel_site(sym->kernel, raw->kernel[i] - 1);
+	site = pp_kernel_site(resolver->kernel, raw->kernel[i] - 1);
 	return site->name && raw->kernel[i] - site->start <= MAX_FENTRY_OFFSET;
 }
 
@@ -52,90 +52,93 @@ static bool calls_tracer(struct pp_sym *sym, const struct pp_raw_stack *raw, uin
  * pointers skip the trampoline while the function sets up or removes its frame, so the trampoline
  * and the second copy are each left out on their own evidence.
  */
-static bool add_kernel_frames(struct pp_sym *sym, const struct pp_raw_stack *raw)
+static bool add_kernel_frames(struct pp_resolver *resolver, const struct pp_raw_stack *raw)
 {
 	bool trimming = raw->flags & PP_RAW_TRIM_TRACING, interrupted = true;
 	uint64_t callee = 0;
 
 	for (uint32_t i = 0; i < raw->nr_kernel; i++) {
 		bool returns = !interrupted;
-		struct pp_kernel_site *site = pp_kernel_site(sym->kernel, raw->kernel[i] - returns);
+		struct pp_kernel_site *site =
+			pp_kernel_site(resolver->kernel, raw->kernel[i] - returns);
 
 		interrupted = site->entry;
 		trimming &= site->tracing;
 		if (trimming)
 			continue;
 		if (!site->name) {
-			if (calls_tracer(sym, raw, i + 1))
+			if (calls_tracer(resolver, raw, i + 1))
 				continue;
 			/* A site lasts only until the next look-up. */
-			site = pp_kernel_site(sym->kernel, raw->kernel[i] - returns);
-		} else if (site->start == callee && calls_tracer(sym, raw, i)) {
+			site = pp_kernel_site(resolver->kernel, raw->kernel[i] - returns);
+		} else if (site->start == callee && calls_tracer(resolver, raw, i)) {
 			continue;
 		}
 		callee = site->start;
-		if (!add_frame(sym, kernel_frame(sym, site, returns)))
+		if (!add_frame(resolver, kernel_frame(resolver, site, returns)))
 			return false;
 	}
 	return true;
 }
 
-static bool add_user_frames(struct pp_sym *sym, struct pp_process *process)
+static bool add_user_frames(struct pp_resolver *resolver, struct pp_process *process)
 {
-	for (unsigned int i = 0; i < sym->nr_steps; i++) {
-		struct pp_site *site = sym->steps[i].site;
+	for (unsigned int i = 0; i < resolver->nr_steps; i++) {
+		struct pp_site *site = resolver->steps[i].site;
 
 		if (!site) {
-			if (!add_frame(sym, pp_fileless_frame(sym, process, &sym->steps[i])))
+			if (!add_frame(resolver,
+				       pp_fileless_frame(resolver, process, &resolver->steps[i])))
 				return false;
 			continue;
 		}
-		pp_site_name(sym, site);
+		pp_site_name(resolver, site);
 		if (site->object->download) {
-			if (!add_frame(sym, pp_late_site_frame(sym, site)))
+			if (!add_frame(resolver, pp_late_site_frame(resolver, site)))
 				return false;
 			continue;
 		}
 		for (unsigned int j = 0; j < site->nr_inlined; j++) {
-			if (!add_frame(sym, site->inlined[j]))
+			if (!add_frame(resolver, site->inlined[j]))
 				return false;
 		}
-		if (!add_frame(sym, site->frame))
+		if (!add_frame(resolver, site->frame))
 			return false;
 	}
 	return true;
 }
 
-static bool add_user_stack(struct pp_sym *sym, uint32_t pid, const struct pp_raw_stack *raw)
+static bool add_user_stack(struct pp_resolver *resolver, uint32_t pid,
+			   const struct pp_raw_stack *raw)
 {
-	struct pp_process *known = g_hash_table_lookup(sym->processes, GUINT_TO_POINTER(pid));
+	struct pp_process *known = g_hash_table_lookup(resolver->processes, GUINT_TO_POINTER(pid));
 	/* Keeping a process for a sample that came after its exit would leak it. */
-	struct pp_process *process = known ?: pp_process_new(sym, pid, 0, NULL);
+	struct pp_process *process = known ?: pp_process_new(resolver, pid, 0, NULL);
 	bool whole;
 
 	if (known)
 		pp_scan_if_due(process);
-	whole = pp_walk(sym, process, raw);
-	whole &= add_user_frames(sym, process);
+	whole = pp_walk(resolver, process, raw);
+	whole &= add_user_frames(resolver, process);
 	if (!known)
 		pp_process_free(process);
 	return whole;
 }
 
 /* A process's stacks differ mostly near the leaf, so the rest is taken from its last one. */
-static const struct pp_stack *intern(struct pp_sym *sym, uint32_t pid)
+static const struct pp_stack *intern(struct pp_resolver *resolver, uint32_t pid)
 {
-	struct pp_trail *trail = &sym->trails[pid % PP_NR_TRAILS];
+	struct pp_trail *trail = &resolver->trails[pid % PP_NR_TRAILS];
 	const struct pp_stack *stack = NULL;
 
-	for (unsigned int depth = 0; depth < sym->nr_frames; depth++) {
-		const struct pp_frame *frame = sym->frames[sym->nr_frames - 1 - depth];
+	for (unsigned int depth = 0; depth < resolver->nr_frames; depth++) {
+		const struct pp_frame *frame = resolver->frames[resolver->nr_frames - 1 - depth];
 
 		if (depth < trail->depth && trail->steps[depth].frame == frame) {
 			stack = trail->steps[depth].stack;
 			continue;
 		}
-		stack = pp_stacks_push(sym->stacks, stack, frame);
+		stack = pp_stacks_push(resolver->stacks, stack, frame);
 		if (depth < PP_TRAIL_DEPTH) {
 			trail->steps[depth].frame = frame;
 			trail->steps[depth].stack = stack;
@@ -145,18 +148,19 @@ static const struct pp_stack *intern(struct pp_sym *sym, uint32_t pid)
 	return stack;
 }
 
-const struct pp_stack *pp_sym_stack(struct pp_sym *sym, uint32_t pid,
-				    const struct pp_raw_stack *raw)
+const struct pp_stack *pp_resolver_stack(struct pp_resolver *resolver, uint32_t pid,
+					 const struct pp_raw_stack *raw)
 {
 	bool whole;
 
-	pp_sites_trim(sym);
-	sym->nr_frames = 0;
-	whole = add_kernel_frames(sym, raw);
+	pp_sites_trim(resolver);
+	resolver->nr_frames = 0;
+	whole = add_kernel_frames(resolver, raw);
 	if (whole && raw->user != PP_USER_NONE)
-		whole = add_user_stack(sym, pid, raw);
-	if (!whole && sym->nr_frames && !(raw->flags & PP_RAW_NO_CALL_GRAPH))
-		sym->frames[sym->nr_frames++] =
-			pp_stacks_marker(sym->stacks, "[truncated]", PP_FRAME_TRUNCATED)->frame;
-	return intern(sym, pid);
+		whole = add_user_stack(resolver, pid, raw);
+	if (!whole && resolver->nr_frames && !(raw->flags & PP_RAW_NO_CALL_GRAPH))
+		resolver->frames[resolver->nr_frames++] =
+			pp_stacks_marker(resolver->stacks, "[truncated]", PP_FRAME_TRUNCATED)
+				->frame;
+	return intern(resolver, pid);
 }

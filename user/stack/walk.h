@@ -3,9 +3,10 @@
 #ifndef PP_STACK_WALK_H
 #define PP_STACK_WALK_H
 
-#include "stack/resolver.h"
+#include "stack/inside.h"
 
-/* Fills @sym->steps. Returns whether they reach the root of the thread. */
-bool pp_walk(struct pp_sym *sym, struct pp_process *process, const struct pp_raw_stack *raw);
+/* Fills @resolver->steps. Returns whether they reach the root of the thread. */
+bool pp_walk(struct pp_resolver *resolver, struct pp_process *process,
+	     const struct pp_raw_stack *raw);
 
 #endif

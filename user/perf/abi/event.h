@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 
 #include "perf/abi/bytes.h"
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 /* These are newer than the oldest kernel headers that we build with. */
 #define PP_PERF_RECORD_CALLCHAIN_DEFERRED 22

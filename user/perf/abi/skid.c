@@ -15,7 +15,8 @@ bool pp_skid_is_possible(const struct pp_perf_event *event)
 }
 
 /* The function at the sample's address, and those inlined there. */
-static const struct pp_stack *leaf_of(struct pp_sym *sym, uint32_t pid, uint64_t ip, bool in_kernel)
+static const struct pp_stack *leaf_of(struct pp_resolver *sym, uint32_t pid, uint64_t ip,
+				      bool in_kernel)
 {
 	struct pp_raw_stack raw = { .flags = PP_RAW_NO_CALL_GRAPH };
 
@@ -26,7 +27,7 @@ static const struct pp_stack *leaf_of(struct pp_sym *sym, uint32_t pid, uint64_t
 		raw.user = PP_USER_IP;
 		raw.ip = ip;
 	}
-	return pp_sym_stack(sym, pid, &raw);
+	return pp_resolver_stack(sym, pid, &raw);
 }
 
 static const struct pp_stack *skip_inlined(const struct pp_stack *stack)
@@ -81,19 +82,19 @@ static uint64_t leaf_address(const struct pp_raw_stack *raw)
 	return raw->user == PP_USER_CHAIN ? raw->chain[0] : raw->ip;
 }
 
-const struct pp_stack *pp_skid_stack(struct pp_sym *sym, uint32_t pid, struct pp_raw_stack late,
-				     uint64_t ip, bool in_kernel)
+const struct pp_stack *pp_skid_stack(struct pp_resolver *sym, uint32_t pid,
+				     struct pp_raw_stack late, uint64_t ip, bool in_kernel)
 {
 	const struct pp_stack *stack, *leaf, *function;
 
 	if (!in_kernel)
 		late.nr_kernel = 0;
-	stack = pp_sym_stack(sym, pid, &late);
+	stack = pp_resolver_stack(sym, pid, &late);
 	if (leaf_address(&late) == ip)
 		return stack;
 	leaf = leaf_of(sym, pid, ip, in_kernel);
 	function = skip_inlined(leaf);
 	if (!function)
 		return stack;
-	return push_all(pp_sym_stacks(sym), callers_of(function->frame, stack), leaf);
+	return push_all(pp_resolver_stacks(sym), callers_of(function->frame, stack), leaf);
 }

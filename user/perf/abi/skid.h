@@ -11,8 +11,8 @@
 /* Whether the sample's own address may be earlier than its call chain and registers. */
 bool pp_skid_is_possible(const struct pp_perf_event *event);
 
-/* As pp_sym_stack(), but the leaf is the sample's own address @ip, below those that called it. */
-const struct pp_stack *pp_skid_stack(struct pp_sym *sym, uint32_t pid, struct pp_raw_stack late,
-				     uint64_t ip, bool in_kernel);
+/* As pp_resolver_stack(), but the leaf is the sample's own address @ip, below those that called it. */
+const struct pp_stack *pp_skid_stack(struct pp_resolver *sym, uint32_t pid,
+				     struct pp_raw_stack late, uint64_t ip, bool in_kernel);
 
 #endif

@@ -103,7 +103,7 @@ static void use_branches(struct chains *chains, const struct pp_perf_sample *sam
 		append(chains, PERF_CONTEXT_USER, pp_word_at(sample->branches, 3 * i) + 1);
 }
 
-const struct pp_stack *pp_perf_stack(struct pp_sym *sym, enum pp_arch arch,
+const struct pp_stack *pp_perf_stack(struct pp_resolver *sym, enum pp_arch arch,
 				     const struct pp_perf_event *event)
 {
 	const struct pp_perf_sample *sample = &event->sample;
@@ -141,5 +141,5 @@ const struct pp_stack *pp_perf_stack(struct pp_sym *sym, enum pp_arch arch,
 	if (pp_skid_is_possible(event))
 		return pp_skid_stack(sym, event->pid, raw, sample->ip,
 				     context == PERF_CONTEXT_KERNEL);
-	return pp_sym_stack(sym, event->pid, &raw);
+	return pp_resolver_stack(sym, event->pid, &raw);
 }

@@ -8,7 +8,7 @@
 /* The sample_regs_user that unwinding needs on this machine. */
 uint64_t pp_perf_host_regs(void);
 
-const struct pp_stack *pp_perf_stack(struct pp_sym *sym, enum pp_arch arch,
+const struct pp_stack *pp_perf_stack(struct pp_resolver *sym, enum pp_arch arch,
 				     const struct pp_perf_event *event);
 
 #endif

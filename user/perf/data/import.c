@@ -209,15 +209,16 @@ static int finish(struct import *import)
 	return session->tasks->err;
 }
 
-static struct pp_sym *new_resolver(const struct pp_perf_file *file, struct pp_stacks *stacks)
+static struct pp_resolver *new_resolver(const struct pp_perf_file *file, struct pp_stacks *stacks)
 {
-	struct pp_sym *sym = pp_sym_new(stacks, &(struct pp_sym_options){ .arch = file->arch });
+	struct pp_resolver *sym =
+		pp_resolver_new(stacks, &(struct pp_resolver_options){ .arch = file->arch });
 
 	for (size_t i = 0; i < file->build_ids->len; i++) {
 		const struct pp_mapping *entry =
 			&g_array_index(file->build_ids, struct pp_mapping, i);
 
-		pp_sym_add_build_id(sym, entry->path, &entry->build_id);
+		pp_resolver_add_build_id(sym, entry->path, &entry->build_id);
 	}
 	return sym;
 }
@@ -262,7 +263,7 @@ static int convert(struct pp_survey *survey, struct pp_stacks *stacks, struct pp
 	import.timekeeper->close(import.keeper);
 	pp_order_clear(&import.order);
 	g_hash_table_unref(session->counts);
-	pp_sym_free(session->sym);
+	pp_resolver_free(session->sym);
 	return err;
 }
 

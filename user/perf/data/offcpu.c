@@ -115,7 +115,7 @@ bool pp_offcpu_has_sums(const struct pp_offcpu *offcpu)
  * A sum as long as the wait is that wait. Failing that, drawing on the largest brings them all
  * down together, so each stack ends with its own total even if single waits are misplaced.
  */
-const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_sym *sym,
+const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_resolver *sym,
 				       const struct pp_task *task, uint64_t ns)
 {
 	GArray *sums = sums_of(offcpu, task->info.tid);
@@ -138,8 +138,8 @@ const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_sym *
 	return pp_perf_stack(sym, PP_ARCH_OTHER, &best->event);
 }
 
-uint64_t pp_offcpu_take(struct pp_offcpu *offcpu, struct pp_sym *sym, const struct pp_task *task,
-			const struct pp_stack **stack)
+uint64_t pp_offcpu_take(struct pp_offcpu *offcpu, struct pp_resolver *sym,
+			const struct pp_task *task, const struct pp_stack **stack)
 {
 	GArray *sums = sums_of(offcpu, task->info.tid);
 	const struct sum *sum;

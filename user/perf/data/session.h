@@ -18,7 +18,7 @@ struct pp_reading {
 struct pp_session {
 	struct pp_survey *survey;
 	struct pp_stacks *stacks;
-	struct pp_sym *sym;
+	struct pp_resolver *sym;
 	struct pp_sink *sink;
 	struct pp_start start;
 	uint64_t t0;

@@ -10,7 +10,7 @@
 #define GROUP_EXIT (100 * PP_MSEC)
 
 struct pp_converter *pp_converter_new(const struct pp_converter_options *options,
-				      struct pp_sym *sym, struct pp_sink *sink, uint64_t start)
+				      struct pp_resolver *sym, struct pp_sink *sink, uint64_t start)
 {
 	struct pp_converter *converter = g_new0(struct pp_converter, 1);
 

@@ -39,7 +39,8 @@ struct pp_converter {
 };
 
 struct pp_converter *pp_converter_new(const struct pp_converter_options *options,
-				      struct pp_sym *sym, struct pp_sink *sink, uint64_t start);
+				      struct pp_resolver *sym, struct pp_sink *sink,
+				      uint64_t start);
 void pp_converter_free(struct pp_converter *converter);
 void pp_converter_move_stacks(struct pp_converter *converter, struct pp_stacks *stacks);
 

@@ -62,18 +62,19 @@ static const char *ask(struct pp_kernel_stacks *stacks, uint64_t address)
 	return name;
 }
 
-static void name_functions(struct pp_kernel_stacks *stacks, struct pp_sym *sym,
+static void name_functions(struct pp_kernel_stacks *stacks, struct pp_resolver *sym,
 			   const struct ppk_stack *stack, const char **functions)
 {
 	for (uint32_t i = 0; i < stack->nr_kernel; i++) {
 		uint64_t call = stack->kernel[i] - 1;
 
-		functions[i] = pp_sym_kernel_name(sym, call) ?: ask(stacks, call);
+		functions[i] = pp_resolver_kernel_name(sym, call) ?: ask(stacks, call);
 	}
 }
 
 const struct pp_wait_kind *pp_kernel_stacks_wait(struct pp_kernel_stacks *stacks,
-						 struct pp_sym *sym, const struct ppk_stack *stack)
+						 struct pp_resolver *sym,
+						 const struct ppk_stack *stack)
 {
 	uint64_t digest = digest_of(stack);
 	struct wait_slot *slot = &stacks->waits[digest >> (64 - SLOT_BITS)];
@@ -87,7 +88,7 @@ const struct pp_wait_kind *pp_kernel_stacks_wait(struct pp_kernel_stacks *stacks
 	return slot->kind;
 }
 
-struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_sym *sym,
+struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_resolver *sym,
 				     const struct ppk_stack *stack)
 {
 	uint64_t digest = digest_of(stack);

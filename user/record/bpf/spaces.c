@@ -7,13 +7,13 @@
 #include "record/bpf/spaces.h"
 
 struct pp_spaces {
-	struct pp_sym *sym;
+	struct pp_resolver *sym;
 	GHashTable *processes; /* by pid; one whose pid was reused lives on in its threads */
 	uint32_t last_id;
 	bool for_command, no_call_graph;
 };
 
-struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_sym *sym)
+struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_resolver *sym)
 {
 	struct pp_spaces *spaces = g_new0(struct pp_spaces, 1);
 
@@ -23,7 +23,7 @@ struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_sym *s
 	spaces->no_call_graph = probes->config.call_graph == PPK_NO_CALL_GRAPH;
 	/* Nothing reports what the other threads of the process map. */
 	if (probes->config.target == PP_TARGET_THREADS)
-		pp_sym_poll_mappings(sym, false);
+		pp_resolver_poll_mappings(sym, false);
 	return spaces;
 }
 
@@ -46,7 +46,7 @@ static struct pp_process *add(struct pp_spaces *spaces, uint32_t pid, uint64_t e
 
 	*process = (struct pp_process){ .id = ++spaces->last_id, .pid = pid, .exec_id = exec_id };
 	if (!g_hash_table_insert(spaces->processes, GUINT_TO_POINTER(pid), process))
-		pp_sym_exit(spaces->sym, pid);
+		pp_resolver_exit(spaces->sym, pid);
 	return process;
 }
 
@@ -60,7 +60,7 @@ struct pp_process *pp_spaces_join(struct pp_spaces *spaces, const struct ppk_ide
 		process = add(spaces, who->pid, who->exec_id);
 		process->stale = !forked || !parent || parent->stale;
 		if (forked && parent) {
-			pp_sym_fork(spaces->sym, parent->pid, process->pid);
+			pp_resolver_fork(spaces->sym, parent->pid, process->pid);
 			process->exec_pages = parent->exec_pages;
 			process->heard = parent->heard;
 		}
@@ -73,7 +73,7 @@ struct pp_process *pp_spaces_join(struct pp_spaces *spaces, const struct ppk_ide
 void pp_spaces_leave(struct pp_spaces *spaces, struct pp_process *process)
 {
 	if (spaces && !--process->threads && find(spaces, process->pid) == process) {
-		pp_sym_exit(spaces->sym, process->pid);
+		pp_resolver_exit(spaces->sym, process->pid);
 		g_hash_table_remove(spaces->processes, GUINT_TO_POINTER(process->pid));
 	}
 	g_rc_box_release(process);
@@ -84,7 +84,7 @@ void pp_spaces_exec(struct pp_spaces *spaces, struct pp_process *process, uint64
 {
 	if (process->exec_id == exec_id)
 		return;
-	pp_sym_exec(spaces->sym, process->pid);
+	pp_resolver_exec(spaces->sym, process->pid);
 	process->exec_id = exec_id;
 	process->stale = true;
 }
@@ -128,7 +128,7 @@ static void map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
 		return;
 	if (!process) {
 		process = add(spaces, mapping->pid, mapping->exec_id);
-		pp_sym_exec(spaces->sym, mapping->pid);
+		pp_resolver_exec(spaces->sym, mapping->pid);
 	}
 	if (mapping->head.flags & PPK_NEW_PROGRAM ||
 	    (!from_perf && mapping->exec_id != process->exec_id)) {
@@ -138,7 +138,7 @@ static void map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
 	}
 	memcpy(known.build_id.bytes, mapping->build_id, sizeof(mapping->build_id));
 	if (known.len)
-		pp_sym_map(spaces->sym, mapping->pid, &known);
+		pp_resolver_map(spaces->sym, mapping->pid, &known);
 	process->heard = true;
 }
 
@@ -147,9 +147,9 @@ void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
 	if (!(mapping->head.flags & PPK_MAPPINGS_LOST))
 		map(spaces, mapping);
 	else if (mapping->len == UINT64_MAX)
-		pp_sym_poll_mappings(spaces->sym, true);
+		pp_resolver_poll_mappings(spaces->sym, true);
 	else
-		pp_sym_lose_mappings(spaces->sym, 0, mapping->head.time + mapping->len);
+		pp_resolver_lose_mappings(spaces->sym, 0, mapping->head.time + mapping->len);
 }
 
 /* From struct pt_regs to DWARF's order. Returns those that are valid. */
@@ -184,7 +184,7 @@ static bool is_32_bit(const __u64 *regs)
 static void catch_up(struct pp_spaces *spaces, struct pp_process *process, uint64_t exec_pages)
 {
 	if (process->stale || (process->exec_pages != exec_pages && !process->heard))
-		pp_sym_scan(spaces->sym, process->pid);
+		pp_resolver_scan(spaces->sym, process->pid);
 	if (process->exec_pages != exec_pages)
 		process->heard = false;
 	process->stale = false;
@@ -197,7 +197,7 @@ static const struct pp_stack *resolve(struct pp_spaces *spaces, const struct pp_
 	if (precise_ip)
 		return pp_skid_stack(spaces->sym, process->pid, *raw, precise_ip,
 				     (int64_t)precise_ip < 0);
-	return pp_sym_stack(spaces->sym, process->pid, raw);
+	return pp_resolver_stack(spaces->sym, process->pid, raw);
 }
 
 const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_process *process,
@@ -217,7 +217,7 @@ const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_proce
 		return resolve(spaces, process, &raw, precise_ip);
 
 	if (stack->mapping_lost)
-		pp_sym_lose_mappings(spaces->sym, process->pid, stack->mapping_lost);
+		pp_resolver_lose_mappings(spaces->sym, process->pid, stack->mapping_lost);
 	catch_up(spaces, process, stack->exec_pages);
 
 	raw.user = PP_USER_IP;

@@ -4,7 +4,7 @@
 #define PP_RECORD_BPF_SPACES_H
 
 #include "record/bpf/probes.h"
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 struct pp_process {
 	uint32_t id; /* never reused */
@@ -17,7 +17,7 @@ struct pp_process {
 
 struct pp_spaces;
 
-struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_sym *sym);
+struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_resolver *sym);
 void pp_spaces_free(struct pp_spaces *spaces);
 
 /* The process of a new thread, which holds it until it leaves. @parent may be NULL. */

@@ -171,7 +171,7 @@ static int put_identity(struct pp_translator *translator, const struct ppk_ident
 	} else if (who->head.type == PPK_EXECED || who->head.type == PPK_REPEATED) {
 		pp_spaces_exec(translator->spaces, thread->process, who->exec_id);
 	}
-	pp_sym_set_owner(translator->stream->sym, who->pid, who->uid, who->gid);
+	pp_resolver_set_owner(translator->stream->sym, who->pid, who->uid, who->gid);
 	record.info = thread->info;
 	record.info.change = change;
 	record.info.pid = visible_pid(who->pid);
@@ -396,7 +396,7 @@ int pp_translate(struct pp_translator *translator, const struct ppk_head *head,
 	const void *record = head;
 
 	translator->stream = stream;
-	pp_sym_set_time(stream->sym, head->time);
+	pp_resolver_set_time(stream->sym, head->time);
 	if (!translator->spaces)
 		translator->spaces = pp_spaces_new(translator->probes, stream->sym);
 	if (head->type < PPK_MAPPING)

@@ -67,7 +67,7 @@ void pp_resident_identify(struct pp_tasks *tasks, struct pp_task *task, const ch
 	if (cgroup)
 		pp_tasks_move(tasks, task, cgroup, 0);
 	if (scan && pp_tasks_count_threads(tasks, task->info.pid) == 1)
-		pp_sym_scan(tasks->sym, task->info.pid);
+		pp_resolver_scan(tasks->sym, task->info.pid);
 }
 
 void pp_residents_add(struct pp_residents *residents, struct pp_tasks *tasks,

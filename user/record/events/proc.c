@@ -137,7 +137,8 @@ void pp_proc_release(struct pp_proc_thread *thread)
 	g_clear_pointer(&thread->kernel_stack, g_free);
 }
 
-static const struct pp_stack *unwind_user(const struct pp_proc_thread *thread, struct pp_sym *sym)
+static const struct pp_stack *unwind_user(const struct pp_proc_thread *thread,
+					  struct pp_resolver *sym)
 {
 	const uint64_t regs[PP_NR_REGS] = { [DWARF_SP] = thread->sp };
 	const struct pp_raw_stack raw = {
@@ -149,11 +150,11 @@ static const struct pp_stack *unwind_user(const struct pp_proc_thread *thread, s
 		.stack_size = g_bytes_get_size(thread->user_stack),
 	};
 
-	return pp_sym_stack(sym, thread->pid, &raw);
+	return pp_resolver_stack(sym, thread->pid, &raw);
 }
 
 /* /proc/TID/stack has lines like "[<0>] do_wait+0x6e/0x100 [module]", from the leaf. */
-const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_sym *sym,
+const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_resolver *sym,
 				      struct pp_stacks *stacks)
 {
 	const struct pp_stack *stack = thread->ip ? unwind_user(thread, sym) : NULL;

@@ -6,7 +6,7 @@
 #include <glib.h>
 
 #include "record/target/target.h"
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 struct pp_proc_thread {
 	pid_t pid, tid;
@@ -31,7 +31,7 @@ char *pp_proc_cgroup(pid_t tid);
 /* Copies the stacks of a blocked thread without stopping it, as far as we may. */
 void pp_proc_capture(struct pp_proc_thread *thread);
 /* Names what was captured, and frees it. Returns NULL if that was nothing. */
-const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_sym *sym,
+const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_resolver *sym,
 				      struct pp_stacks *stacks);
 void pp_proc_release(struct pp_proc_thread *thread);
 

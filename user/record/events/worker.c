@@ -117,7 +117,7 @@ static void start(struct pp_events_worker *worker, uint64_t time)
 	pp_tasks_put(&worker->converter->tasks, &record);
 	/* Nothing reports what the other threads of the process map. */
 	if (worker->target->kind == PP_TARGET_THREADS)
-		pp_sym_poll_mappings(worker->stream->sym, false);
+		pp_resolver_poll_mappings(worker->stream->sym, false);
 }
 
 static void begin(struct pp_events_worker *worker)
@@ -208,7 +208,7 @@ static void take_event(struct pp_events_worker *worker, struct pp_perf_event *ev
 	    pp_elsewhere_take(&worker->elsewhere, converter, event))
 		return;
 	worker->event = event;
-	pp_sym_set_time(worker->stream->sym, event->time);
+	pp_resolver_set_time(worker->stream->sym, event->time);
 	switch (event->header.type) {
 	case PERF_RECORD_SAMPLE:
 		if (lane == PP_LANE_WAITS)
@@ -248,7 +248,7 @@ static void replay_up_to(struct pp_events_worker *worker, uint64_t limit)
 		if (item->kind == PP_ITEM_ROSTER)
 			take_roster(worker, item);
 		else if (item->kind == PP_ITEM_OVERFLOW)
-			pp_sym_lose_mappings(worker->stream->sym, 0, item->data[0]);
+			pp_resolver_lose_mappings(worker->stream->sym, 0, item->data[0]);
 		else if (parse(worker, item, &event))
 			take_event(worker, &event, item->kind);
 	}

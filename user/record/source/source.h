@@ -11,7 +11,7 @@
 #include "file/argv.h"
 #include "record/source/feed.h"
 #include "record/target/target.h"
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 #define PP_DATA_ADDRESS "addr"
 #define PP_MAX_PRECISE 3
@@ -45,7 +45,7 @@ enum pp_drain {
 
 /* What the worker gives a source to make records with. */
 struct pp_stream {
-	struct pp_sym *sym;
+	struct pp_resolver *sym;
 	struct pp_stacks *stacks;
 	/*
 	 * Takes START before anything else. The source fills in its time, event, features and

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 struct pp_build_id_text {
 	char s[2 * PP_BUILD_ID_MAX + 1];

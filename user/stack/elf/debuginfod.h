@@ -6,7 +6,7 @@
 #ifndef PP_STACK_ELF_DEBUGINFOD_H
 #define PP_STACK_ELF_DEBUGINFOD_H
 
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 struct pp_debuginfod;
 /* Lasts as long as its pp_debuginfod. */

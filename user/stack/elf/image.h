@@ -9,7 +9,7 @@
 #include <gelf.h>
 #include <glib.h>
 
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 /* The most that is read from one file for its symbols and unwind tables, and for its DWARF. */
 #define PP_IMAGE_LIMIT (256UL << 20)

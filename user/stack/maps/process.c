@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "stack/maps/moved.h"
-#include "stack/resolver.h"
+#include "stack/inside.h"
 #include "stack/scan.h"
 
 #define DELETED " (deleted)"
@@ -10,14 +10,14 @@
 /* Of all processes together. Only a forged profile comes near. */
 #define MAX_MAPPINGS (1 << 20)
 
-struct pp_process *pp_process_new(struct pp_sym *sym, uint32_t pid, uint64_t started,
+struct pp_process *pp_process_new(struct pp_resolver *resolver, uint32_t pid, uint64_t started,
 				  const struct pp_process *parent)
 {
 	struct pp_process *process = g_new0(struct pp_process, 1);
 
-	process->sym = sym;
+	process->resolver = resolver;
 	process->followed = started;
-	process->synced = pp_sym_time(sym);
+	process->synced = pp_resolver_time(resolver);
 	if (parent) {
 		pp_access_copy(&process->access, &parent->access);
 		process->moved = parent->moved ? pp_ranges_copy(parent->moved) : NULL;
@@ -25,17 +25,17 @@ struct pp_process *pp_process_new(struct pp_sym *sym, uint32_t pid, uint64_t sta
 		process->generated = parent->generated;
 		pp_scan_inherit(process, parent);
 	}
-	process->access.pid = sym->live ? pid : 0;
+	process->access.pid = resolver->live ? pid : 0;
 	process->access.inner_pid = pid;
 	process->maps = parent ? pp_ranges_share(parent->maps) : pp_ranges_new(&pp_object_ops);
-	process->jit = pp_jit_new(sym->watcher, &process->access, started,
+	process->jit = pp_jit_new(resolver->watcher, &process->access, started,
 				  process->generated ? parent->jit : NULL);
 	return process;
 }
 
 static void end_program(struct pp_process *process)
 {
-	pp_jit_end(process->jit, process->sym->time);
+	pp_jit_end(process->jit, process->resolver->time);
 	pp_scan_forget(process);
 	g_clear_pointer(&process->moved, pp_ranges_free);
 	pp_ranges_free(process->maps);
@@ -50,13 +50,13 @@ void pp_process_free(struct pp_process *process)
 
 void pp_process_exec(struct pp_process *process)
 {
-	struct pp_sym *sym = process->sym;
+	struct pp_resolver *resolver = process->resolver;
 
 	end_program(process);
 	process->maps = pp_ranges_new(&pp_object_ops);
-	process->jit = pp_jit_new(sym->watcher, &process->access, sym->time, NULL);
+	process->jit = pp_jit_new(resolver->watcher, &process->access, resolver->time, NULL);
 	process->program = process->generated = 0;
-	process->synced = pp_sym_time(sym);
+	process->synced = pp_resolver_time(resolver);
 	process->followed = true;
 	process->identified = false;
 	/* This is where root usually hands over to a user. */
@@ -93,7 +93,7 @@ static void unshare_maps(struct pp_process *process)
 
 	if (!pp_ranges_is_shared(shared))
 		return;
-	process->maps = pp_objects_references(process->sym->objects) < MAX_MAPPINGS ?
+	process->maps = pp_objects_references(process->resolver->objects) < MAX_MAPPINGS ?
 				pp_ranges_copy(shared) :
 				pp_ranges_new(&pp_object_ops);
 	pp_ranges_free(shared);
@@ -128,7 +128,7 @@ static bool is_generated(const struct pp_process *process, const struct pp_objec
 	const char *path = object->mapping.path;
 
 	/* An import looks for files only when it needs them. */
-	if (!process->sym->live)
+	if (!process->resolver->live)
 		return !strcmp(path, ANONYMOUS);
 	return !pp_object_is_elf(object) && !g_strv_contains(kernels, path);
 }
@@ -138,8 +138,8 @@ static void note_generated(struct pp_process *process, const struct pp_range *ra
 {
 	const struct pp_range *old;
 
-	process->generated = pp_sym_time(process->sym) ?: 1;
-	if (!process->sym->live)
+	process->generated = pp_resolver_time(process->resolver) ?: 1;
+	if (!process->resolver->live)
 		return;
 	for (uint64_t at = range->start; (old = pp_ranges_overlap(process->maps, at, range->end));
 	     at = old->end) {
@@ -152,7 +152,7 @@ static void note_generated(struct pp_process *process, const struct pp_range *ra
 	}
 	/* A container's /tmp goes with its last process, which may be before we see its stacks. */
 	if (process->access.root)
-		pp_jit_update(process->jit, pp_sym_time(process->sym));
+		pp_jit_update(process->jit, pp_resolver_time(process->resolver));
 }
 
 void pp_process_map(struct pp_process *process, const struct pp_mapping *mapping)
@@ -165,7 +165,7 @@ void pp_process_map(struct pp_process *process, const struct pp_mapping *mapping
 		return;
 	file.path = path;
 	identify(process, mapping);
-	range.value = pp_object_get(process->sym->objects, &file, &process->access);
+	range.value = pp_object_get(process->resolver->objects, &file, &process->access);
 	process->program = process->program ?: range.start;
 	if (is_generated(process, range.value))
 		note_generated(process, &range);
@@ -204,7 +204,7 @@ void pp_process_map_beside(struct pp_process *process, const struct pp_region *r
 	struct pp_object *object;
 
 	named.mapping.path = path;
-	object = pp_object_get(process->sym->objects, &named.mapping, &process->access);
+	object = pp_object_get(process->resolver->objects, &named.mapping, &process->access);
 	if (pp_object_is_elf(object))
 		pp_moved_add_beside(moved_of(process), object, &named, &process->access);
 	pp_object_ops.put(object);
@@ -220,7 +220,8 @@ const struct pp_range *pp_process_find(struct pp_process *process, uint64_t addr
 		return range;
 	if (!process->moved)
 		return NULL;
-	return pp_moved_find(process->moved, addr, pp_sym_time(process->sym), &process->access);
+	return pp_moved_find(process->moved, addr, pp_resolver_time(process->resolver),
+			     &process->access);
 }
 
 bool pp_process_has_code(struct pp_process *process, uint64_t addr)

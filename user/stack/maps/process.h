@@ -8,7 +8,7 @@
 #include "stack/maps/procfs.h"
 
 struct pp_process {
-	struct pp_sym *sym;
+	struct pp_resolver *resolver;
 	struct pp_access access;
 	bool identified; /* since the last exec */
 	bool owner_reported; /* so a change will be too */
@@ -30,7 +30,7 @@ struct pp_process {
 };
 
 /* A copy of @parent, or an empty one if that is NULL. @started is 0 if it is not new. */
-struct pp_process *pp_process_new(struct pp_sym *sym, uint32_t pid, uint64_t started,
+struct pp_process *pp_process_new(struct pp_resolver *resolver, uint32_t pid, uint64_t started,
 				  const struct pp_process *parent);
 void pp_process_free(struct pp_process *process);
 

@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 struct pp_region {
 	struct pp_mapping mapping;

@@ -3,7 +3,7 @@
 #ifndef PP_STACK_SYMBOLS_KERNEL_H
 #define PP_STACK_SYMBOLS_KERNEL_H
 
-#include "stack/sym.h"
+#include "stack/resolver.h"
 
 #define PP_KERNEL_DSO "[kernel.kallsyms]"
 
@@ -25,7 +25,7 @@ struct pp_kernel;
 struct pp_kernel *pp_kernel_new(bool live);
 void pp_kernel_free(struct pp_kernel *kernel);
 
-/* See pp_sym_map_kernel(). */
+/* See pp_resolver_map_kernel(). */
 void pp_kernel_map(struct pp_kernel *kernel, const struct pp_mapping *mapping);
 /* Whether the profile comes from the very build that is running here. */
 bool pp_kernel_is_ours(const struct pp_kernel *kernel);
