@@ -53,7 +53,7 @@ def counterpart(program, arch):
     return _make(arch, f"workloads/{program.name}") if is_workload(program) else program
 
 
-def _module_sources():
+def module_sources():
     found = [host.CHECKOUT / "Kbuild"]
     for folder in ("module", "include"):
         found += sorted(path for path in (host.CHECKOUT / folder).rglob("*") if path.is_file())
@@ -62,7 +62,7 @@ def _module_sources():
 
 def module(kernel):
     """Builds in a copy of the sources, as older kbuild cannot write anywhere but beside them."""
-    sources = _module_sources()
+    sources = module_sources()
     directory = BUILD / "module" / kernel.name
     stamp = directory / "built-from"
     wanted = host.digest(str(kernel.root), kernel.release, [*sources], *sources.values())
