@@ -65,8 +65,11 @@ __noinline int read_values(struct bpf_perf_event_data *ctx, struct ppk_event *ev
 	return 0;
 }
 
-/* This may interrupt any other hook, so it changes no clock. */
-static __always_inline void describe_sample(struct ppk_event *event,
+/*
+ * A sample may interrupt any other hook, so it changes no clock. Not inlined, because the frames
+ * above a tail call must stay under 256 bytes.
+ */
+static __noinline void describe_sample(struct ppk_event *event,
 					    const struct ppk_member *thread)
 {
 	struct pp_sched_thread copy = thread->sched;

@@ -17,9 +17,10 @@ $(O)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(Q)$(CLANG) $(BPF_CFLAGS) -MD -MP -c -o $@ $<
 
+LONE_BPF := $(patsubst %.bpf.c,$(O)/%.o,$(wildcard examples/*.bpf.c tests/bench/*.bpf.c))
+$(LONE_BPF): %.o: %.bpf.o
 $(O)/bpf/parprof.o: $(patsubst %.c,$(O)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
-$(EXAMPLES): $(O)/%.o: $(O)/%.bpf.o
-$(O)/bpf/parprof.o $(EXAMPLES):
+$(O)/bpf/parprof.o $(LONE_BPF):
 	$(call say,LINK)
 	$(Q)$(BPFTOOL) gen object $@ $^
 

@@ -52,7 +52,7 @@ def project():
     folder = Path("project").resolve()
     folder.mkdir(exist_ok=True)
     (folder / "Makefile").write_text(MAKEFILE)
-    flags = ["-D_GNU_SOURCE", f"-I{tool.ROOT}/user",
+    flags = ["-D_GNU_SOURCE", f"-I{tool.ROOT}/user", f"-I{tool.ROOT}/include",
              *output("pkg-config", "--cflags", "glib-2.0").split()]
     for source in (tool.ROOT / "user/file").glob("*.c"):
         (folder / f"{source.stem}.i").write_text(output("gcc", "-E", *flags, source))

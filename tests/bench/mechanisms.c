@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 
 #include "../workloads/workload.h"
-#include "perf/abi/pmu.h"
+#include "record/module/client.h"
 #include "record/source/leader.h"
 #include "record/source/perf_ring.h"
 

@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 
 #include "../workloads/workload.h"
-#include "perf/abi/pmu.h"
+#include "record/module/client.h"
 
 #define MAX_CPUS 64
 #define USER 1000
