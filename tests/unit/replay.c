@@ -186,7 +186,7 @@ END_TEST
 START_TEST(the_order_is_by_time_and_then_by_arrival)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(2);
-	const struct pp_queued *queued;
+	const struct pp_order_item *queued;
 	struct pp_order order = {};
 	uint64_t last_time = 0;
 	int last = -1, taken = 0;

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/measure.h"
-#include "record/source/leader.h"
 #include "record/module/advice.h"
+#include "record/source/leader.h"
 
 #define NR_SOURCES 3
 

@@ -9,8 +9,8 @@
 #include "cli/measure.h"
 #include "cli/sampling.h"
 #include "perf/abi/pmu.h"
-#include "record/source/leader.h"
 #include "record/recorder.h"
+#include "record/source/leader.h"
 
 /* perf's options for what we always do, or have no need of. */
 #define NO_EFFECT "gzTPsBNm"

@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "cli/measure.h"
-#include "record/source/leader.h"
 #include "record/run.h"
+#include "record/source/leader.h"
 #include "view/json/json.h"
 
 #define OPT_JSON 256

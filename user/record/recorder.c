@@ -12,9 +12,9 @@
 #include "base/diag.h"
 #include "base/progress.h"
 #include "file/writer.h"
-#include "record/target/cgroup.h"
 #include "record/late_names.h"
 #include "record/recorder.h"
+#include "record/target/cgroup.h"
 
 /* Each poll preempts the target and finds cold caches, so a long run gets a coarser timeline. */
 #define POLL_INTERVAL(elapsed) CLAMP((elapsed) / 200, 10 * PP_MSEC, 40 * PP_MSEC)

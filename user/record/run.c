@@ -12,8 +12,8 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "record/target/processes.h"
 #include "record/run.h"
+#include "record/target/processes.h"
 
 #define CANNOT_EXECUTE 126
 #define NOT_FOUND 127

@@ -3,12 +3,12 @@
 
 #include "perf/abi/order.h"
 
-static bool precedes(const struct pp_queued *a, const struct pp_queued *b)
+static bool precedes(const struct pp_order_item *a, const struct pp_order_item *b)
 {
 	return a->time != b->time ? a->time < b->time : a->sequence < b->sequence;
 }
 
-static void release(struct pp_order *order, struct pp_queued *item)
+static void release(struct pp_order *order, struct pp_order_item *item)
 {
 	if (item->copied)
 		g_free((void *)item->data);
@@ -18,7 +18,7 @@ static void release(struct pp_order *order, struct pp_queued *item)
 
 void pp_order_add(struct pp_order *order, uint64_t time, const void *data, uint32_t copy)
 {
-	struct pp_queued item = { time, order->sequence++, data, copy };
+	struct pp_order_item item = { time, order->sequence++, data, copy };
 	size_t hole = order->nr++;
 
 	if (copy)
@@ -26,16 +26,16 @@ void pp_order_add(struct pp_order *order, uint64_t time, const void *data, uint3
 	order->bytes += copy;
 	if (hole == order->capacity) {
 		order->capacity = MAX(1024, 2 * order->capacity);
-		order->heap = g_renew(struct pp_queued, order->heap, order->capacity);
+		order->heap = g_renew(struct pp_order_item, order->heap, order->capacity);
 	}
 	for (; hole && precedes(&item, &order->heap[(hole - 1) / 2]); hole = (hole - 1) / 2)
 		order->heap[hole] = order->heap[(hole - 1) / 2];
 	order->heap[hole] = item;
 }
 
-const struct pp_queued *pp_order_next(struct pp_order *order, uint64_t limit)
+const struct pp_order_item *pp_order_next(struct pp_order *order, uint64_t limit)
 {
-	struct pp_queued *heap = order->heap, last;
+	struct pp_order_item *heap = order->heap, last;
 	size_t hole = 0, child;
 
 	release(order, &order->taken);

@@ -99,12 +99,12 @@ static void read_command(struct pp_perf_file *file, struct pp_bytes data)
 	keep_text(&file->safe_command, safe);
 }
 
-static void read_names(struct pp_catalog *catalog, struct pp_bytes data)
+static void read_names(struct pp_evlist *evlist, struct pp_bytes data)
 {
 	uint32_t nr = pp_take_u32(&data), attr_size = pp_take_u32(&data);
 
 	for (uint32_t i = 0; i < nr && !data.overrun; i++) {
-		struct pp_counter *counter = NULL;
+		struct pp_evsel *evsel = NULL;
 		const char *name, *ids;
 		uint32_t nr_ids;
 
@@ -113,21 +113,21 @@ static void read_names(struct pp_catalog *catalog, struct pp_bytes data)
 		name = take_text(&data);
 		ids = pp_take_array(&data, nr_ids, sizeof(uint64_t));
 		if (ids && nr_ids)
-			counter = pp_catalog_find(catalog, pp_word_at(ids, 0));
-		if (!counter && i < catalog->counters->len)
-			counter = catalog->counters->pdata[i];
-		if (counter)
-			pp_counter_set_name(counter, name);
+			evsel = pp_evlist_find(evlist, pp_word_at(ids, 0));
+		if (!evsel && i < evlist->evsels->len)
+			evsel = evlist->evsels->pdata[i];
+		if (evsel)
+			pp_evsel_set_name(evsel, name);
 	}
 }
 
-static void read_pmus(struct pp_catalog *catalog, struct pp_bytes data)
+static void read_pmus(struct pp_evlist *evlist, struct pp_bytes data)
 {
 	for (uint32_t nr = pp_take_u32(&data); nr && !data.overrun; nr--) {
 		uint32_t type = pp_take_u32(&data);
 
 		if (!strcmp(take_text(&data), PARPROF_PMU_NAME))
-			catalog->our_type = type;
+			evlist->our_type = type;
 	}
 }
 
@@ -143,7 +143,7 @@ int pp_perf_file_read_feature(struct pp_perf_file *file, uint64_t feature, struc
 
 	switch (feature) {
 	case FEATURE_TRACING_DATA:
-		pp_tracepoints_read(file->catalog.tracepoints, data);
+		pp_tracepoints_read(file->evlist.tracepoints, data);
 		break;
 	case FEATURE_BUILD_ID:
 		while (!err && data.left)
@@ -163,10 +163,10 @@ int pp_perf_file_read_feature(struct pp_perf_file *file, uint64_t feature, struc
 		read_command(file, data);
 		break;
 	case FEATURE_EVENT_DESC:
-		read_names(&file->catalog, data);
+		read_names(&file->evlist, data);
 		break;
 	case FEATURE_PMU_MAPPINGS:
-		read_pmus(&file->catalog, data);
+		read_pmus(&file->evlist, data);
 		break;
 	case FEATURE_STAT:
 		return data.overrun ? 0 : refuse_counts(file);
@@ -202,13 +202,13 @@ static int learn_event(struct pp_perf_file *file, struct pp_bytes body)
 	return pp_perf_file_add_event(file, attr, body);
 }
 
-static void learn_name(struct pp_catalog *catalog, struct pp_bytes body)
+static void learn_name(struct pp_evlist *evlist, struct pp_bytes body)
 {
 	uint64_t kind = pp_take_u64(&body);
-	struct pp_counter *counter = pp_catalog_find(catalog, pp_take_u64(&body));
+	struct pp_evsel *evsel = pp_evlist_find(evlist, pp_take_u64(&body));
 
-	if (counter && kind == UPDATE_NAME)
-		pp_counter_set_name(counter, pp_take_string(&body));
+	if (evsel && kind == UPDATE_NAME)
+		pp_evsel_set_name(evsel, pp_take_string(&body));
 }
 
 int pp_perf_file_learn(struct pp_perf_file *file, const void *record, struct pp_bytes payload)
@@ -231,7 +231,7 @@ int pp_perf_file_learn(struct pp_perf_file *file, const void *record, struct pp_
 	case PP_USER_RECORD_STAT_CONFIG:
 		return refuse_counts(file);
 	case PP_USER_RECORD_EVENT_UPDATE:
-		learn_name(&file->catalog, body);
+		learn_name(&file->evlist, body);
 		return 0;
 	case PP_USER_RECORD_FEATURE:
 		feature = pp_take_u64(&body);

@@ -3,12 +3,6 @@
 
 #include "base/progress.h"
 #include "perf/data/file.h"
-#include "perf/data/import.h"
-
-#define MAGIC_SIZE 8
-#define MAGIC "PERFILE2"
-#define SWAPPED_MAGIC "2ELIFREP"
-#define OLD_MAGIC "PERFFILE" /* before perf 3.4, in either byte order */
 
 #define PIPE_HEADER_SIZE 16
 #define FEATURE_WORDS 4
@@ -17,23 +11,16 @@
 #define BUDGET_PER_BYTE 512
 #define ID_COST 32
 
-struct section {
+struct perf_file_section {
 	uint64_t offset, size;
 };
 
-struct header {
-	char magic[MAGIC_SIZE];
+struct perf_file_header {
+	char magic[PP_PERF_MAGIC_SIZE];
 	uint64_t size, attr_size;
-	struct section attrs, data, event_types;
+	struct perf_file_section attrs, data, event_types;
 	uint64_t features[FEATURE_WORDS];
 };
-
-bool pp_is_perf_data(const void *data, size_t size)
-{
-	return size >= MAGIC_SIZE &&
-	       (!memcmp(data, MAGIC, MAGIC_SIZE) || !memcmp(data, SWAPPED_MAGIC, MAGIC_SIZE) ||
-		!memcmp(data, OLD_MAGIC, MAGIC_SIZE));
-}
 
 int pp_perf_file_unsupported(const struct pp_perf_file *file, const char *feature,
 			     const char *remedy)
@@ -77,13 +64,13 @@ int pp_perf_file_add_event(struct pp_perf_file *file, struct pp_bytes attr, stru
 {
 	if (attr.left < PERF_ATTR_SIZE_VER0)
 		return pp_perf_file_invalid(file, "the description of an event is too short");
-	if (file->catalog.counters->len == PP_MAX_EVENTS)
+	if (file->evlist.evsels->len == PP_MAX_EVENTS)
 		return pp_perf_file_invalid(file, "it is over the limit of 4,096 events");
 	return pp_perf_file_spend(file, ids.left / sizeof(uint64_t) * ID_COST) ?:
-		       check_fields(file, &pp_catalog_add(&file->catalog, attr, ids)->attr);
+		       check_fields(file, &pp_evlist_add(&file->evlist, attr, ids)->attr);
 }
 
-static struct pp_bytes section_of(struct pp_bytes whole, struct section section)
+static struct pp_bytes section_of(struct pp_bytes whole, struct perf_file_section section)
 {
 	pp_take_array(&whole, section.offset, 1);
 	return pp_take_part(&whole, section.size);
@@ -91,14 +78,14 @@ static struct pp_bytes section_of(struct pp_bytes whole, struct section section)
 
 static struct pp_bytes take_section(struct pp_bytes *table, struct pp_bytes whole)
 {
-	struct section section;
+	struct perf_file_section section;
 
 	pp_take_into(table, &section, sizeof(section));
 	whole.overrun |= table->overrun;
 	return section_of(whole, section);
 }
 
-static int read_events(struct pp_perf_file *file, const struct header *header,
+static int read_events(struct pp_perf_file *file, const struct perf_file_header *header,
 		       struct pp_bytes whole)
 {
 	struct pp_bytes table = section_of(whole, header->attrs);
@@ -108,7 +95,7 @@ static int read_events(struct pp_perf_file *file, const struct header *header,
 		return pp_perf_file_invalid(file, "it is cut short or damaged before its events");
 	while (!err && table.left) {
 		struct pp_bytes attr =
-			pp_take_part(&table, header->attr_size - sizeof(struct section));
+			pp_take_part(&table, header->attr_size - sizeof(struct perf_file_section));
 		struct pp_bytes ids = take_section(&table, whole);
 
 		err = ids.overrun ? pp_perf_file_invalid(file, "its table of events is damaged") :
@@ -118,7 +105,7 @@ static int read_events(struct pp_perf_file *file, const struct header *header,
 }
 
 /* A table of sections follows the records, one for each bit of the header. */
-static int read_features(struct pp_perf_file *file, const struct header *header,
+static int read_features(struct pp_perf_file *file, const struct perf_file_header *header,
 			 struct pp_bytes table, struct pp_bytes whole)
 {
 	int err = 0;
@@ -135,7 +122,7 @@ static int read_features(struct pp_perf_file *file, const struct header *header,
 	return err;
 }
 
-static int read_sections(struct pp_perf_file *file, const struct header *header,
+static int read_sections(struct pp_perf_file *file, const struct perf_file_header *header,
 			 struct pp_bytes whole)
 {
 	struct pp_bytes rest = whole;
@@ -158,13 +145,13 @@ static int read_sections(struct pp_perf_file *file, const struct header *header,
 int pp_perf_file_open(struct pp_perf_file *file, const void *data, size_t size, const char *name)
 {
 	struct pp_bytes whole = pp_bytes(data, size);
-	struct header header = {};
+	struct perf_file_header header = {};
 
 	*file = (struct pp_perf_file){ .name = name, .size = size };
 	file->build_ids = g_array_new(false, false, sizeof(struct pp_mapping));
-	pp_catalog_init(&file->catalog);
+	pp_evlist_init(&file->evlist);
 	memcpy(&header, data, MIN(size, sizeof(header)));
-	if (!memcmp(header.magic, SWAPPED_MAGIC, MAGIC_SIZE) ||
+	if (!memcmp(header.magic, PP_PERF_SWAPPED_MAGIC, PP_PERF_MAGIC_SIZE) ||
 	    (header.size && !(uint32_t)header.size))
 		return pp_perf_file_unsupported(file, "big-endian byte order",
 						"read it with perf report");
@@ -175,7 +162,7 @@ int pp_perf_file_open(struct pp_perf_file *file, const void *data, size_t size, 
 		pp_take_array(&file->records, PIPE_HEADER_SIZE, 1);
 		return 0;
 	}
-	if (header.size < offsetof(struct header, features))
+	if (header.size < offsetof(struct perf_file_header, features))
 		return pp_perf_file_invalid(file, "its header is damaged");
 	if (header.size < sizeof(header))
 		memset(header.features, 0, sizeof(header.features));
@@ -187,7 +174,7 @@ void pp_perf_file_close(struct pp_perf_file *file)
 	for (size_t i = 0; i < file->build_ids->len; i++)
 		g_free((char *)g_array_index(file->build_ids, struct pp_mapping, i).path);
 	g_array_unref(file->build_ids);
-	pp_catalog_clear(&file->catalog);
+	pp_evlist_clear(&file->evlist);
 	g_free(file->release);
 	g_free(file->command);
 	g_free(file->safe_command);

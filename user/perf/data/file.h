@@ -7,7 +7,12 @@
 #define PP_PERF_DATA_FILE_H
 
 #include "base/diag.h"
-#include "perf/data/catalog.h"
+#include "perf/data/evlist.h"
+
+#define PP_PERF_MAGIC_SIZE 8
+#define PP_PERF_MAGIC "PERFILE2"
+#define PP_PERF_SWAPPED_MAGIC "2ELIFREP"
+#define PP_PERF_OLD_MAGIC "PERFFILE" /* before perf 3.4, in either byte order */
 
 /* The records that perf itself writes. */
 enum pp_user_record {
@@ -28,7 +33,7 @@ struct pp_perf_file {
 	const char *name;
 	size_t size;
 	struct pp_bytes records;
-	struct pp_catalog catalog;
+	struct pp_evlist evlist;
 
 	GArray *build_ids; /* struct pp_mapping: only the path, which is owned, and the build id */
 	char *release, *command, *safe_command;
@@ -57,14 +62,14 @@ int pp_perf_file_unsupported(const struct pp_perf_file *file, const char *featur
 			     const char *remedy);
 int pp_perf_file_invalid(const struct pp_perf_file *file, const char *fault);
 
-struct pp_visitor {
+struct pp_perf_visitor {
 	/* @record is whole. Unless it is @lasting, it is gone after the call. */
-	int (*visit)(struct pp_visitor *visitor, const void *record, bool lasting,
+	int (*visit)(struct pp_perf_visitor *visitor, const void *record, bool lasting,
 		     struct pp_bytes payload);
 	const char *task; /* for the progress line */
 };
 
 /* Visits each record, decompressed, up to the end or to where the file is cut or damaged. */
-int pp_perf_file_walk(struct pp_perf_file *file, struct pp_visitor *visitor);
+int pp_perf_file_walk(struct pp_perf_file *file, struct pp_perf_visitor *visitor);
 
 #endif

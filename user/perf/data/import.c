@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The second pass: puts the records in time order, and hands them to a timekeeper. */
+/* The second pass: puts the records in time order, and hands them to the file's timing. */
 #include <sys/stat.h>
 
 #include "base/progress.h"
+#include "perf/abi/order.h"
 #include "perf/data/import.h"
 #include "perf/data/session.h"
-#include "perf/abi/order.h"
 
 /* Past this, decompressed records are passed on even if earlier ones may follow. */
 #define MAX_QUEUED (256 << 20)
 #define KTHREADD_PID 2
 
-struct import {
-	struct pp_visitor visitor;
-	struct pp_session session;
-	const struct pp_timekeeper *timekeeper;
-	void *keeper;
+struct second_pass {
+	struct pp_perf_visitor visitor;
+	struct pp_import_session session;
+	const struct pp_timing_ops *ops;
+	void *timing;
 	struct pp_order order;
 	uint64_t clock, nr_ordered;
 	uint64_t written; /* by the wall clock */
@@ -23,19 +23,27 @@ struct import {
 	bool begun;
 };
 
-static uint32_t features_of(const struct pp_survey *survey, const struct pp_counter *counter)
+bool pp_is_perf_data(const void *data, size_t size)
 {
-	bool exact = survey->timing >= PP_TIMING_SWITCHES;
-	bool sees_all = survey->cpu_wide_switches || survey->timing == PP_TIMING_TRACEPOINTS;
+	return size >= PP_PERF_MAGIC_SIZE &&
+	       (!memcmp(data, PP_PERF_MAGIC, PP_PERF_MAGIC_SIZE) ||
+		!memcmp(data, PP_PERF_SWAPPED_MAGIC, PP_PERF_MAGIC_SIZE) ||
+		!memcmp(data, PP_PERF_OLD_MAGIC, PP_PERF_MAGIC_SIZE));
+}
 
-	if (!counter->nr_samples)
+static uint32_t features_of(const struct pp_perf_summary *summary, const struct pp_evsel *evsel)
+{
+	bool exact = summary->timing >= PP_TIMING_SWITCHES;
+	bool sees_all = summary->cpu_wide_switches || summary->timing == PP_TIMING_TRACEPOINTS;
+
+	if (!evsel->nr_samples)
 		return 0;
-	switch (counter->role) {
+	switch (evsel->role) {
 	case PP_ROLE_OFF_CPU:
 		return PP_HAS_WAIT_STACKS;
 	case PP_ROLE_LEAVING:
 	case PP_ROLE_SCHED_SWITCH:
-		return exact && (counter->attr.sample_type & PERF_SAMPLE_CALLCHAIN) ?
+		return exact && (evsel->attr.sample_type & PERF_SAMPLE_CALLCHAIN) ?
 			       PP_HAS_WAIT_STACKS :
 			       0;
 	case PP_ROLE_SCHED_WAKE:
@@ -52,21 +60,20 @@ static const char *call_graph_of(const struct perf_event_attr *attr)
 	return attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "fp" : "none";
 }
 
-static uint64_t period_of(const struct pp_counter *counter)
+static uint64_t period_of(const struct pp_evsel *evsel)
 {
-	if (!counter->attr.freq)
-		return pp_counter_is_clock(counter) ? counter->attr.sample_period : 0;
-	if (counter->attr.sample_freq &&
-	    (pp_counter_is_clock(counter) || pp_counter_is_cycles(counter)))
-		return PP_SEC / counter->attr.sample_freq;
+	if (!evsel->attr.freq)
+		return pp_evsel_is_clock(evsel) ? evsel->attr.sample_period : 0;
+	if (evsel->attr.sample_freq && (pp_evsel_is_clock(evsel) || pp_evsel_is_cycles(evsel)))
+		return PP_SEC / evsel->attr.sample_freq;
 	return 0;
 }
 
-static struct pp_start describe(const struct pp_survey *survey, struct pp_stacks *stacks)
+static struct pp_start describe(const struct pp_perf_summary *summary, struct pp_stacks *stacks)
 {
-	const struct pp_perf_file *file = survey->file;
-	const GPtrArray *counters = file->catalog.counters;
-	const struct pp_counter *primary = survey->primary ?: counters->pdata[0];
+	const struct pp_perf_file *file = summary->file;
+	const GPtrArray *evsels = file->evlist.evsels;
+	const struct pp_evsel *primary = summary->primary ?: evsels->pdata[0];
 	struct pp_start start = {
 		.source = "perf.data",
 		.event = pp_stacks_string(stacks, primary->name),
@@ -75,29 +82,30 @@ static struct pp_start describe(const struct pp_survey *survey, struct pp_stacks
 		.kernel = pp_stacks_string(stacks, file->release),
 		.call_graph = call_graph_of(&primary->attr),
 		.target_kind = PP_TARGET_PROCESSES,
-		.features = survey->timing == PP_TIMING_PERIODS ? 0 : PP_HAS_SWITCHES,
+		.features = summary->timing == PP_TIMING_PERIODS ? 0 : PP_HAS_SWITCHES,
 		.cpus = MIN(file->cpus, PP_MAX_LEVEL),
-		.period = survey->timing == PP_TIMING_PERIODS ? 0 : period_of(primary),
-		.realtime = file->realtime ? file->realtime + survey->first - file->realtime_at : 0,
+		.period = summary->timing == PP_TIMING_PERIODS ? 0 : period_of(primary),
+		.realtime =
+			file->realtime ? file->realtime + summary->first - file->realtime_at : 0,
 	};
 
-	for (size_t i = 0; i < counters->len; i++) {
-		const struct pp_counter *counter = counters->pdata[i];
+	for (size_t i = 0; i < evsels->len; i++) {
+		const struct pp_evsel *evsel = evsels->pdata[i];
 
-		start.features |= features_of(survey, counter);
-		if ((counter->primary || !survey->primary) && !counter->attr.exclude_kernel)
+		start.features |= features_of(summary, evsel);
+		if ((evsel->primary || !summary->primary) && !evsel->attr.exclude_kernel)
 			start.features |= PP_HAS_KERNEL_SAMPLES;
-		if (counter->attr.enable_on_exec)
+		if (evsel->attr.enable_on_exec)
 			start.target_kind = PP_TARGET_COMMAND;
 	}
-	if (file->all_cpus || survey->nr_idle || survey->cpu_wide_switches ||
-	    survey->timing == PP_TIMING_TRACEPOINTS)
+	if (file->all_cpus || summary->nr_idle || summary->cpu_wide_switches ||
+	    summary->timing == PP_TIMING_TRACEPOINTS)
 		start.target_kind = PP_TARGET_SYSTEM;
 	return start;
 }
 
 /* Takes a COMM or FORK record that perf made from /proc. */
-static void learn_thread(struct pp_session *session, const struct pp_perf_event *event)
+static void learn_thread(struct pp_import_session *session, const struct pp_perf_event *event)
 {
 	struct pp_task *task = pp_tasks_find(session->tasks, event->tid) ?:
 				       pp_tasks_add(session->tasks, event->pid, event->tid);
@@ -107,13 +115,13 @@ static void learn_thread(struct pp_session *session, const struct pp_perf_event 
 	else if (event->pid == event->tid && event->parent.pid == KTHREADD_PID)
 		task->info.flags |= PP_THREAD_KERNEL;
 	if (session->start.target_kind == PP_TARGET_COMMAND &&
-	    event->tid == session->survey->first_named)
+	    event->tid == session->summary->first_named)
 		task->info.flags |= PP_THREAD_ROOT;
 }
 
-static void learn_mapping(struct import *import, struct pp_perf_event *event)
+static void learn_mapping(struct second_pass *import, struct pp_perf_event *event)
 {
-	struct pp_session *session = &import->session;
+	struct pp_import_session *session = &import->session;
 	struct pp_task *task = pp_tasks_find(session->tasks, event->pid);
 
 	/* In a pid namespace, 2 is just another parent. */
@@ -123,21 +131,21 @@ static void learn_mapping(struct import *import, struct pp_perf_event *event)
 	pp_tasks_map(session->tasks, event);
 }
 
-static void begin(struct import *import)
+static void begin(struct second_pass *import)
 {
 	if (!import->begun)
-		import->timekeeper->begin(import->keeper);
+		import->ops->begin(import->timing);
 	import->begun = true;
 }
 
-static void deliver(struct import *import, const struct pp_queued *queued)
+static void deliver(struct second_pass *import, const struct pp_order_item *queued)
 {
-	struct pp_session *session = &import->session;
-	const struct pp_survey *survey = session->survey;
+	struct pp_import_session *session = &import->session;
+	const struct pp_perf_summary *summary = session->summary;
 	struct pp_perf_event event;
 	uint32_t type;
 
-	if (!pp_catalog_parse(&survey->file->catalog, queued->data, &event))
+	if (!pp_evlist_parse(&summary->file->evlist, queued->data, &event))
 		return;
 	event.time = queued->time;
 	type = event.header.type;
@@ -150,16 +158,16 @@ static void deliver(struct import *import, const struct pp_queued *queued)
 		begin(import);
 		event.time = MAX(event.time, session->t0);
 		if (type == PERF_RECORD_SAMPLE)
-			pp_survey_complete_chain(survey, &event);
-		import->timekeeper->take(import->keeper, &event);
+			pp_summary_complete_chain(summary, &event);
+		import->ops->take(import->timing, &event);
 	}
 }
 
-static int deliver_up_to(struct import *import, uint64_t limit)
+static int deliver_up_to(struct second_pass *import, uint64_t limit)
 {
-	struct pp_session *session = &import->session;
+	struct pp_import_session *session = &import->session;
 	struct pp_order *order = &import->order;
-	const struct pp_queued *queued;
+	const struct pp_order_item *queued;
 	int err = 0;
 
 	while (!err &&
@@ -169,42 +177,42 @@ static int deliver_up_to(struct import *import, uint64_t limit)
 		deliver(import, queued);
 		import->stack_bytes = MAX(before, pp_stacks_bytes(session->stacks));
 		err = session->tasks->err ?:
-					    pp_perf_file_spend(session->survey->file,
+					    pp_perf_file_spend(session->summary->file,
 							       import->stack_bytes - before);
-		if (limit == UINT64_MAX && order->nr % PP_SURVEY_BLOCK == 0)
+		if (limit == UINT64_MAX && order->nr % PP_ORDER_BLOCK == 0)
 			pp_progress(import->visitor.task, import->nr_ordered - order->nr,
 				    import->nr_ordered);
 	}
 	return err;
 }
 
-static int visit(struct pp_visitor *visitor, const void *record, bool lasting,
+static int visit(struct pp_perf_visitor *visitor, const void *record, bool lasting,
 		 struct pp_bytes payload)
 {
-	struct import *import = (struct import *)visitor;
-	const struct pp_survey *survey = import->session.survey;
-	size_t block = import->nr_ordered / PP_SURVEY_BLOCK;
+	struct second_pass *import = (struct second_pass *)visitor;
+	const struct pp_perf_summary *summary = import->session.summary;
+	size_t block = import->nr_ordered / PP_ORDER_BLOCK;
 	struct pp_perf_event event;
 
-	if (!pp_survey_ordered(survey, record, &import->clock, &event))
+	if (!pp_summary_ordered(summary, record, &import->clock, &event))
 		return 0;
 	pp_order_add(&import->order, event.time, record, lasting ? 0 : event.header.size);
 	import->nr_ordered++;
-	if (block >= survey->horizons->len)
+	if (block >= summary->block_starts->len)
 		return deliver_up_to(import, UINT64_MAX);
-	return deliver_up_to(import, g_array_index(survey->horizons, uint64_t, block));
+	return deliver_up_to(import, g_array_index(summary->block_starts, uint64_t, block));
 }
 
-static int finish(struct import *import)
+static int finish(struct second_pass *import)
 {
-	struct pp_session *session = &import->session;
-	const struct pp_survey *survey = session->survey;
+	struct pp_import_session *session = &import->session;
+	const struct pp_perf_summary *summary = session->summary;
 	struct pp_record end = { .type = PP_REC_END };
 
 	begin(import);
-	end.time = import->timekeeper->end(import->keeper);
-	pp_session_put_notes(session, end.time);
-	if (!survey->file->cut && !survey->file->damaged && !survey->nr_malformed)
+	end.time = session->end = import->ops->end(import->timing);
+	pp_session_put_notes(session);
+	if (!summary->file->cut && !summary->file->damaged && !summary->nr_malformed)
 		pp_tasks_put(session->tasks, &end);
 	return session->tasks->err;
 }
@@ -233,34 +241,34 @@ static uint64_t when_written(const char *name)
 	return status.st_mtim.tv_sec * PP_SEC + status.st_mtim.tv_nsec;
 }
 
-static int convert(struct pp_survey *survey, struct pp_stacks *stacks, struct pp_sink *sink)
+static int convert(struct pp_perf_summary *summary, struct pp_stacks *stacks, struct pp_sink *sink)
 {
-	struct import import = {
+	struct second_pass import = {
 		.visitor = { visit, "reading" },
 		.session = {
-			.survey = survey,
+			.summary = summary,
 			.stacks = stacks,
-			.sym = new_resolver(survey->file, stacks),
+			.sym = new_resolver(summary->file, stacks),
 			.sink = sink,
-			.start = describe(survey, stacks),
-			.t0 = survey->first,
-			.totals = { .lost = survey->lost, .throttles = survey->throttles },
+			.start = describe(summary, stacks),
+			.t0 = summary->first,
+			.totals = { .lost = summary->lost, .throttles = summary->throttles },
 			.counts = g_hash_table_new(pp_hash_word, NULL),
 		},
-		.timekeeper = survey->timing >= PP_TIMING_SWITCHES ? &pp_exact_timekeeper :
-								     &pp_sampled_timekeeper,
-		.written = when_written(survey->file->name),
+		.ops = summary->timing >= PP_TIMING_SWITCHES ? &pp_exact_timing :
+								     &pp_sampled_timing,
+		.written = when_written(summary->file->name),
 		.stack_bytes = pp_stacks_bytes(stacks),
 	};
-	struct pp_session *session = &import.session;
+	struct pp_import_session *session = &import.session;
 	struct pp_record start = { PP_REC_START, 0, session->t0, .start = session->start };
 	int err;
 
-	import.keeper = import.timekeeper->open(session);
-	err = pp_sink_put(sink, &start) ?: pp_perf_file_walk(survey->file, &import.visitor);
+	import.timing = import.ops->open(session);
+	err = pp_sink_put(sink, &start) ?: pp_perf_file_walk(summary->file, &import.visitor);
 	err = err ?: deliver_up_to(&import, UINT64_MAX);
 	err = err ?: finish(&import);
-	import.timekeeper->close(import.keeper);
+	import.ops->close(import.timing);
 	pp_order_clear(&import.order);
 	g_hash_table_unref(session->counts);
 	pp_resolver_free(session->sym);
@@ -271,13 +279,13 @@ int pp_import_perf_data(const void *data, size_t size, const char *name, struct 
 			struct pp_sink *sink, uint64_t *nr_samples)
 {
 	struct pp_perf_file file;
-	struct pp_survey survey;
+	struct pp_perf_summary summary;
 	int err = pp_perf_file_open(&file, data, size, name);
 
 	if (!err) {
-		err = pp_survey_take(&survey, &file) ?: convert(&survey, stacks, sink);
-		*nr_samples = survey.nr_samples;
-		pp_survey_clear(&survey);
+		err = pp_summary_read(&summary, &file) ?: convert(&summary, stacks, sink);
+		*nr_samples = summary.nr_samples;
+		pp_summary_clear(&summary);
 	}
 	pp_perf_file_close(&file);
 	return err;

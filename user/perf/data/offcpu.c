@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "perf/data/offcpu.h"
-#include "perf/data/catalog.h"
 #include "perf/abi/stack.h"
+#include "perf/data/evlist.h"
+#include "perf/data/offcpu.h"
 
 #define SUM_TIME (UINT64_MAX << 32) /* perf stamps the sums from here on */
 #define MAX_WAIT (1ULL << 56)
 #define MAX_CANDIDATES 256 /* of a thread's sums, the largest that are matched with its waits */
 
-struct sum {
+struct offcpu_sum {
 	uint64_t ns; /* what is left of it */
 	struct pp_perf_event event; /* its chain is owned */
 };
@@ -32,7 +32,7 @@ void pp_offcpu_free(struct pp_offcpu *offcpu)
 
 bool pp_offcpu_is_sum(const struct pp_perf_event *event)
 {
-	return pp_counter_of(event)->role == PP_ROLE_OFF_CPU && event->time >= SUM_TIME;
+	return pp_evsel_of(event)->role == PP_ROLE_OFF_CPU && event->time >= SUM_TIME;
 }
 
 bool pp_offcpu_unpack(struct pp_perf_event *event, const struct pp_tasks *tasks)
@@ -60,7 +60,7 @@ bool pp_offcpu_unpack(struct pp_perf_event *event, const struct pp_tasks *tasks)
 
 static void clear_sum(void *data)
 {
-	g_free((void *)((struct sum *)data)->event.sample.chain.at);
+	g_free((void *)((struct offcpu_sum *)data)->event.sample.chain.at);
 }
 
 static GArray *sums_of(const struct pp_offcpu *offcpu, uint32_t tid)
@@ -70,7 +70,7 @@ static GArray *sums_of(const struct pp_offcpu *offcpu, uint32_t tid)
 
 void pp_offcpu_add_sum(struct pp_offcpu *offcpu, const struct pp_perf_event *event)
 {
-	struct sum sum = { .event = *event };
+	struct offcpu_sum sum = { .event = *event };
 	struct pp_words chain;
 	GArray *sums;
 
@@ -91,7 +91,7 @@ void pp_offcpu_add_sum(struct pp_offcpu *offcpu, const struct pp_perf_event *eve
 
 static int largest_first(const void *a, const void *b)
 {
-	const struct sum *x = a, *y = b;
+	const struct offcpu_sum *x = a, *y = b;
 
 	return (x->ns < y->ns) - (x->ns > y->ns);
 }
@@ -120,10 +120,10 @@ const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_resol
 {
 	GArray *sums = sums_of(offcpu, task->info.tid);
 	uint64_t margin = ns / 256 + 20 * PP_USEC;
-	struct sum *best = NULL;
+	struct offcpu_sum *best = NULL;
 
 	for (size_t i = 0; sums && i < MIN(sums->len, MAX_CANDIDATES); i++) {
-		struct sum *sum = &g_array_index(sums, struct sum, i);
+		struct offcpu_sum *sum = &g_array_index(sums, struct offcpu_sum, i);
 
 		if (sum->ns && sum->ns + margin >= ns && sum->ns <= ns + margin) {
 			best = sum;
@@ -142,12 +142,12 @@ uint64_t pp_offcpu_take(struct pp_offcpu *offcpu, struct pp_resolver *sym,
 			const struct pp_task *task, const struct pp_stack **stack)
 {
 	GArray *sums = sums_of(offcpu, task->info.tid);
-	const struct sum *sum;
+	const struct offcpu_sum *sum;
 	uint64_t ns;
 
 	if (!sums || !sums->len)
 		return 0;
-	sum = &g_array_index(sums, struct sum, sums->len - 1);
+	sum = &g_array_index(sums, struct offcpu_sum, sums->len - 1);
 	ns = sum->ns;
 	*stack = pp_perf_stack(sym, PP_ARCH_OTHER, &sum->event);
 	g_array_remove_index(sums, sums->len - 1);
@@ -159,8 +159,9 @@ static void list_thread(void *tid, void *value, void *threads)
 	GArray *sums = value;
 
 	if (sums->len)
-		g_hash_table_insert(threads, tid,
-				    GUINT_TO_POINTER(g_array_index(sums, struct sum, 0).event.pid));
+		g_hash_table_insert(
+			threads, tid,
+			GUINT_TO_POINTER(g_array_index(sums, struct offcpu_sum, 0).event.pid));
 }
 
 GHashTable *pp_offcpu_threads(const struct pp_offcpu *offcpu)

@@ -3,13 +3,13 @@
  * Keeps time for a file without switches. A sample adds its period to its thread or, if it read the
  * module's counters, their advance.
  */
+#include "file/classify.h"
+#include "perf/abi/stack.h"
 #include "perf/data/session.h"
 #include "perf/data/weight.h"
-#include "perf/abi/stack.h"
-#include "perf/replay/waits.h"
 
-struct sampled {
-	struct pp_session *session;
+struct sampled_timing {
+	struct pp_import_session *session;
 	struct pp_tasks tasks;
 	bool siblings;
 	uint64_t now;
@@ -19,12 +19,12 @@ struct sampled {
 	struct pp_level levels[PP_MAX_LEVEL + 1];
 };
 
-static void *open_sampled(struct pp_session *session)
+static void *open_sampled(struct pp_import_session *session)
 {
-	struct sampled *sampled = g_new0(struct sampled, 1);
+	struct sampled_timing *sampled = g_new0(struct sampled_timing, 1);
 
 	sampled->session = session;
-	sampled->siblings = session->survey->timing == PP_TIMING_SIBLINGS;
+	sampled->siblings = session->summary->timing == PP_TIMING_SIBLINGS;
 	sampled->now = sampled->from = session->t0;
 	pp_tasks_init(&sampled->tasks, session->sym, session->sink);
 	session->tasks = &sampled->tasks;
@@ -36,19 +36,19 @@ static void begin(void *self)
 {
 }
 
-static struct pp_task *task_of(struct sampled *sampled, uint32_t pid, uint32_t tid)
+static struct pp_task *task_of(struct sampled_timing *sampled, uint32_t pid, uint32_t tid)
 {
 	return pp_tasks_find(&sampled->tasks, tid) ?: pp_tasks_add(&sampled->tasks, pid, tid);
 }
 
-static struct pp_task *announced(struct sampled *sampled, struct pp_task *task)
+static struct pp_task *announced(struct sampled_timing *sampled, struct pp_task *task)
 {
 	if (!task->id)
 		pp_tasks_announce(&sampled->tasks, task, sampled->session->t0);
 	return task;
 }
 
-static void put_levels(struct sampled *sampled)
+static void put_levels(struct sampled_timing *sampled)
 {
 	struct pp_record record = { .type = PP_REC_LEVELS, .time = sampled->now };
 	uint64_t left = sampled->now - sampled->from;
@@ -63,7 +63,7 @@ static void put_levels(struct sampled *sampled)
 }
 
 /* The counters do not tell blocked from runnable. */
-static void settle(const struct sampled *sampled, struct pp_task *task, uint64_t time)
+static void count_blocked(const struct sampled_timing *sampled, struct pp_task *task, uint64_t time)
 {
 	struct pp_clocks *clocks = &task->sched.clocks;
 	uint64_t life = time - task->info.born;
@@ -72,64 +72,64 @@ static void settle(const struct sampled *sampled, struct pp_task *task, uint64_t
 		clocks->blocked = life - clocks->running;
 }
 
-static void add_siblings(struct sampled *sampled, struct pp_task *task, struct pp_reading *reading,
-			 uint64_t period)
+static void add_siblings(struct sampled_timing *sampled, struct pp_task *task,
+			 struct pp_imported_sample *imported, uint64_t period)
 {
-	uint64_t running = MAX(reading->has_running ? reading->running : period, reading->wall);
+	uint64_t running = MAX(imported->has_running ? imported->running : period, imported->wall);
 	uint64_t level = 1;
 
-	if (reading->parallelism && running)
-		level = (reading->parallelism + running / 2) / running;
-	else if (reading->wall)
-		level = (running + reading->wall / 2) / reading->wall;
-	reading->sample.level = CLAMP(level, 1, PP_MAX_LEVEL);
+	if (imported->parallelism && running)
+		level = (imported->parallelism + running / 2) / running;
+	else if (imported->wall)
+		level = (running + imported->wall / 2) / imported->wall;
+	imported->sample.level = CLAMP(level, 1, PP_MAX_LEVEL);
 	task->sched.clocks.running += running;
-	task->sched.clocks.wall += reading->wall;
-	pp_histogram_add(&sampled->pending, reading->sample.level, reading->wall);
+	task->sched.clocks.wall += imported->wall;
+	pp_histogram_add(&sampled->pending, imported->sample.level, imported->wall);
 	if (sampled->now - sampled->from >= PP_LEVELS_INTERVAL)
 		put_levels(sampled);
 }
 
-static void take_sample(struct sampled *sampled, const struct pp_perf_event *event)
+static void take_sample(struct sampled_timing *sampled, const struct pp_perf_event *event)
 {
 	struct pp_task *task = announced(sampled, task_of(sampled, event->pid, event->tid));
-	uint64_t ns = pp_counter_of(event)->primary ? pp_weight_of(event) : 0;
+	uint64_t ns = pp_evsel_of(event)->primary ? pp_weight_of(event) : 0;
 	struct pp_record record = { .type = PP_REC_SAMPLE, .thread = task->id };
-	struct pp_reading reading;
+	struct pp_imported_sample imported;
 
-	pp_session_read(sampled->session, task, event, &reading);
+	pp_session_read(sampled->session, task, event, &imported);
 	/* Without timestamps, samples are laid end to end. */
-	if (!sampled->session->survey->first)
+	if (!sampled->session->summary->first)
 		sampled->now += ns;
 	if (!sampled->siblings) {
 		task->sched.clocks.running += ns;
 		task->sched.clocks.wall += ns;
-	} else if (reading.has_wall) {
-		reading.sample.flags &= ~PP_SAMPLE_SECONDARY;
-		add_siblings(sampled, task, &reading, ns);
+	} else if (imported.has_wall) {
+		imported.sample.flags &= ~PP_SAMPLE_SECONDARY;
+		add_siblings(sampled, task, &imported, ns);
 	} else {
-		reading.sample.flags |= PP_SAMPLE_SECONDARY;
+		imported.sample.flags |= PP_SAMPLE_SECONDARY;
 	}
 	task->seen = record.time = sampled->now;
-	settle(sampled, task, record.time);
-	record.sample = reading.sample;
+	count_blocked(sampled, task, record.time);
+	record.sample = imported.sample;
 	record.sample.clocks = task->sched.clocks;
 	record.sample.stall = sampled->stall;
 	pp_tasks_put(&sampled->tasks, &record);
 }
 
-static void put_wait(struct sampled *sampled, struct pp_task *task, struct pp_wait wait)
+static void put_wait(struct sampled_timing *sampled, struct pp_task *task, struct pp_wait wait)
 {
 	struct pp_record record = { PP_REC_WAIT, task->id, task->seen, .wait = wait };
 
 	task->sched.clocks.blocked += wait.times.blocked + wait.short_blocked.weight;
 	record.wait.clocks = task->sched.clocks;
-	record.wait.class = pp_waits_classify(wait.stack);
+	record.wait.class = pp_wait_class_of(pp_wait_kind_of_stack(wait.stack), PP_CAUSE_OTHER);
 	record.wait.stall = sampled->stall;
 	pp_tasks_put(&sampled->tasks, &record);
 }
 
-static void take_off_cpu(struct sampled *sampled, struct pp_perf_event *event)
+static void take_off_cpu(struct sampled_timing *sampled, struct pp_perf_event *event)
 {
 	struct pp_task *task;
 
@@ -145,17 +145,17 @@ static void take_off_cpu(struct sampled *sampled, struct pp_perf_event *event)
 		 });
 }
 
-static void put_sums(struct sampled *sampled, struct pp_task *task)
+static void put_sums(struct sampled_timing *sampled, struct pp_task *task)
 {
 	struct pp_wait wait = { .flags = PP_WAIT_SHORT };
 
-	while ((wait.short_blocked.weight = pp_offcpu_take(sampled->session->survey->offcpu,
+	while ((wait.short_blocked.weight = pp_offcpu_take(sampled->session->summary->offcpu,
 							   sampled->tasks.sym, task, &wait.stack)))
 		put_wait(sampled, announced(sampled, task), wait);
 }
 
 /* Samples may follow an EXIT record, so a thread is kept until its tid is needed. */
-static void retire(struct sampled *sampled, struct pp_task *task)
+static void end_thread(struct sampled_timing *sampled, struct pp_task *task)
 {
 	struct pp_record record = { .type = task->exiting ? PP_REC_EXIT : PP_REC_STATE };
 
@@ -163,7 +163,7 @@ static void retire(struct sampled *sampled, struct pp_task *task)
 		task->seen = sampled->now;
 	put_sums(sampled, task);
 	if (task->id) {
-		settle(sampled, task, task->seen);
+		count_blocked(sampled, task, task->seen);
 		record.thread = task->id;
 		record.time = task->seen;
 		if (task->exiting)
@@ -176,12 +176,12 @@ static void retire(struct sampled *sampled, struct pp_task *task)
 	pp_tasks_remove(&sampled->tasks, task);
 }
 
-static void take_fork(struct sampled *sampled, const struct pp_perf_event *event)
+static void take_fork(struct sampled_timing *sampled, const struct pp_perf_event *event)
 {
 	struct pp_task *task = pp_tasks_find(&sampled->tasks, event->tid);
 
 	if (task)
-		retire(sampled, task);
+		end_thread(sampled, task);
 	task = pp_tasks_find(&sampled->tasks, event->parent.tid);
 	if (task)
 		announced(sampled, task);
@@ -191,13 +191,13 @@ static void take_fork(struct sampled *sampled, const struct pp_perf_event *event
 static void take(void *self, struct pp_perf_event *event)
 {
 	bool exec = event->header.misc & PERF_RECORD_MISC_COMM_EXEC;
-	struct sampled *sampled = self;
+	struct sampled_timing *sampled = self;
 	struct pp_task *task;
 
 	event->time = sampled->now = MAX(sampled->now, event->time);
 	switch (event->header.type) {
 	case PERF_RECORD_SAMPLE:
-		if (pp_counter_of(event)->role == PP_ROLE_OFF_CPU)
+		if (pp_evsel_of(event)->role == PP_ROLE_OFF_CPU)
 			take_off_cpu(sampled, event);
 		else if (event->tid)
 			take_sample(sampled, event);
@@ -229,30 +229,29 @@ static void add_waiter(void *tid, void *pid, void *sampled)
 
 static uint64_t end(void *self)
 {
-	struct sampled *sampled = self;
-	struct pp_session *session = sampled->session;
+	struct sampled_timing *sampled = self;
+	struct pp_import_session *session = sampled->session;
 	struct pp_record record = { .type = PP_REC_CHECKPOINT, .checkpoint = session->totals };
-	g_autoptr(GHashTable) waiters = pp_offcpu_threads(session->survey->offcpu);
+	g_autoptr(GHashTable) waiters = pp_offcpu_threads(session->summary->offcpu);
 	g_autoptr(GPtrArray) tasks = NULL;
 
-	record.time = sampled->now = MAX(sampled->now, session->survey->last);
+	record.time = sampled->now = MAX(sampled->now, session->summary->last);
 	if (sampled->siblings)
 		put_levels(sampled);
 	g_hash_table_foreach(waiters, add_waiter, sampled);
 	tasks = pp_tasks_list(&sampled->tasks);
 	for (size_t i = 0; i < tasks->len; i++)
-		retire(sampled, tasks->pdata[i]);
+		end_thread(sampled, tasks->pdata[i]);
 	pp_tasks_put(&sampled->tasks, &record);
 	return record.time;
 }
 
 static void close_sampled(void *self)
 {
-	struct sampled *sampled = self;
+	struct sampled_timing *sampled = self;
 
 	pp_tasks_clear(&sampled->tasks);
 	g_free(sampled);
 }
 
-const struct pp_timekeeper pp_sampled_timekeeper = { open_sampled, begin, take, end,
-						     close_sampled };
+const struct pp_timing_ops pp_sampled_timing = { open_sampled, begin, take, end, close_sampled };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "perf/data/evlist.h"
 #include "perf/data/sched_trace.h"
-#include "perf/data/catalog.h"
 
 /* Above these, prev_state only marks a preemption, with a bit that varies by kernel. */
 #define SLEEPING_STATES 0xff
@@ -31,7 +31,7 @@ void pp_sched_trace_free(struct pp_sched_trace *sched)
 
 static bool field(const struct pp_perf_event *event, const char *name, uint64_t *value)
 {
-	return pp_tracepoint_read(pp_counter_of(event)->tracepoint, name, event->sample.raw, value);
+	return pp_tracepoint_read(pp_evsel_of(event)->tracepoint, name, event->sample.raw, value);
 }
 
 bool pp_sched_trace_note(struct pp_sched_trace *sched, const struct pp_perf_event *event)
@@ -86,7 +86,7 @@ bool pp_sched_trace_split(const struct pp_sched_trace *sched, const struct pp_pe
 
 uint32_t pp_sched_trace_woken(const struct pp_perf_event *event, bool *by_interrupt)
 {
-	const struct pp_field common_flags = { .offset = COMMON_FLAGS_OFFSET, .size = 1 };
+	const struct pp_trace_field common_flags = { .offset = COMMON_FLAGS_OFFSET, .size = 1 };
 	uint64_t tid, flags;
 
 	if (!field(event, "pid", &tid) || !pp_field_read(&common_flags, event->sample.raw, &flags))

@@ -23,7 +23,7 @@ static unsigned long number_after(const char *line, const char *key)
 static void add_field(struct pp_tracepoint *tracepoint, char *line)
 {
 	unsigned long offset = number_after(line, "offset:"), size = number_after(line, "\tsize:");
-	struct pp_field field = {
+	struct pp_trace_field field = {
 		.offset = offset,
 		.size = size,
 		.is_signed = number_after(line, "signed:"),
@@ -91,7 +91,7 @@ void pp_tracepoints_read(GHashTable *tracepoints, struct pp_bytes data)
 		read_system(tracepoints, pp_take_string(&data), &data);
 }
 
-bool pp_field_read(const struct pp_field *field, struct pp_bytes raw, uint64_t *value)
+bool pp_field_read(const struct pp_trace_field *field, struct pp_bytes raw, uint64_t *value)
 {
 	unsigned int spare = 64 - 8 * field->size;
 

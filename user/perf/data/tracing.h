@@ -9,7 +9,7 @@
 #include "perf/abi/bytes.h"
 
 /* Only integers are kept. */
-struct pp_field {
+struct pp_trace_field {
 	char name[40];
 	uint16_t offset, size;
 	bool is_signed;
@@ -17,7 +17,7 @@ struct pp_field {
 
 struct pp_tracepoint {
 	char name[128]; /* "system:event" */
-	struct pp_field fields[PP_MAX_VALUES];
+	struct pp_trace_field fields[PP_MAX_VALUES];
 	uint32_t nr_fields;
 };
 
@@ -27,7 +27,7 @@ GHashTable *pp_tracepoints_new(void);
 void pp_tracepoints_read(GHashTable *tracepoints, struct pp_bytes data);
 
 /* These return false if the sample's @raw data has no such field. */
-bool pp_field_read(const struct pp_field *field, struct pp_bytes raw, uint64_t *value);
+bool pp_field_read(const struct pp_trace_field *field, struct pp_bytes raw, uint64_t *value);
 bool pp_tracepoint_read(const struct pp_tracepoint *tracepoint, const char *field,
 			struct pp_bytes raw, uint64_t *value);
 

@@ -15,9 +15,9 @@
 #define RECORDS_PER_BYTE 2
 #define PROGRESS_RECORDS 1024
 
-struct walk {
+struct record_walk {
 	struct pp_perf_file *file;
-	struct pp_visitor *visitor;
+	struct pp_perf_visitor *visitor;
 	struct pp_bytes rest;
 	uint64_t nr_records, expanded;
 	ZSTD_DCtx *zstd;
@@ -26,7 +26,7 @@ struct walk {
 };
 
 /* Returns NULL, and takes nothing, unless the next record is all there. */
-static const char *take_record(struct walk *walk, struct pp_bytes *input)
+static const char *take_record(struct record_walk *walk, struct pp_bytes *input)
 {
 	struct perf_event_header header;
 
@@ -39,7 +39,8 @@ static const char *take_record(struct walk *walk, struct pp_bytes *input)
 	return pp_take_array(input, header.size, 1);
 }
 
-static int visit(struct walk *walk, const char *record, bool lasting, struct pp_bytes payload)
+static int visit(struct record_walk *walk, const char *record, bool lasting,
+		 struct pp_bytes payload)
 {
 	const struct pp_perf_file *file = walk->file;
 
@@ -51,7 +52,7 @@ static int visit(struct walk *walk, const char *record, bool lasting, struct pp_
 	return walk->visitor->visit(walk->visitor, record, lasting, payload);
 }
 
-static int visit_buffer(struct walk *walk)
+static int visit_buffer(struct record_walk *walk)
 {
 	struct pp_bytes input = pp_bytes(walk->buffer.dst, walk->buffer.pos);
 	const char *record;
@@ -64,7 +65,7 @@ static int visit_buffer(struct walk *walk)
 	return err;
 }
 
-static int expand(struct walk *walk, struct pp_bytes packed)
+static int expand(struct record_walk *walk, struct pp_bytes packed)
 {
 	ZSTD_inBuffer frame = { packed.at, packed.left, 0 };
 	bool filled = true;
@@ -91,7 +92,7 @@ static int expand(struct walk *walk, struct pp_bytes packed)
 }
 
 /* Two kinds of record are followed by more bytes than their header counts. */
-static int step(struct walk *walk, const char *record)
+static int step(struct record_walk *walk, const char *record)
 {
 	struct perf_event_header header = pp_perf_header(record);
 	struct pp_bytes body = pp_bytes(record + sizeof(header), header.size - sizeof(header));
@@ -114,9 +115,9 @@ static int step(struct walk *walk, const char *record)
 	return visit(walk, record, true, pp_take_part(&walk->rest, payload));
 }
 
-int pp_perf_file_walk(struct pp_perf_file *file, struct pp_visitor *visitor)
+int pp_perf_file_walk(struct pp_perf_file *file, struct pp_perf_visitor *visitor)
 {
-	struct walk walk = { .file = file, .visitor = visitor, .rest = file->records };
+	struct record_walk walk = { .file = file, .visitor = visitor, .rest = file->records };
 	const char *record;
 	int err = 0;
 

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "file/classify.h"
+#include "perf/abi/stack.h"
 #include "perf/replay/convert.h"
-#include "perf/replay/waits.h"
 
 /* An NMI can sample a thread for this long after its switch-out, or before its switch-in. */
 #define SWITCH_WINDOW (200 * PP_USEC)
 /* How long a tid stays that of a dying thread, unless a fork reuses it. */
-#define MOURNING (2 * PP_SEC)
+#define TID_LINGERS (2 * PP_SEC)
 /* Records do not say why a thread ended. This soon after its process's first, it was killed. */
 #define GROUP_EXIT (100 * PP_MSEC)
+/* The adaptive threshold keeps the file to 5,000 waits a second. */
+#define WAIT_COST (200 * PP_USEC)
+/* It doubles with each step of backlog, up to a second. */
+#define BACKLOG_STEP (100 * PP_MSEC)
+#define BACKLOG_MAX (11 * BACKLOG_STEP - 1)
+/* How many quanta of short waits may pile up until one of them has a stack. */
+#define MAX_QUANTA_WITHOUT_STACK 64
 
 struct pp_converter *pp_converter_new(const struct pp_converter_options *options,
 				      struct pp_resolver *sym, struct pp_sink *sink, uint64_t start)
@@ -16,7 +24,7 @@ struct pp_converter *pp_converter_new(const struct pp_converter_options *options
 
 	converter->options = *options;
 	converter->totals.threshold = options->threshold ?: PP_THRESHOLD_MIN;
-	converter->departed = g_hash_table_new(NULL, NULL);
+	converter->exited = g_hash_table_new(NULL, NULL);
 	pp_tasks_init(&converter->tasks, sym, sink);
 	pp_replay_init(&converter->replay, start);
 	return converter;
@@ -25,7 +33,7 @@ struct pp_converter *pp_converter_new(const struct pp_converter_options *options
 void pp_converter_free(struct pp_converter *converter)
 {
 	pp_tasks_clear(&converter->tasks);
-	g_hash_table_unref(converter->departed);
+	g_hash_table_unref(converter->exited);
 	g_free(converter);
 }
 
@@ -36,8 +44,8 @@ void pp_converter_move_stacks(struct pp_converter *converter, struct pp_stacks *
 	for (size_t i = 0; i < tasks->len; i++) {
 		struct pp_task *task = tasks->pdata[i];
 
-		task->facts.stack = pp_stacks_copy(stacks, task->facts.stack);
-		task->facts.waker_stack = pp_stacks_copy(stacks, task->facts.waker_stack);
+		task->open_wait.stack = pp_stacks_copy(stacks, task->open_wait.stack);
+		task->open_wait.waker_stack = pp_stacks_copy(stacks, task->open_wait.waker_stack);
 	}
 }
 
@@ -61,19 +69,124 @@ enum pp_run_state pp_convert_state(const struct pp_converter *converter, const s
 	return pp_sched_state(&task->sched, converter->replay.now.time);
 }
 
+static const struct pp_stack *stack_of(struct pp_converter *converter, struct pp_task *task,
+				       uint64_t ns)
+{
+	const struct pp_converter_options *options = &converter->options;
+	struct pp_open_wait *open_wait = &task->open_wait;
+	struct pp_perf_event event;
+
+	if (open_wait->attr && pp_perf_parse(open_wait->sample->data, open_wait->attr, &event))
+		open_wait->stack = pp_perf_stack(converter->tasks.sym, options->arch, &event);
+	open_wait->attr = NULL;
+	if (!open_wait->stack && options->find_stack)
+		open_wait->stack = options->find_stack(options->context, task, ns);
+	return open_wait->stack;
+}
+
+static uint32_t class_of(const struct pp_task *task, bool blocked, const struct pp_stack *stack)
+{
+	if (!task->wait.blocked && !blocked)
+		return PP_WAIT_CPU;
+	return pp_wait_class_of(pp_wait_kind_of_stack(stack), task->open_wait.cause);
+}
+
+static void adapt(struct pp_converter *converter)
+{
+	uint64_t backlog = pp_budget_backlog(&converter->budget, converter->replay.now.time);
+
+	converter->totals.threshold = pp_threshold(converter->options.threshold,
+						   PP_THRESHOLD_MIN << backlog / BACKLOG_STEP);
+}
+
+/* Takes no random bits, so that a file reads the same each time. */
+static void take_share(struct pp_short_waits *waits, uint64_t ns, uint64_t quantum, bool has_stack,
+		       struct pp_share *share)
+{
+	waits->pending += ns;
+	if (ns && (has_stack || waits->pending / quantum >= MAX_QUANTA_WITHOUT_STACK))
+		pp_short_waits_take(waits, quantum, 0, share);
+}
+
+static void put_wait(struct pp_converter *converter, struct pp_task *task, struct pp_record *record)
+{
+	struct pp_wait *wait = &record->wait;
+	uint64_t weight = wait->short_blocked.weight + wait->short_runnable.weight;
+
+	wait->clocks = task->sched.clocks;
+	wait->times = task->wait;
+	wait->stack = stack_of(converter, task, weight ?: task->wait.blocked + task->wait.runnable);
+	wait->stall = converter->replay.now.stall;
+	wait->cpu = task->cpu == PP_PERF_NONE ? 0 : task->cpu;
+	wait->class = class_of(task, wait->flags & PP_WAIT_CUT, wait->stack);
+	wait->waker_kind = task->open_wait.waker_kind;
+	wait->waker = task->open_wait.waker;
+	wait->waker_stack = task->open_wait.waker_stack;
+	pp_tasks_put(&converter->tasks, record);
+	pp_budget_charge(&converter->budget, record->time, WAIT_COST, BACKLOG_MAX);
+	/* A thread that has never run has left no CPU. */
+	converter->stackless += !wait->stack && !weight && wait->clocks.running;
+}
+
+/* @task's wait is over, and in its clocks. @flags are enum pp_wait_flag. */
+static void end_wait(struct pp_converter *converter, struct pp_task *task, uint32_t flags)
+{
+	struct pp_record record = { PP_REC_WAIT, task->id, converter->replay.now.time,
+				    .wait.flags = flags };
+	struct pp_open_wait *open_wait = &task->open_wait;
+	uint64_t threshold = converter->totals.threshold;
+	struct pp_wait *wait = &record.wait;
+
+	if (record.time < open_wait->captured)
+		open_wait->stack = NULL;
+	if (task->wait.blocked + task->wait.runnable < threshold && !open_wait->shown) {
+		bool has_stack =
+			open_wait->attr || open_wait->stack || !converter->options.wait_stacks;
+
+		wait->flags |= PP_WAIT_SHORT;
+		take_share(&task->short_blocked, task->wait.blocked, threshold, has_stack,
+			   &wait->short_blocked);
+		take_share(&task->short_runnable, task->wait.runnable, threshold, has_stack,
+			   &wait->short_runnable);
+	}
+	if (!(wait->flags & PP_WAIT_SHORT) || wait->short_blocked.weight ||
+	    wait->short_runnable.weight)
+		put_wait(converter, task, &record);
+	*open_wait = (struct pp_open_wait){ .sample = open_wait->sample };
+	adapt(converter);
+}
+
+static void put_state(struct pp_converter *converter, struct pp_task *task)
+{
+	struct pp_sched_thread now = pp_replay_read(&converter->replay, &task->sched, &task->wait);
+	struct pp_record record = { .type = PP_REC_STATE, task->id, now.since.time };
+	struct pp_state *state = &record.state;
+
+	state->clocks = now.clocks;
+	state->state = now.state;
+	state->stall = now.since.stall;
+	if (state->state != PP_STATE_RUNNING) {
+		state->stack = stack_of(converter, task, 0);
+		state->times = task->wait;
+		state->class = class_of(task, now.state == PP_STATE_BLOCKED, state->stack);
+		task->open_wait.shown = true;
+	}
+	pp_tasks_put(&converter->tasks, &record);
+}
+
 static bool is_running(const struct pp_task *task)
 {
 	return task->sched.state == PP_STATE_RUNNING;
 }
 
-static struct pp_task *occupant(const struct pp_converter *converter, uint32_t cpu)
+static struct pp_task *current_on(const struct pp_converter *converter, uint32_t cpu)
 {
 	return cpu < PP_MAX_LEVEL ? converter->on_cpu[cpu] : NULL;
 }
 
-static void vacate(struct pp_converter *converter, const struct pp_task *task)
+static void leave_cpu(struct pp_converter *converter, const struct pp_task *task)
 {
-	if (occupant(converter, task->cpu) == task)
+	if (current_on(converter, task->cpu) == task)
 		converter->on_cpu[task->cpu] = NULL;
 }
 
@@ -85,7 +198,7 @@ static void switch_out(struct pp_converter *converter, struct pp_task *task,
 		pp_convert_exit(converter, task, 0);
 		return;
 	}
-	vacate(converter, task);
+	leave_cpu(converter, task);
 	task->seen = converter->replay.now.time;
 	pp_replay_switch_out(&converter->replay, &task->sched, state);
 }
@@ -103,23 +216,23 @@ void pp_convert_exit(struct pp_converter *converter, struct pp_task *task, uint3
 	struct pp_replay *replay = &converter->replay;
 	struct pp_record record = { PP_REC_EXIT, task->id, replay->now.time, .exit.flags = flags };
 	void *first_ended =
-		g_hash_table_lookup(converter->departed, GUINT_TO_POINTER(task->info.pid));
+		g_hash_table_lookup(converter->exited, GUINT_TO_POINTER(task->info.pid));
 
 	if (first_ended && task->info.tid != task->info.pid &&
 	    replay->now.time - GPOINTER_TO_SIZE(first_ended) < GROUP_EXIT)
 		record.exit.flags |= PP_EXIT_KILLED;
-	vacate(converter, task);
+	leave_cpu(converter, task);
 	if (is_running(task)) {
 		pp_replay_switch_out(replay, &task->sched, PP_STATE_BLOCKED);
 	} else {
 		task->sched = pp_replay_read(replay, &task->sched, &task->wait);
-		pp_waits_end(converter, task, PP_WAIT_CUT);
+		end_wait(converter, task, PP_WAIT_CUT);
 	}
 	record.exit.clocks = task->sched.clocks;
 	record.exit.stall = replay->now.stall;
 	pp_tasks_put(&converter->tasks, &record);
 	if (!(flags & PP_EXIT_LEFT))
-		g_hash_table_insert(converter->departed, GUINT_TO_POINTER(task->info.tid),
+		g_hash_table_insert(converter->exited, GUINT_TO_POINTER(task->info.tid),
 				    GSIZE_TO_POINTER(replay->now.time));
 	pp_tasks_remove(&converter->tasks, task);
 }
@@ -132,7 +245,7 @@ static struct pp_task *find_or_discover(struct pp_converter *converter,
 	struct pp_task *task = pp_tasks_find(&converter->tasks, event->tid);
 
 	if (task || !event->tid || event->tid == PP_PERF_NONE ||
-	    g_hash_table_contains(converter->departed, GUINT_TO_POINTER(event->tid)))
+	    g_hash_table_contains(converter->exited, GUINT_TO_POINTER(event->tid)))
 		return task;
 	task = pp_tasks_add(&converter->tasks, event->pid, event->tid);
 	if (options->discover)
@@ -141,17 +254,17 @@ static struct pp_task *find_or_discover(struct pp_converter *converter,
 	return task;
 }
 
-/* @task is NULL for the idle task and other strangers. */
+/* @task is NULL for the idle task, and for others outside the target. */
 static void switch_in(struct pp_converter *converter, struct pp_task *task, uint32_t cpu)
 {
-	struct pp_task *other = occupant(converter, cpu);
+	struct pp_task *other = current_on(converter, cpu);
 
 	/* Its switch-out was lost, or it had left the target. */
 	if (other && other != task)
 		switch_out(converter, other, PP_STATE_BLOCKED);
 	if (!task)
 		return;
-	vacate(converter, task);
+	leave_cpu(converter, task);
 	task->cpu = cpu;
 	task->seen = converter->replay.now.time;
 	if (cpu < PP_MAX_LEVEL)
@@ -159,7 +272,7 @@ static void switch_in(struct pp_converter *converter, struct pp_task *task, uint
 	if (is_running(task))
 		return;
 	pp_replay_switch_in(&converter->replay, &task->sched, &task->wait);
-	pp_waits_end(converter, task, 0);
+	end_wait(converter, task, 0);
 }
 
 static void convert_switch(struct pp_converter *converter, const struct pp_perf_event *event)
@@ -173,7 +286,7 @@ static void convert_switch(struct pp_converter *converter, const struct pp_perf_
 	}
 	/* A thread that has been reaped has no tid. */
 	if (event->tid == PP_PERF_NONE)
-		task = occupant(converter, event->cpu);
+		task = current_on(converter, event->cpu);
 	/* Two events that watch the same thread both report each switch. */
 	if (task && is_running(task))
 		switch_out(converter, task, preempted ? PP_STATE_RUNNABLE : PP_STATE_BLOCKED);
@@ -190,7 +303,7 @@ static void convert_fork(struct pp_converter *converter, const struct pp_perf_ev
 		return; /* reported twice, or found in /proc just before */
 	if (old)
 		pp_convert_exit(converter, old, 0);
-	g_hash_table_remove(converter->departed, GUINT_TO_POINTER(event->tid));
+	g_hash_table_remove(converter->exited, GUINT_TO_POINTER(event->tid));
 	pp_convert_join(converter, pp_tasks_fork(&converter->tasks, event), PP_STATE_RUNNABLE);
 }
 
@@ -217,7 +330,7 @@ static struct pp_task *find_execing(struct pp_converter *converter,
 		return task;
 	if (task)
 		pp_convert_exit(converter, task, PP_EXIT_KILLED);
-	g_hash_table_remove(converter->departed, GUINT_TO_POINTER(event->tid));
+	g_hash_table_remove(converter->exited, GUINT_TO_POINTER(event->tid));
 	task = pp_tasks_only_thread(&converter->tasks, event->pid);
 	if (!task)
 		return find_or_discover(converter, event);
@@ -293,12 +406,42 @@ void pp_convert_sample(struct pp_converter *converter, struct pp_task *task,
 	pp_tasks_put(&converter->tasks, &record);
 }
 
+void pp_convert_wait_sample(struct pp_converter *converter, const struct pp_perf_event *event)
+{
+	struct pp_task *task = pp_convert_sampled(converter, event);
+
+	if (!task)
+		return;
+	if (!task->open_wait.sample)
+		task->open_wait.sample = g_byte_array_new();
+	g_byte_array_set_size(task->open_wait.sample, 0);
+	g_byte_array_append(task->open_wait.sample, event->data, event->header.size);
+	task->open_wait.attr = event->attr;
+}
+
+void pp_convert_wake(struct pp_converter *converter, struct pp_task *task,
+		     const struct pp_task *waker, const struct pp_stack *waker_stack)
+{
+	struct pp_wake wake = pp_wake_of_stack(waker_stack);
+
+	pp_sched_wake(&task->sched, converter->replay.now.time, converter->replay.now.stall);
+	task->open_wait.cause = wake.cause;
+	if (waker) {
+		task->open_wait.waker_kind = PP_WAKER_THREAD;
+		task->open_wait.waker = waker->id;
+		task->open_wait.waker_stack = waker_stack;
+		return;
+	}
+	task->open_wait.waker_kind =
+		wake.kind == PP_WAKER_TIMER ? PP_WAKER_TIMER : PP_WAKER_INTERRUPT;
+}
+
 /* The kernel reports a loss with the next record that fits, so it names the likeliest victim. */
 void pp_convert_loss(struct pp_converter *converter, const struct pp_perf_event *lost,
 		     bool only_samples)
 {
 	struct pp_task *task = pp_tasks_find(&converter->tasks, lost->tid);
-	struct pp_task *other = occupant(converter, lost->cpu);
+	struct pp_task *other = current_on(converter, lost->cpu);
 
 	if (task)
 		task->sched.clocks.lost += lost->lost;
@@ -306,9 +449,9 @@ void pp_convert_loss(struct pp_converter *converter, const struct pp_perf_event 
 		other->sched.clocks.lost++;
 }
 
-static gboolean is_long_gone(void *tid, void *when, void *now)
+static gboolean has_expired(void *tid, void *when, void *now)
 {
-	return GPOINTER_TO_SIZE(now) - GPOINTER_TO_SIZE(when) > MOURNING;
+	return GPOINTER_TO_SIZE(now) - GPOINTER_TO_SIZE(when) > TID_LINGERS;
 }
 
 void pp_convert_checkpoint(struct pp_converter *converter, bool last)
@@ -322,11 +465,10 @@ void pp_convert_checkpoint(struct pp_converter *converter, bool last)
 
 		if (last && task->exiting)
 			pp_convert_exit(converter, task, 0);
-		else if (last || !task->facts.shown)
-			pp_waits_show(converter, task);
+		else if (last || !task->open_wait.shown)
+			put_state(converter, task);
 	}
-	g_hash_table_foreach_remove(converter->departed, is_long_gone,
-				    GSIZE_TO_POINTER(record.time));
+	g_hash_table_foreach_remove(converter->exited, has_expired, GSIZE_TO_POINTER(record.time));
 	converter->totals.switches = converter->replay.switches;
 	record.checkpoint = converter->totals;
 	pp_tasks_put(&converter->tasks, &record);

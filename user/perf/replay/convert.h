@@ -33,7 +33,7 @@ struct pp_converter {
 
 	/* The rest is private. */
 	struct pp_budget budget;
-	GHashTable *departed; /* by tid: when it ended */
+	GHashTable *exited; /* by tid: when it ended */
 	struct pp_task *on_cpu[PP_MAX_LEVEL];
 	struct pp_level levels[PP_MAX_LEVEL + 1];
 };
@@ -60,6 +60,11 @@ struct pp_task *pp_convert_sampled(struct pp_converter *converter,
 /* Completes @sample with what the switches tell, and puts it. */
 void pp_convert_sample(struct pp_converter *converter, struct pp_task *task,
 		       const struct pp_sample *sample);
+/* Takes the sample that a thread took as it left its CPU. */
+void pp_convert_wait_sample(struct pp_converter *converter, const struct pp_perf_event *event);
+/* The blocked @task became runnable. @waker is NULL for an interrupt. */
+void pp_convert_wake(struct pp_converter *converter, struct pp_task *task,
+		     const struct pp_task *waker, const struct pp_stack *waker_stack);
 /* Records were dropped. Unless they were only samples, a switch may be among them. */
 void pp_convert_loss(struct pp_converter *converter, const struct pp_perf_event *lost,
 		     bool only_samples);

@@ -8,11 +8,6 @@ struct pp_thread_group {
 	GQueue threads;
 };
 
-struct member {
-	struct pp_task task;
-	GList link; /* in its process */
-};
-
 static void set_text(const char **field, const char *text)
 {
 	char *copy = g_ref_string_new_len(text, MIN(strlen(text), MAX_NAME));
@@ -30,17 +25,16 @@ static void share_text(const char **field, const char *shared)
 
 static void free_task(void *data)
 {
-	struct member *member = data;
-	struct pp_task *task = &member->task;
+	struct pp_task *task = data;
 
-	g_queue_unlink(&task->process->threads, &member->link);
+	g_queue_unlink(&task->process->threads, &task->link);
 	if (!task->process->threads.length)
 		g_free(task->process);
 	g_ref_string_release((char *)task->info.comm);
 	g_ref_string_release((char *)task->info.cgroup);
-	if (task->facts.sample)
-		g_byte_array_unref(task->facts.sample);
-	g_free(member);
+	if (task->open_wait.sample)
+		g_byte_array_unref(task->open_wait.sample);
+	g_free(task);
 }
 
 void pp_tasks_init(struct pp_tasks *tasks, struct pp_resolver *sym, struct pp_sink *sink)
@@ -112,8 +106,7 @@ struct pp_task *pp_tasks_only_thread(const struct pp_tasks *tasks, uint32_t pid)
 struct pp_task *pp_tasks_add(struct pp_tasks *tasks, uint32_t pid, uint32_t tid)
 {
 	struct pp_thread_group *process = find_process(tasks, pid);
-	struct member *member = g_new0(struct member, 1);
-	struct pp_task *task = &member->task;
+	struct pp_task *task = g_new0(struct pp_task, 1);
 	char nameless[16];
 
 	if (!process) {
@@ -121,8 +114,8 @@ struct pp_task *pp_tasks_add(struct pp_tasks *tasks, uint32_t pid, uint32_t tid)
 		process->id = ++tasks->last_process;
 		g_hash_table_insert(tasks->processes, GUINT_TO_POINTER(pid), process);
 	}
-	member->link.data = task;
-	g_queue_push_tail_link(&process->threads, &member->link);
+	task->link.data = task;
+	g_queue_push_tail_link(&process->threads, &task->link);
 	task->process = process;
 	task->cpu = PP_PERF_NONE;
 	task->info = (struct pp_thread_info){ .process = process->id, .pid = pid, .tid = tid };

@@ -9,7 +9,7 @@
 #include "perf/replay/clocks.h"
 
 /* What is known about a thread's open wait besides its length. */
-struct pp_wait_facts {
+struct pp_open_wait {
 	/* Most waits never reach the file, so the sample is kept and unwound only for those that do. */
 	GByteArray *sample;
 	const struct perf_event_attr *attr; /* of @sample; NULL if there is none to unwind */
@@ -25,9 +25,10 @@ struct pp_task {
 	uint32_t id; /* 0 until it is announced */
 	struct pp_thread_info info; /* the strings are owned */
 	struct pp_thread_group *process;
+	GList link; /* in @process */
 	struct pp_sched_thread sched;
 	struct pp_wait_times wait; /* the one that is being described */
-	struct pp_wait_facts facts;
+	struct pp_open_wait open_wait;
 	struct pp_short_waits short_blocked, short_runnable;
 	uint32_t cpu; /* where it last ran */
 	uint64_t seen; /* when it last did anything */

@@ -3,8 +3,8 @@
 #ifndef PP_RECORD_BPF_COUNTER_H
 #define PP_RECORD_BPF_COUNTER_H
 
-#include "record/module/client.h"
 #include "record/bpf/probes.h"
+#include "record/module/client.h"
 
 /* Totals since @start, which is 0 until a command has called exec. */
 struct pp_counts {

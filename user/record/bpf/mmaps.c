@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "probes/abi.h"
-#include "record/source/leader.h"
 #include "record/bpf/mmaps.h"
+#include "record/source/leader.h"
 #include "record/source/perf_ring.h"
 
 #define RING_SIZE (256 << 10)

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "record/bpf/rings.h"
 #include "record/bpf/mmaps.h"
+#include "record/bpf/rings.h"
 #include "record/bpf/sampler.h"
 #include "record/bpf/translate.h"
 #include "record/bpf/user_program.h"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "perf/abi/skid.h"
+#include "perf/abi/stack.h"
 #include "record/bpf/spaces.h"
 
 struct pp_spaces {

@@ -2,10 +2,10 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "record/target/cgroup.h"
 #include "record/bpf/kernel_stacks.h"
 #include "record/bpf/spaces.h"
 #include "record/bpf/translate.h"
+#include "record/target/cgroup.h"
 
 /* Where a thread waits. A wait's parts come in separate records, which its number joins. */
 struct site {

@@ -80,29 +80,30 @@ void pp_residents_add(struct pp_residents *residents, struct pp_tasks *tasks,
 		task->info.flags = thread->kernel ? PP_THREAD_KERNEL : 0;
 		pp_resident_identify(tasks, task, thread->comm, true);
 		capture(residents, thread);
-		task->facts.captured = thread->captured;
-		task->facts.stack = pp_proc_unwind(thread, tasks->sym, stacks);
+		task->open_wait.captured = thread->captured;
+		task->open_wait.stack = pp_proc_unwind(thread, tasks->sym, stacks);
 	}
 }
 
 /* Without a record, 'R' may be a thread that computes unsampled in the kernel, or one that waits. */
 static enum pp_run_state first_state(const struct pp_proc_thread *thread,
-				     const struct pp_census *census, GHashTable *taken_cpus)
+				     const struct pp_initial_states *initial,
+				     GHashTable *taken_cpus)
 {
-	enum pp_sighting sighting = pp_census_find(census, thread->tid);
+	enum pp_initial_state first = pp_initial_find(initial, thread->tid);
 
-	if (sighting == PP_SIGHTING_RUNNING)
+	if (first == PP_INITIAL_RUNNING)
 		return PP_STATE_RUNNING;
 	if (thread->state != 'R')
 		return PP_STATE_BLOCKED;
-	if (sighting == PP_SIGHTING_NONE && !pp_census_saw_cpu(census, thread->cpu) &&
+	if (first == PP_INITIAL_UNSEEN && !pp_initial_saw_cpu(initial, thread->cpu) &&
 	    g_hash_table_add(taken_cpus, GUINT_TO_POINTER(thread->cpu)))
 		return PP_STATE_RUNNING;
 	return PP_STATE_RUNNABLE;
 }
 
 void pp_residents_join(const struct pp_residents *residents, struct pp_converter *converter,
-		       const struct pp_census *census)
+		       const struct pp_initial_states *initial)
 {
 	g_autoptr(GHashTable) taken_cpus = g_hash_table_new(NULL, NULL);
 
@@ -110,11 +111,11 @@ void pp_residents_join(const struct pp_residents *residents, struct pp_converter
 		const struct pp_proc_thread *thread = thread_at(residents, i);
 		struct pp_task *task = pp_tasks_find(&converter->tasks, thread->tid);
 
-		if (pp_census_find(census, thread->tid) == PP_SIGHTING_UNBORN) {
+		if (pp_initial_find(initial, thread->tid) == PP_INITIAL_UNBORN) {
 			pp_tasks_remove(&converter->tasks, task);
 			continue;
 		}
-		pp_convert_join(converter, task, first_state(thread, census, taken_cpus));
+		pp_convert_join(converter, task, first_state(thread, initial, taken_cpus));
 	}
 }
 
@@ -126,19 +127,19 @@ void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stack
 	g_hash_table_iter_init(&iter, converter->tasks.by_tid);
 	while (g_hash_table_iter_next(&iter, NULL, &value)) {
 		struct pp_task *task = value;
-		struct pp_wait_facts *facts = &task->facts;
+		struct pp_open_wait *open_wait = &task->open_wait;
 		struct pp_proc_thread thread = {
 			.pid = task->info.pid,
 			.tid = task->info.tid,
 			.kernel = task->info.flags & PP_THREAD_KERNEL,
 		};
 
-		if (pp_convert_state(converter, task) != PP_STATE_BLOCKED || facts->attr ||
-		    facts->stack || facts->captured ||
+		if (pp_convert_state(converter, task) != PP_STATE_BLOCKED || open_wait->attr ||
+		    open_wait->stack || open_wait->captured ||
 		    converter->replay.now.time - task->seen < WORTH_A_LOOK)
 			continue;
 		pp_proc_capture(&thread);
-		facts->captured = thread.captured;
-		facts->stack = pp_proc_unwind(&thread, converter->tasks.sym, stacks);
+		open_wait->captured = thread.captured;
+		open_wait->stack = pp_proc_unwind(&thread, converter->tasks.sym, stacks);
 	}
 }

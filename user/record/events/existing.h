@@ -3,8 +3,8 @@
 #ifndef PP_RECORD_EVENTS_EXISTING_H
 #define PP_RECORD_EVENTS_EXISTING_H
 
-#include "perf/replay/onset.h"
 #include "perf/replay/convert.h"
+#include "perf/replay/initial.h"
 #include "record/target/target.h"
 
 struct pp_residents;
@@ -18,7 +18,7 @@ void pp_residents_add(struct pp_residents *residents, struct pp_tasks *tasks,
 		      struct pp_stacks *stacks);
 /* Starts their clocks, in the states that the first records imply. */
 void pp_residents_join(const struct pp_residents *residents, struct pp_converter *converter,
-		       const struct pp_census *census);
+		       const struct pp_initial_states *initial);
 
 /* Treats threads that block for long like residents, if their stack samples were dropped. */
 void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stacks *stacks);

@@ -4,8 +4,8 @@
 #include <sys/uio.h>
 
 #include "base/clock.h"
-#include "record/target/cgroup.h"
 #include "record/events/proc.h"
+#include "record/target/cgroup.h"
 #include "record/target/system.h"
 
 #define PF_KTHREAD 0x00200000

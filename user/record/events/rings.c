@@ -5,9 +5,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "record/target/cpus.h"
 #include "record/events/rings.h"
 #include "record/source/leader.h"
+#include "record/target/cpus.h"
 
 #define MAX_FOR_SWITCHES (1 << 20)
 #define MAX_FOR_SAMPLES_IN_ALL (256 << 20)

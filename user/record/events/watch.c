@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "perf/abi/stack.h"
-#include "record/events/watch.h"
 #include "record/events/proc.h"
+#include "record/events/watch.h"
 #include "record/target/system.h"
 
 #define RING_FOR_DWARF (4 << 20)

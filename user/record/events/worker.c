@@ -3,10 +3,10 @@
 
 #include "perf/abi/order.h"
 #include "perf/abi/stack.h"
-#include "perf/replay/waits.h"
+#include "perf/replay/convert.h"
 #include "record/events/elsewhere.h"
-#include "record/events/proc.h"
 #include "record/events/existing.h"
+#include "record/events/proc.h"
 #include "record/events/worker.h"
 
 /* How long after its timestamp a record may still reach its ring. */
@@ -122,16 +122,16 @@ static void start(struct pp_events_worker *worker, uint64_t time)
 
 static void begin(struct pp_events_worker *worker)
 {
-	struct pp_census *census = pp_census_new();
+	struct pp_initial_states *initial = pp_initial_new();
 	struct pp_perf_event event;
 
 	for (size_t i = 0; i < worker->order.nr; i++) {
 		if (parse(worker, worker->order.heap[i].data, &event) &&
 		    pp_target_has_cpu(worker->target, event.cpu))
-			pp_census_note(census, &event);
+			pp_initial_note(initial, &event);
 	}
-	pp_residents_join(worker->residents, worker->converter, census);
-	pp_census_free(census);
+	pp_residents_join(worker->residents, worker->converter, initial);
+	pp_initial_free(initial);
 	g_clear_pointer(&worker->residents, pp_residents_free);
 }
 
@@ -212,7 +212,7 @@ static void take_event(struct pp_events_worker *worker, struct pp_perf_event *ev
 	switch (event->header.type) {
 	case PERF_RECORD_SAMPLE:
 		if (lane == PP_LANE_WAITS)
-			pp_waits_keep_sample(converter, event);
+			pp_convert_wait_sample(converter, event);
 		else
 			take_sample(worker, event);
 		return;
@@ -237,7 +237,7 @@ static void take_event(struct pp_events_worker *worker, struct pp_perf_event *ev
 
 static void replay_up_to(struct pp_events_worker *worker, uint64_t limit)
 {
-	const struct pp_queued *queued;
+	const struct pp_order_item *queued;
 	struct pp_perf_event event;
 
 	while ((queued = pp_order_next(&worker->order, limit))) {

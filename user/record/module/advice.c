@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "record/module/distribution.h"
 #include "record/module/advice.h"
+#include "record/module/distribution.h"
 
 #define DKMS_NAME "parprof/" PP_VERSION
 #define HOW_TO_INSTALL "install parprof-dkms, or run 'make install-dkms' in the source"

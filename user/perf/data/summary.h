@@ -3,15 +3,15 @@
  * The first pass over the records. What kind of profile a file can give, and in what state its
  * threads begin, shows only once all of it has been seen.
  */
-#ifndef PP_PERF_DATA_SURVEY_H
-#define PP_PERF_DATA_SURVEY_H
+#ifndef PP_PERF_DATA_SUMMARY_H
+#define PP_PERF_DATA_SUMMARY_H
 
 #include "perf/data/file.h"
 #include "perf/data/offcpu.h"
 #include "perf/data/sched_trace.h"
-#include "perf/replay/onset.h"
+#include "perf/replay/initial.h"
 
-#define PP_SURVEY_BLOCK 1024
+#define PP_ORDER_BLOCK 1024
 
 enum pp_timing {
 	PP_TIMING_PERIODS, /* CPU time only */
@@ -20,16 +20,16 @@ enum pp_timing {
 	PP_TIMING_TRACEPOINTS, /* sched:sched_switch on every CPU */
 };
 
-struct pp_survey {
+struct pp_perf_summary {
 	struct pp_perf_file *file;
 	enum pp_timing timing;
-	const struct pp_counter *primary; /* or NULL */
+	const struct pp_evsel *primary; /* or NULL */
 	uint64_t first, last; /* the times of the records; 0 if they have none */
 	/* uint64_t: for each block of ordered records, the earliest time in or after it. */
-	GArray *horizons;
-	GArray *marks; /* struct pp_pace_mark */
+	GArray *block_starts;
+	GArray *marks; /* struct pp_weight_mark */
 
-	struct pp_census *census;
+	struct pp_initial_states *initial;
 	struct pp_offcpu *offcpu;
 	struct pp_sched_trace *sched;
 	GHashTable *deferred; /* cookie and tid, mixed: GBytes with a user call chain */
@@ -40,20 +40,20 @@ struct pp_survey {
 	uint64_t lost, throttles;
 	uint32_t unknown_type; /* of the first such record */
 	bool cpu_wide_switches, has_siblings;
-	bool paceless; /* nothing tells how long a period of the primary event took */
+	bool arbitrary_scale; /* nothing tells how long a period of the primary event took */
 };
 
-/* Returns 0, or a negative errno after telling the user. Clear @survey either way. */
-int pp_survey_take(struct pp_survey *survey, struct pp_perf_file *file);
-void pp_survey_clear(struct pp_survey *survey);
+/* Returns 0, or a negative errno after telling the user. Clear @summary either way. */
+int pp_summary_read(struct pp_perf_summary *summary, struct pp_perf_file *file);
+void pp_summary_clear(struct pp_perf_summary *summary);
 
 /*
  * Parses a record that the second pass takes in time order, and returns false for any other.
  * @clock is the time of the last such record in the file, and stands in where there is none.
  */
-bool pp_survey_ordered(const struct pp_survey *survey, const void *record, uint64_t *clock,
-		       struct pp_perf_event *event);
+bool pp_summary_ordered(const struct pp_perf_summary *summary, const void *record, uint64_t *clock,
+			struct pp_perf_event *event);
 /* Gives a sample the part of its call chain that the kernel wrote later. */
-void pp_survey_complete_chain(const struct pp_survey *survey, struct pp_perf_event *event);
+void pp_summary_complete_chain(const struct pp_perf_summary *summary, struct pp_perf_event *event);
 
 #endif
