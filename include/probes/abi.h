@@ -15,7 +15,6 @@
 #define PPK_MAX_FRAMES 127
 #define PPK_MAX_USER_STACK (256 << 10)
 #define PPK_COMM_SIZE 16
-#define PPK_BUILD_ID_SIZE 20
 #define PPK_PATH_SIZE 4096
 #define PPK_NAME_SIZE 256
 #define PPK_LOSS_SLOTS 256
@@ -134,11 +133,7 @@ enum ppk_flag {
 	PPK_IDLE_WAKER = 1 << 4,
 	PPK_HAS_STACK = 1 << 5, /* a struct ppk_stack follows */
 	PPK_SPECIAL_MAPPING = 1 << 6,
-	PPK_FROM_PERF = 1 << 7, /* a mapping with a whole path, and no owner or exec id */
-	PPK_NEW_PROGRAM = 1 << 8, /* from perf: no mapping, but the end of all earlier ones */
 	PPK_SAME_CALL = 1 << 9, /* the waker's stack is that of the last wake-up that it sent */
-	/* From perf: no mapping, but a gap in them for @len nanoseconds, or UINT64_MAX for good. */
-	PPK_MAPPINGS_LOST = 1 << 10,
 };
 
 struct ppk_head {
@@ -165,8 +160,6 @@ struct ppk_mapping {
 	__u64 inode, file_size;
 	__u64 exec_id;
 	__u32 pid, uid, gid;
-	__u32 build_id_size;
-	__u8 build_id[PPK_BUILD_ID_SIZE];
 	__u32 names_size;
 	char names[PPK_PATH_SIZE + PPK_NAME_SIZE]; /* of the path, leaf first, each with its NUL */
 };

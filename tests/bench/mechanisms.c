@@ -178,7 +178,7 @@ static void collect(struct trial *trial)
 {
 	if (trial->side)
 		ring_buffer__consume(trial->side);
-	pp_perf_ring_drain(&trial->ring, take, trial);
+	pp_perf_ring_drain(&trial->ring, take, NULL, trial);
 }
 
 static uint64_t time_loops(const struct trial *trial)

@@ -4,7 +4,7 @@
 #define PP_CLI_MEASURE_H
 
 #include "cli/command.h"
-#include "record/bpf/counter.h"
+#include "record/counter/counter.h"
 #include "record/run.h"
 #include "record/source/source.h"
 

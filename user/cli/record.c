@@ -33,7 +33,7 @@ enum {
 	OPT_NO_EFFECT,
 };
 
-struct request {
+struct record_request {
 	const char *path;
 	int source;
 	bool quiet, strict_frequency;
@@ -43,7 +43,7 @@ struct request {
 	const char *with[MAX_SIBLINGS + 1];
 };
 
-static bool take_sibling(struct request *request, const char *typed)
+static bool take_sibling(struct record_request *request, const char *typed)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	g_autofree char *name = NULL;
@@ -67,7 +67,7 @@ static bool take_sibling(struct request *request, const char *typed)
 	return true;
 }
 
-static bool take_siblings(struct request *request, const char *list)
+static bool take_siblings(struct record_request *request, const char *list)
 {
 	g_auto(GStrv) names = g_strsplit(*list ? list : " ", ",", -1);
 	bool ok = true;
@@ -78,7 +78,7 @@ static bool take_siblings(struct request *request, const char *list)
 }
 
 /* perf allows a size after a comma. Ours is each stack's own. */
-static bool take_call_graph(struct request *request, const char *typed)
+static bool take_call_graph(struct record_request *request, const char *typed)
 {
 	g_autofree char *name = g_strndup(typed, strcspn(typed, ","));
 	int index = pp_choose("call graph", name, pp_call_graph_names);
@@ -87,7 +87,7 @@ static bool take_call_graph(struct request *request, const char *typed)
 	return index >= 0;
 }
 
-static bool take_option(const struct pp_command *command, struct request *request, int key,
+static bool take_option(const struct pp_command *command, struct record_request *request, int key,
 			char *const *argv)
 {
 	struct pp_source_options *options = &request->options;
@@ -157,7 +157,7 @@ static bool take_option(const struct pp_command *command, struct request *reques
 	}
 }
 
-static bool check(const struct pp_command *command, const struct request *request)
+static bool check(const struct pp_command *command, const struct record_request *request)
 {
 	const struct pp_source_options *options = &request->options;
 
@@ -178,7 +178,8 @@ static bool check(const struct pp_command *command, const struct request *reques
 	return true;
 }
 
-static bool parse(const struct pp_command *command, struct request *request, int argc, char **argv)
+static bool parse(const struct pp_command *command, struct record_request *request, int argc,
+		  char **argv)
 {
 	int key;
 
@@ -188,7 +189,7 @@ static bool parse(const struct pp_command *command, struct request *request, int
 	return check(command, request) && pp_check_target(command, &request->target, argv + optind);
 }
 
-static void summarise(const struct pp_output *output, const struct pp_recorder_result *result,
+static void summarise(const struct pp_output *output, const struct pp_recording_totals *result,
 		      const char *source)
 {
 	uint64_t elapsed = result->waiting + result->serial + result->parallel;
@@ -212,10 +213,10 @@ static void start_source(void *data)
 }
 
 /* Returns false if we failed. */
-static bool record(struct request *request, struct pp_run *run, struct pp_output *output)
+static bool record(struct record_request *request, struct pp_run *run, struct pp_output *output)
 {
 	struct pp_recorder *recorder = pp_recorder_new(output, run);
-	struct pp_recorder_result result;
+	struct pp_recording_totals result;
 	struct pp_source *source;
 	const char *name;
 	bool begun;
@@ -227,7 +228,6 @@ static bool record(struct request *request, struct pp_run *run, struct pp_output
 	}
 	name = source->ops->name;
 	pp_recorder_connect(recorder, source, &request->target, &request->options);
-	pp_recorder_wait_ready(recorder);
 	begun = pp_run_begin(run, start_source, source);
 	if (begun) {
 		if (!run->child && !request->quiet)
@@ -245,7 +245,7 @@ static bool record(struct request *request, struct pp_run *run, struct pp_output
 	return !result.failed;
 }
 
-static int run_and_record(struct request *request, char *const *argv)
+static int run_and_record(struct record_request *request, char *const *argv)
 {
 	struct pp_output output;
 	struct pp_run run;
@@ -264,7 +264,8 @@ static int run_and_record(struct request *request, char *const *argv)
 
 static int run_record(const struct pp_command *command, int argc, char **argv)
 {
-	struct request request = { .path = PP_DEFAULT_FILE, .options = pp_default_source_options };
+	struct record_request request = { .path = PP_DEFAULT_FILE,
+					  .options = pp_default_source_options };
 	int status = PP_RUNNER_FAILED;
 
 	request.options.with = request.with;

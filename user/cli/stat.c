@@ -17,7 +17,7 @@ enum {
 	OPT_JSON,
 };
 
-struct request {
+struct stat_request {
 	const char *path;
 	int source;
 	bool json;
@@ -25,7 +25,8 @@ struct request {
 	struct pp_window window;
 };
 
-static void print_text(FILE *out, const struct request *request, const struct pp_counts *counts)
+static void print_text(FILE *out, const struct stat_request *request,
+		       const struct pp_counts *counts)
 {
 	g_autofree char *name = pp_text_printable(request->target.name);
 	uint64_t elapsed = counts->now - counts->start, cpu = pp_counts_cpu(counts);
@@ -54,7 +55,8 @@ static void print_text(FILE *out, const struct request *request, const struct pp
 	}
 }
 
-static void print_json(FILE *out, const struct request *request, const struct pp_counts *counts)
+static void print_json(FILE *out, const struct stat_request *request,
+		       const struct pp_counts *counts)
 {
 	json_int_t elapsed = counts->now - counts->start, cpu = pp_counts_cpu(counts);
 	json_t *levels = json_array();
@@ -75,7 +77,7 @@ static void print_json(FILE *out, const struct request *request, const struct pp
 		      0);
 }
 
-static bool take_option(const struct pp_command *command, struct request *request, int key,
+static bool take_option(const struct pp_command *command, struct stat_request *request, int key,
 			char *const *argv)
 {
 	switch (key) {
@@ -95,7 +97,8 @@ static bool take_option(const struct pp_command *command, struct request *reques
 	}
 }
 
-static bool parse(const struct pp_command *command, struct request *request, int argc, char **argv)
+static bool parse(const struct pp_command *command, struct stat_request *request, int argc,
+		  char **argv)
 {
 	int key;
 
@@ -111,7 +114,7 @@ static void start_counter(void *counter)
 }
 
 /* Returns whether it had anything to print. */
-static bool count(struct request *request, struct pp_run *run, struct pp_counter *counter,
+static bool count(struct stat_request *request, struct pp_run *run, struct pp_counter *counter,
 		  FILE *out)
 {
 	/* BPF needs us to find a running thread that was moved to another cgroup. */
@@ -142,7 +145,7 @@ static bool commit(struct pp_output *output, FILE *out)
 }
 
 /* @output is that of @out, or NULL. */
-static int run_and_count(struct request *request, char *const *argv, FILE *out,
+static int run_and_count(struct stat_request *request, char *const *argv, FILE *out,
 			 struct pp_output *output)
 {
 	struct pp_counter *counter;
@@ -157,7 +160,7 @@ static int run_and_count(struct request *request, char *const *argv, FILE *out,
 	return pp_run_finish(&run, ok ? 0 : PP_RUNNER_FAILED);
 }
 
-static int count_into_file(struct request *request, char *const *argv)
+static int count_into_file(struct stat_request *request, char *const *argv)
 {
 	struct pp_output output;
 	int status = PP_RUNNER_FAILED;
@@ -175,7 +178,7 @@ static int count_into_file(struct request *request, char *const *argv)
 
 static int run_stat(const struct pp_command *command, int argc, char **argv)
 {
-	struct request request = {};
+	struct stat_request request = {};
 	int status;
 
 	if (!parse(command, &request, argc, argv))

@@ -18,15 +18,15 @@ enum {
 	OPT_NO_SYSTEM,
 };
 
-struct totals {
+struct top_totals {
 	uint64_t elapsed, cpu, stall, serial, switches;
 };
 
-struct row {
+struct top_row {
 	struct pp_target target;
 	struct pp_counter *counter;
 	uint32_t cpus;
-	struct totals before, change;
+	struct top_totals before, change;
 	char history[HISTORY + 1];
 };
 
@@ -37,34 +37,34 @@ struct top {
 	bool json, no_system, redraw;
 };
 
-static struct row *row_at(const struct top *top, unsigned int index)
+static struct top_row *row_at(const struct top *top, unsigned int index)
 {
-	return &g_array_index(top->rows, struct row, index);
+	return &g_array_index(top->rows, struct top_row, index);
 }
 
 static void clear_row(void *data)
 {
-	struct row *row = data;
+	struct top_row *row = data;
 
 	pp_counter_close(row->counter);
 	pp_target_clear(&row->target);
 }
 
-static double share(const struct row *row, uint64_t ns)
+static double share(const struct top_row *row, uint64_t ns)
 {
 	return (double)ns / MAX(row->change.elapsed, 1);
 }
 
-static void update(struct row *row)
+static void update(struct top_row *row)
 {
 	static const char marks[] = "_.:-=+*#";
 	const struct pp_counts *counts = pp_counter_read(row->counter);
-	const struct totals *before = &row->before;
-	struct totals now = { counts->now - counts->start, pp_counts_cpu(counts),
-			      counts->level_ns[0], counts->level_ns[1], counts->switches };
+	const struct top_totals *before = &row->before;
+	struct top_totals now = { counts->now - counts->start, pp_counts_cpu(counts),
+				  counts->level_ns[0], counts->level_ns[1], counts->switches };
 	size_t used = strlen(row->history);
 
-	row->change = (struct totals){
+	row->change = (struct top_totals){
 		.elapsed = now.elapsed - before->elapsed,
 		.cpu = now.cpu - MIN(now.cpu, before->cpu),
 		.stall = now.stall - MIN(now.stall, before->stall),
@@ -83,7 +83,7 @@ static void print_text(const struct top *top)
 	printf("%s%-*s %4s %6s %7s %7s %10s  %s\n", top->redraw ? "\033[H\033[J" : "", NAME_WIDTH,
 	       "Target", "Now", "Mean", "Stalled", "Serial", "Switches/s", "History");
 	for (unsigned int i = 0; i < top->rows->len; i++) {
-		const struct row *row = row_at(top, i);
+		const struct top_row *row = row_at(top, i);
 		g_autofree char *name = pp_text_printable(row->target.name);
 
 		printf("%-*s %4u %6.2f %6.1f%% %6.1f%% %10.0f  %s\n", NAME_WIDTH, name,
@@ -100,7 +100,7 @@ static void print_json(const struct top *top)
 	json_t *targets = json_array();
 
 	for (unsigned int i = 0; i < top->rows->len; i++) {
-		const struct row *row = row_at(top, i);
+		const struct top_row *row = row_at(top, i);
 
 		json_array_append_new(targets,
 				      json_pack("{so si sI sI sf sI sI}", "target",
@@ -121,7 +121,7 @@ static void print_json(const struct top *top)
 static int take_option(const struct pp_command *command, struct top *top, int key,
 		       char *const *argv)
 {
-	struct row row = {};
+	struct top_row row = {};
 	bool ok;
 
 	switch (key) {
@@ -154,7 +154,7 @@ static int take_option(const struct pp_command *command, struct top *top, int ke
 
 static int set_up(const struct pp_command *command, struct top *top, int argc, char **argv)
 {
-	struct row system = {};
+	struct top_row system = {};
 	int key, status = PP_OK;
 
 	while (!status && (key = pp_next_option(command, argc, argv)) != -1)
@@ -171,7 +171,7 @@ static int set_up(const struct pp_command *command, struct top *top, int argc, c
 		g_array_prepend_val(top->rows, system);
 	}
 	for (unsigned int i = 0; i < top->rows->len; i++) {
-		struct row *row = row_at(top, i);
+		struct top_row *row = row_at(top, i);
 
 		row->cpus = pp_target_cpus(&row->target);
 		row->counter = pp_open_counter(&top->source, &row->target);
@@ -205,7 +205,7 @@ static int show(struct top *top)
 
 static int run_top(const struct pp_command *command, int argc, char **argv)
 {
-	struct top top = { g_array_new(false, false, sizeof(struct row)), .delay = PP_SEC,
+	struct top top = { g_array_new(false, false, sizeof(struct top_row)), .delay = PP_SEC,
 			   .rounds = UINT64_MAX };
 	int status;
 

@@ -13,15 +13,15 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "record/run.h"
-#include "record/target/processes.h"
+#include "record/target/proc.h"
 
 #define CANNOT_EXECUTE 126
 #define NOT_FOUND 127
 #define KILLED_BY 128
 #define SIGNAL_GRACE PP_SEC /* for the command to act on a signal while we still measure */
 /* timeout and systemd signal us first, and the rest of the group just after. */
-#define GROUP_PATIENCE (50 * PP_MSEC)
-#define READER_PATIENCE (2 * PP_SEC)
+#define GROUP_TIMEOUT (50 * PP_MSEC)
+#define READER_TIMEOUT (2 * PP_SEC)
 #define TARGET_CHECK_INTERVAL (20 * PP_MSEC)
 
 static void run_child(int gate, char *const *argv)
@@ -112,8 +112,8 @@ static void reap(struct pp_run *run)
 		if (pid == run->child && !run->exited) {
 			run->exited = true;
 			run->status = status;
-		} else if (pid == run->signals.witness) {
-			run->signals.witness = 0;
+		} else if (pid == run->signals.helper) {
+			run->signals.helper = 0;
 		}
 	}
 }
@@ -124,7 +124,7 @@ static void take_signals(struct pp_run *run)
 	uint64_t now = pp_now();
 
 	if (come && !run->unsent) {
-		run->send_at = now + GROUP_PATIENCE;
+		run->send_at = now + GROUP_TIMEOUT;
 		run->end = MIN(run->end, now + (run->child && !run->received ? SIGNAL_GRACE : 0));
 	}
 	/* No command is left to decide what it means. */
@@ -174,7 +174,7 @@ bool pp_run_wait(struct pp_run *run, int fd, uint64_t deadline)
 
 bool pp_run_wait_writable(struct pp_run *run, int fd)
 {
-	uint64_t limit = pp_now() + READER_PATIENCE;
+	uint64_t limit = pp_now() + READER_TIMEOUT;
 
 	while (!poll_until(run, fd, POLLOUT, run->received ? limit : UINT64_MAX)) {
 		if (run->received && pp_now() >= limit) {
@@ -226,7 +226,7 @@ static bool release_and_delay(struct pp_run *run, uint64_t deadline)
 	g_hash_table_iter_init(&each, after);
 	while (adopt && g_hash_table_iter_next(&each, &pid, NULL))
 		if (!g_hash_table_contains(before, pid) &&
-		    GPOINTER_TO_INT(pid) != run->signals.witness)
+		    GPOINTER_TO_INT(pid) != run->signals.helper)
 			pp_target_add_pid(run->target, GPOINTER_TO_INT(pid));
 	return true;
 }
@@ -275,7 +275,7 @@ int pp_run_finish(struct pp_run *run, int failure)
 	}
 	status = WIFSIGNALED(run->status) ? KILLED_BY + WTERMSIG(run->status) :
 					    WEXITSTATUS(run->status);
-	/* If the command took the signal in its stride, so do we. */
+	/* We die of a signal only if the command did. */
 	if (status > KILLED_BY && status <= KILLED_BY + SIGTERM)
 		run->fatal |= run->received & PP_SIGNAL_BIT(status - KILLED_BY);
 	run->fatal &= ~run->signals.ignored;

@@ -17,35 +17,35 @@
  * It is another program, since pkill and pidof would find a copy of ourselves. It inherits our
  * signal mask, and ends with its input, so it cannot outlive us.
  */
-static void start_witness(struct pp_signals *signals)
+static void start_helper(struct pp_signals *signals)
 {
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 
-	signals->witness = 0;
-	signals->witness_fd = -1;
+	signals->helper = 0;
+	signals->helper_fd = -1;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return;
 	posix_spawn_file_actions_init(&actions);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		posix_spawn_file_actions_adddup2(&actions, ends[1], fd);
 	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-	if (posix_spawn(&signals->witness, "/bin/cat", &actions, NULL, (char *[]){ "cat", NULL },
+	if (posix_spawn(&signals->helper, "/bin/cat", &actions, NULL, (char *[]){ "cat", NULL },
 			(char *[]){ NULL }))
-		signals->witness = 0;
+		signals->helper = 0;
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
-	signals->witness_fd = ends[0];
+	signals->helper_fd = ends[0];
 }
 
-static void stop_witness(const struct pp_signals *signals)
+static void stop_helper(const struct pp_signals *signals)
 {
-	if (signals->witness) {
-		kill(signals->witness, SIGKILL);
-		waitpid(signals->witness, NULL, 0);
+	if (signals->helper) {
+		kill(signals->helper, SIGKILL);
+		waitpid(signals->helper, NULL, 0);
 	}
-	if (signals->witness_fd >= 0)
-		close(signals->witness_fd);
+	if (signals->helper_fd >= 0)
+		close(signals->helper_fd);
 }
 
 static uint32_t pending_in(pid_t pid)
@@ -65,7 +65,7 @@ bool pp_signals_open(struct pp_signals *signals)
 	static const int numbers[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	sigset_t set;
 
-	*signals = (struct pp_signals){ .witness_fd = -1 };
+	*signals = (struct pp_signals){ .helper_fd = -1 };
 	sigemptyset(&set);
 	sigaddset(&set, SIGCHLD);
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
@@ -86,7 +86,7 @@ bool pp_signals_open(struct pp_signals *signals)
 	signals->fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signals->fd < 0)
 		return false;
-	start_witness(signals);
+	start_helper(signals);
 	return true;
 }
 
@@ -94,7 +94,7 @@ void pp_signals_close(struct pp_signals *signals)
 {
 	if (signals->fd < 0)
 		return;
-	stop_witness(signals);
+	stop_helper(signals);
 	close(signals->fd);
 	signals->fd = -1;
 }
@@ -118,13 +118,13 @@ uint32_t pp_signals_read(struct pp_signals *signals)
 uint32_t pp_signals_sent_to_group(struct pp_signals *signals)
 {
 	const struct pp_signals before = *signals;
-	uint32_t pending = pending_in(before.witness);
+	uint32_t pending = pending_in(before.helper);
 
 	signals->from_keyboard = 0;
-	/* They stay pending, so only a new witness can see them come again. */
+	/* They stay pending, so only a new helper can see them come again. */
 	if (pending) {
-		start_witness(signals);
-		stop_witness(&before);
+		start_helper(signals);
+		stop_helper(&before);
 	}
 	return pending | before.from_keyboard;
 }

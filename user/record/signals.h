@@ -3,7 +3,7 @@
  * The signals that end a measurement. A set of them has PP_SIGNAL_BIT() for each.
  *
  * Nothing tells a process whether a signal was sent to it or to its group, though only in the first
- * case does the command still need it. So an idle child, the witness, stays in our group with the
+ * case does the command still need it. So an idle helper process stays in our group with the
  * signals blocked: what is pending there went to the group.
  */
 #ifndef PP_RECORD_SIGNALS_H
@@ -18,10 +18,10 @@
 struct pp_signals {
 	int fd; /* readable when a signal has come or a child has ended */
 	uint32_t ignored; /* by our caller's wish; we heed them, but do not die of them */
-	pid_t witness; /* or 0 */
+	pid_t helper; /* or 0 */
 
 	/* Private. */
-	int witness_fd;
+	int helper_fd;
 	uint32_t from_keyboard;
 };
 

@@ -12,30 +12,30 @@
 /* Our program swallows the samples, so a leader's buffer gets only THROTTLE and UNTHROTTLE. */
 #define THROTTLE_RECORD_SIZE (sizeof(struct perf_event_header) + 3 * sizeof(uint64_t))
 #define BUFFER_SIZE (2 * (size_t)getpagesize())
-#define FIRST_REVIEW (50 * PP_MSEC)
+#define FIRST_AFFINITY_CHECK (50 * PP_MSEC)
 #define DITHER_SAMPLES 32 /* a timer keeps one period for so many samples */
 #define DITHER_RANGE 0.125
 
-struct reading {
+struct event_times {
 	uint64_t count, enabled, active;
 };
 
-struct group {
+struct event_group {
 	int fds[PPK_SLOTS + 1]; /* the leader first */
 	unsigned int nr_fds;
 	const volatile struct perf_event_mmap_page *buffer; /* or NULL */
-	struct reading last;
+	struct event_times last;
 };
 
-struct cpu {
+struct sampled_cpu {
 	/* The module's. They interrupt nobody, and the target's first switch here needs them. */
-	struct group clocks;
-	struct group samples;
+	struct event_group clocks;
+	struct event_group samples;
 	uint64_t generation;
 	uint64_t switches; /* of the target, as last read */
 	uint64_t dithered; /* when */
 	bool wanted; /* to be sampled */
-	bool used; /* by the target, since the last review */
+	bool used; /* by the target, since the last check of affinity */
 	bool left_once;
 };
 
@@ -46,12 +46,12 @@ struct pp_sampler {
 	const char *const *siblings;
 	const char *failed; /* the event that could not be opened */
 	long nr_online;
-	uint64_t reviewed, review_interval;
+	uint64_t checked, check_interval;
 	struct pp_checkpoint closed; /* the totals of groups that are gone */
-	struct cpu cpus[];
+	struct sampled_cpu cpus[];
 };
 
-static void add_totals(const struct group *group, struct pp_checkpoint *totals)
+static void add_totals(const struct event_group *group, struct pp_checkpoint *totals)
 {
 	if (group->buffer)
 		totals->throttles += (group->buffer->data_head / THROTTLE_RECORD_SIZE + 1) / 2;
@@ -59,34 +59,29 @@ static void add_totals(const struct group *group, struct pp_checkpoint *totals)
 	totals->active += group->last.active;
 }
 
-static void close_group(struct pp_sampler *sampler, struct group *group)
+static void close_group(struct pp_sampler *sampler, struct event_group *group)
 {
 	add_totals(group, &sampler->closed);
 	if (group->buffer)
 		munmap((void *)group->buffer, BUFFER_SIZE);
 	for (unsigned int i = 0; i < group->nr_fds; i++)
 		close(group->fds[i]);
-	*group = (struct group){};
+	*group = (struct event_group){};
 }
 
 static int open_leader(const struct pp_leader *leader, unsigned int cpu)
 {
-	int fd = -ENOENT;
+	struct perf_event_attr attr = leader->attrs[0];
 
-	for (unsigned int i = 0; i < leader->nr_attrs && (fd == -ENOENT || fd == -EINVAL); i++) {
-		struct perf_event_attr attr = leader->attrs[i];
-
-		attr.disabled = 1;
-		attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE;
-		attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-		if (attr.freq)
-			attr.sample_freq = MIN(attr.sample_freq, pp_leader_max_frequency());
-		/* The kernel lets BPF take a precise event's stack only from such a chain. */
-		if (attr.precise_ip)
-			attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-		fd = pp_event_open(&attr, -1, cpu, -1, 0);
-	}
-	return fd;
+	attr.disabled = 1;
+	attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE;
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (attr.freq)
+		attr.sample_freq = MIN(attr.sample_freq, pp_leader_max_frequency());
+	/* The kernel lets BPF take a precise event's stack only from such a chain. */
+	if (attr.precise_ip)
+		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	return pp_leader_open(leader, attr, -1, cpu, 0);
 }
 
 static int open_slot(struct pp_sampler *sampler, unsigned int cpu, enum ppk_slot slot,
@@ -95,7 +90,8 @@ static int open_slot(struct pp_sampler *sampler, unsigned int cpu, enum ppk_slot
 	const struct pp_counter *counter = sampler->counter;
 	/* The clocks stand alone, since they must also run while the group is multiplexed out. */
 	bool is_clock = slot < PPK_SLOT_LEVEL;
-	struct group *group = is_clock ? &sampler->cpus[cpu].clocks : &sampler->cpus[cpu].samples;
+	struct event_group *group =
+		is_clock ? &sampler->cpus[cpu].clocks : &sampler->cpus[cpu].samples;
 	__u32 index = cpu * PPK_SLOTS + slot;
 	struct perf_event_attr attr;
 	int fd;
@@ -123,7 +119,7 @@ static int open_clocks(struct pp_sampler *sampler, unsigned int cpu)
 
 static int open_samples(struct pp_sampler *sampler, unsigned int cpu)
 {
-	struct group *group = &sampler->cpus[cpu].samples;
+	struct event_group *group = &sampler->cpus[cpu].samples;
 	int err = 0, fd = open_leader(sampler->leader, cpu);
 	void *buffer;
 
@@ -145,19 +141,19 @@ static int open_samples(struct pp_sampler *sampler, unsigned int cpu)
 	return err;
 }
 
-static bool lacks_clocks(const struct pp_sampler *sampler, const struct cpu *cpu)
+static bool lacks_clocks(const struct pp_sampler *sampler, const struct sampled_cpu *cpu)
 {
 	return sampler->counter->module && !cpu->clocks.nr_fds;
 }
 
-static bool lacks_samples(const struct cpu *cpu)
+static bool lacks_samples(const struct sampled_cpu *cpu)
 {
 	return cpu->wanted && !cpu->samples.nr_fds;
 }
 
 static int open_lacking(struct pp_sampler *sampler, unsigned int index)
 {
-	const struct cpu *cpu = &sampler->cpus[index];
+	const struct sampled_cpu *cpu = &sampler->cpus[index];
 	int err = lacks_clocks(sampler, cpu) ? open_clocks(sampler, index) : 0;
 
 	return !err && lacks_samples(cpu) ? open_samples(sampler, index) : err;
@@ -178,18 +174,19 @@ struct pp_sampler *pp_sampler_open(const struct pp_counter *counter, const struc
 				   char **why)
 {
 	unsigned int nr_cpus = counter->probes->nr_cpus;
-	struct pp_sampler *sampler = g_malloc0(sizeof(*sampler) + nr_cpus * sizeof(struct cpu));
+	struct pp_sampler *sampler =
+		g_malloc0(sizeof(*sampler) + nr_cpus * sizeof(struct sampled_cpu));
 
 	sampler->counter = counter;
 	sampler->target = target;
 	sampler->leader = leader;
 	sampler->siblings = siblings;
-	sampler->review_interval = FIRST_REVIEW;
+	sampler->check_interval = FIRST_AFFINITY_CHECK;
 	expect_cpus(sampler);
 	for (unsigned int cpu = 0; cpu < nr_cpus; cpu++) {
 		int err;
 
-		sampler->cpus[cpu].generation = pp_cpu_generation(cpu);
+		pp_cpu_was_plugged(cpu, &sampler->cpus[cpu].generation);
 		err = open_lacking(sampler, cpu);
 		/* Where cores differ, no PMU owns an offline CPU, and the error is ENOENT. */
 		if (!err || err == -ENODEV || !pp_cpu_is_online(cpu))
@@ -207,7 +204,7 @@ struct pp_sampler *pp_sampler_open(const struct pp_counter *counter, const struc
 	return sampler;
 }
 
-static void close_cpu(struct pp_sampler *sampler, struct cpu *cpu)
+static void close_cpu(struct pp_sampler *sampler, struct sampled_cpu *cpu)
 {
 	close_group(sampler, &cpu->samples);
 	close_group(sampler, &cpu->clocks);
@@ -222,9 +219,9 @@ void pp_sampler_close(struct pp_sampler *sampler)
 	g_free(sampler);
 }
 
-static bool is_alive(struct group *group)
+static bool is_alive(struct event_group *group)
 {
-	struct reading first;
+	struct event_times first;
 
 	return read(group->fds[0], &first, sizeof(first)) == sizeof(first) &&
 	       read(group->fds[0], &group->last, sizeof(first)) == sizeof(first) &&
@@ -234,12 +231,11 @@ static bool is_alive(struct group *group)
 /* To read an event interrupts its CPU, so only those that sample anyway are read. */
 static void drop_if_dead(struct pp_sampler *sampler, unsigned int index)
 {
-	struct cpu *cpu = &sampler->cpus[index];
-	uint64_t generation = pp_cpu_generation(index);
+	struct sampled_cpu *cpu = &sampler->cpus[index];
+	bool plugged = pp_cpu_was_plugged(index, &cpu->generation);
 
-	if ((cpu->samples.nr_fds && !is_alive(&cpu->samples)) || generation != cpu->generation)
+	if ((cpu->samples.nr_fds && !is_alive(&cpu->samples)) || plugged)
 		close_cpu(sampler, cpu);
-	cpu->generation = generation;
 }
 
 /* Whether the target has run on the CPU since the last call. */
@@ -254,7 +250,7 @@ static bool was_used(struct pp_sampler *sampler, unsigned int cpu)
 
 /*
  * A launcher such as taskset, or the program itself, narrows its CPUs some time after the start.
- * The reviews grow rarer, since each asks every thread. We know only the affinity of the threads
+ * The checks grow rarer, since each asks every thread. We know only the affinity of the threads
  * that were named, so a CPU to which the target returns is sampled for good.
  */
 static void leave_unused_cpus(struct pp_sampler *sampler)
@@ -262,14 +258,14 @@ static void leave_unused_cpus(struct pp_sampler *sampler)
 	struct pp_cpus expected = {};
 	uint64_t now = pp_now();
 
-	sampler->reviewed = sampler->reviewed ?: now;
-	if (now - sampler->reviewed < sampler->review_interval)
+	sampler->checked = sampler->checked ?: now;
+	if (now - sampler->checked < sampler->check_interval)
 		return;
-	sampler->reviewed = now;
-	sampler->review_interval += sampler->review_interval / 4;
+	sampler->checked = now;
+	sampler->check_interval += sampler->check_interval / 4;
 	pp_target_expected_cpus(sampler->target, &expected);
 	for (unsigned int i = 0; i < sampler->counter->probes->nr_cpus; i++) {
-		struct cpu *cpu = &sampler->cpus[i];
+		struct sampled_cpu *cpu = &sampler->cpus[i];
 
 		if (cpu->wanted && !cpu->used && !cpu->left_once && !pp_cpus_has(&expected, i)) {
 			close_group(sampler, &cpu->samples);
@@ -284,7 +280,7 @@ static void leave_unused_cpus(struct pp_sampler *sampler)
  * A loop whose turn is a multiple of the sampling period would meet every sample in the same place.
  * To set a period restarts the timer, which costs half a sample on average; the mean makes up for it.
  */
-static void dither(const struct pp_leader *leader, struct cpu *cpu)
+static void dither(const struct pp_leader *leader, struct sampled_cpu *cpu)
 {
 	uint64_t period = leader->attrs[0].sample_period, now = pp_now();
 
@@ -308,7 +304,7 @@ bool pp_sampler_follow_cpus(struct pp_sampler *sampler, bool thorough)
 		thorough = true;
 	}
 	for (unsigned int i = 0; i < sampler->counter->probes->nr_cpus; i++) {
-		struct cpu *cpu = &sampler->cpus[i];
+		struct sampled_cpu *cpu = &sampler->cpus[i];
 		bool used = was_used(sampler, i) && pp_target_has_cpu(sampler->target, i);
 		bool arrived = used && !cpu->wanted;
 

@@ -6,7 +6,7 @@
 #ifndef PP_RECORD_BPF_SAMPLER_H
 #define PP_RECORD_BPF_SAMPLER_H
 
-#include "record/bpf/counter.h"
+#include "record/counter/counter.h"
 #include "record/source/leader.h"
 
 struct pp_sampler;

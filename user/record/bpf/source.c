@@ -5,30 +5,12 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "record/bpf/mmaps.h"
-#include "record/bpf/rings.h"
 #include "record/bpf/sampler.h"
-#include "record/bpf/translate.h"
-#include "record/bpf/user_program.h"
+#include "record/probes/rings.h"
+#include "record/probes/user_program.h"
+#include "record/translate/translate.h"
 
-#define FEED_PATIENCE (5 * PP_SEC)
-
-/* What the main thread adds to the records of the BPF programs. */
-enum {
-	ITEM_LEVELS = PPK_TOOL_RECORDS,
-	ITEM_CHECKPOINT,
-	ITEM_END,
-};
-
-struct levels_item {
-	struct ppk_head head;
-	uint64_t from;
-	struct pp_level levels[];
-};
-
-struct checkpoint_item {
-	struct ppk_head head;
-	struct pp_checkpoint totals;
-};
+#define WORKER_TIMEOUT (5 * PP_SEC)
 
 struct bpf_source {
 	struct pp_source base;
@@ -38,37 +20,54 @@ struct bpf_source {
 	struct pp_sampler *sampler;
 	struct pp_mmaps *mmaps; /* or NULL */
 	struct pp_bpf_rings *rings;
-
-	/* The main thread's. */
-	struct pp_feed *feed;
+	struct pp_queue *queue;
 	uint64_t reported_until, *reported; /* by level */
 	struct pp_level *levels;
-
-	/* The worker's. */
-	struct pp_translator *translator;
-	bool started, lost;
-	uint64_t latest;
+	bool started;
 };
+
+static void queue_start_once(struct bpf_source *source)
+{
+	const volatile struct ppk_shared *shared = source->counter->probes->shared;
+	struct pp_start_item *item;
+
+	if (source->started)
+		return;
+	source->started = true;
+	item = pp_queue_reserve(source->queue, sizeof(*item));
+	/* A command that is killed before its exec never starts. */
+	item->head = (struct ppk_head){ .type = PP_ITEM_START, .time = shared->start ?: pp_now() };
+	item->stall = shared->start_stall;
+	item->start = (struct pp_start){
+		.event = source->leader.name,
+		.period = source->leader.period,
+		.features = PP_HAS_SWITCHES | PP_HAS_WAIT_STACKS | PP_HAS_WAKE_TIMES |
+			    PP_HAS_WAKERS |
+			    (source->leader.attrs[0].exclude_kernel ? 0 : PP_HAS_KERNEL_SAMPLES),
+	};
+}
 
 static bool take_record(const struct ppk_head *head, size_t size, void *data)
 {
 	struct bpf_source *source = data;
 
 	if (source->mmaps)
-		pp_mmaps_feed(source->mmaps, head->time, source->feed);
+		pp_mmaps_queue(source->mmaps, head->time, source->queue);
+	if (head->type != PPK_WAKE_TOOL && head->type != PPK_MAPPING)
+		queue_start_once(source);
 	if (head->type != PPK_WAKE_TOOL)
-		pp_feed_add(source->feed, head, pp_translate_used(head, size));
-	return !pp_feed_full(source->feed);
+		pp_queue_add(source->queue, head, pp_translate_used(head, size));
+	return !pp_queue_full(source->queue);
 }
 
 /* A sweep can wait for the worker, where the scheduler's hooks cannot. */
 static void empty_ring(void *data)
 {
 	struct bpf_source *source = data;
-	uint64_t limit = pp_now() + FEED_PATIENCE;
+	uint64_t limit = pp_now() + WORKER_TIMEOUT;
 
 	while (!pp_bpf_rings_drain(source->rings, take_record, source) && pp_now() < limit) {
-		pp_feed_flush(source->feed);
+		pp_queue_flush(source->queue);
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 	}
 }
@@ -77,10 +76,10 @@ static void empty_ring(void *data)
  * A reading may run past the end of the run, or find a level slightly ahead. What does not fit
  * before @until stays unreported for now: first that of the current level, which is the newest.
  */
-static void feed_levels(struct bpf_source *source, const struct pp_counts *counts, uint64_t until)
+static void queue_levels(struct bpf_source *source, const struct pp_counts *counts, uint64_t until)
 {
 	uint64_t from = source->reported_until ?: counts->start, room = until - MIN(from, until);
-	struct levels_item *item;
+	struct pp_levels_item *item;
 	size_t nr = 0;
 
 	source->reported_until = from;
@@ -97,16 +96,16 @@ static void feed_levels(struct bpf_source *source, const struct pp_counts *count
 	}
 	if (!nr)
 		return;
-	item = pp_feed_reserve(source->feed, sizeof(*item) + nr * sizeof(struct pp_level));
-	item->head = (struct ppk_head){ .type = ITEM_LEVELS, .time = source->reported_until };
+	item = pp_queue_reserve(source->queue, sizeof(*item) + nr * sizeof(struct pp_level));
+	item->head = (struct ppk_head){ .type = PP_ITEM_LEVELS, .time = source->reported_until };
 	item->from = from;
 	memcpy(item->levels, source->levels, nr * sizeof(struct pp_level));
 }
 
-static void feed_checkpoint(struct bpf_source *source, uint64_t time)
+static void queue_checkpoint(struct bpf_source *source, uint64_t time)
 {
 	const struct pp_probes *probes = source->counter->probes;
-	struct checkpoint_item item = { .head = { .type = ITEM_CHECKPOINT, .time = time } };
+	struct pp_checkpoint_item item = { .head = { .type = PP_ITEM_CHECKPOINT, .time = time } };
 	uint64_t backlog = 0;
 
 	for (unsigned int cpu = 0; cpu < probes->nr_cpus; cpu++) {
@@ -120,31 +119,33 @@ static void feed_checkpoint(struct bpf_source *source, uint64_t time)
 	item.totals.threshold =
 		pp_threshold(probes->config.threshold, pp_quantum(MIN(backlog, PP_BACKLOG_MAX)));
 	pp_sampler_totals(source->sampler, &item.totals);
-	pp_feed_add(source->feed, &item, sizeof(item));
+	pp_queue_add(source->queue, &item, sizeof(item));
 }
 
-static void drain(struct pp_source *base, enum pp_drain reason, struct pp_feed *feed)
+static void drain(struct pp_source *base, enum pp_drain reason, struct pp_queue *queue)
 {
 	struct bpf_source *source = (struct bpf_source *)base;
 	struct pp_probes *probes = source->counter->probes;
 	volatile struct ppk_shared *shared = probes->shared;
-	bool final = reason == PP_DRAIN_FINAL, survey = reason != PP_DRAIN_POLL, search;
+	bool final = reason == PP_DRAIN_FINAL, sweep = reason != PP_DRAIN_POLL, search;
 	const struct pp_counts *counts;
 	uint64_t until, stall;
 
-	source->feed = feed;
+	source->queue = queue;
 	counts = final ? pp_counter_stop(source->counter, base->command_exited) :
 			 pp_counter_read(source->counter);
 	until = MIN(counts->now, shared->end ?: UINT64_MAX);
 	/* The fork of a process must come before its mappings, and may still be in the ring. */
 	if (pp_bpf_rings_drain(source->rings, take_record, source) && source->mmaps)
-		pp_mmaps_feed(source->mmaps, counts->now, feed);
-	search = pp_sampler_follow_cpus(source->sampler, survey) || shared->attaching ||
+		pp_mmaps_queue(source->mmaps, counts->now, queue);
+	search = pp_sampler_follow_cpus(source->sampler, sweep) || shared->attaching ||
 		 shared->moved;
+	if (counts->start || final)
+		queue_start_once(source);
 	if (counts->start) {
-		feed_levels(source, counts, until);
+		queue_levels(source, counts, until);
 		stall = shared->start_stall + source->reported[0];
-		if (survey || search) {
+		if (sweep || search) {
 			shared->moved = false;
 			pp_probes_visit(probes, search);
 			pp_probes_sweep(probes, until, stall, empty_ring, source);
@@ -152,83 +153,17 @@ static void drain(struct pp_source *base, enum pp_drain reason, struct pp_feed *
 		}
 	}
 	if (final || (counts->start && reason == PP_DRAIN_CHECKPOINT))
-		feed_checkpoint(source, until);
+		queue_checkpoint(source, until);
 	if (final)
-		pp_feed_add(feed, &(struct ppk_head){ .type = ITEM_END }, sizeof(struct ppk_head));
-}
-
-static int put_start(struct bpf_source *source, const struct pp_stream *stream)
-{
-	/* A command that is killed before its exec never starts. */
-	struct pp_record record = {
-		.type = PP_REC_START,
-		.time = source->counter->probes->shared->start ?: pp_now(),
-	};
-
-	record.start = (struct pp_start){
-		.event = source->leader.name,
-		.period = source->leader.period,
-		.features = PP_HAS_SWITCHES | PP_HAS_WAIT_STACKS | PP_HAS_WAKE_TIMES |
-			    PP_HAS_WAKERS |
-			    (source->leader.attrs[0].exclude_kernel ? 0 : PP_HAS_KERNEL_SAMPLES),
-	};
-	source->started = true;
-	source->latest = record.time;
-	return pp_sink_put(stream->sink, &record);
-}
-
-static int convert(struct pp_source *base, const void *item, size_t size,
-		   const struct pp_stream *stream)
-{
-	struct bpf_source *source = (struct bpf_source *)base;
-	const struct checkpoint_item *checkpoint = item;
-	const struct levels_item *levels = item;
-	const struct ppk_head *head = item;
-	struct pp_record record = {};
-	int err;
-
-	if (head->type == PPK_MAPPING)
-		return pp_translate(source->translator, head, stream);
-	err = source->started ? 0 : put_start(source, stream);
-	if (err)
-		return err;
-	source->latest = MAX(source->latest, head->time);
-	record.time = source->latest;
-	switch (head->type) {
-	case ITEM_LEVELS:
-		record.type = PP_REC_LEVELS;
-		record.time = head->time;
-		record.levels = (struct pp_levels){
-			.from = levels->from,
-			.nr = (size - sizeof(*levels)) / sizeof(struct pp_level),
-			.levels = levels->levels,
-		};
-		break;
-	case ITEM_CHECKPOINT:
-		record.type = PP_REC_CHECKPOINT;
-		record.checkpoint = checkpoint->totals;
-		source->lost = checkpoint->totals.lost;
-		break;
-	case ITEM_END:
-		record.type = PP_REC_END;
-		err = source->lost ? pp_translate_lost_exits(source->translator, stream) : 0;
-		break;
-	default:
-		return pp_translate(source->translator, head, stream);
-	}
-	return err ?: pp_sink_put(stream->sink, &record);
-}
-
-static void move_stacks(struct pp_source *base, struct pp_stacks *stacks)
-{
-	pp_translator_move_stacks(((struct bpf_source *)base)->translator, stacks);
+		pp_queue_add(queue, &(struct ppk_head){ .type = PP_ITEM_END, .time = shared->end },
+			     sizeof(struct ppk_head));
 }
 
 static void close_source(struct pp_source *base)
 {
 	struct bpf_source *source = (struct bpf_source *)base;
 
-	pp_translator_free(source->translator);
+	pp_item_decoder_free(base->decoder);
 	pp_mmaps_close(source->mmaps);
 	pp_bpf_rings_close(source->rings);
 	pp_sampler_close(source->sampler);
@@ -325,7 +260,9 @@ static struct pp_source *open_source(const struct pp_source_ops *ops,
 	source->base.fd = pp_bpf_rings_fd(source->rings);
 	source->reported = g_new0(uint64_t, PP_MAX_LEVEL + 1);
 	source->levels = g_new(struct pp_level, PP_MAX_LEVEL + 1);
-	source->translator = pp_translator_new(probes, source->value_names);
+	source->base.decoder =
+		pp_translator_new(&probes->config, source->value_names,
+				  (struct pp_kernel_namer){ pp_probes_function_at, probes });
 	return &source->base;
 }
 
@@ -347,9 +284,9 @@ static struct pp_source *open_bpf(const struct pp_target *target,
 }
 
 const struct pp_source_ops pp_module_source = {
-	"module", open_module, close_source, drain, convert, move_stacks, start_source,
+	"module", open_module, close_source, drain, start_source,
 };
 
 const struct pp_source_ops pp_bpf_source = {
-	"bpf", open_bpf, close_source, drain, convert, move_stacks, start_source,
+	"bpf", open_bpf, close_source, drain, start_source,
 };

@@ -2,38 +2,39 @@
 #include <unistd.h>
 
 #include "record/events/existing.h"
-#include "record/events/proc.h"
+#include "record/events/snapshot.h"
+#include "record/target/cgroup.h"
 
 /* Nobody empties the rings during the search, so it leaves any further stacks to the worker. */
 #define EARLY_STACKS 256
 /* A shorter wait would probably be over before we had looked. */
-#define WORTH_A_LOOK (20 * PP_MSEC)
+#define MIN_WAIT_TO_CAPTURE (20 * PP_MSEC)
 
-struct pp_residents {
+struct pp_existing {
 	GArray *threads; /* struct pp_proc_thread */
 	bool with_stacks;
 };
 
-static struct pp_proc_thread *thread_at(const struct pp_residents *residents, size_t index)
+static struct pp_proc_thread *thread_at(const struct pp_existing *existing, size_t index)
 {
-	return &g_array_index(residents->threads, struct pp_proc_thread, index);
+	return &g_array_index(existing->threads, struct pp_proc_thread, index);
 }
 
-static void capture(const struct pp_residents *residents, struct pp_proc_thread *thread)
+static void capture(const struct pp_existing *existing, struct pp_proc_thread *thread)
 {
-	if (residents->with_stacks && thread->state != 'R' && !thread->captured)
+	if (existing->with_stacks && thread->state != 'R' && !thread->captured)
 		pp_proc_capture(thread);
 }
 
-struct pp_residents *pp_residents_find(const struct pp_target *target, bool with_stacks)
+struct pp_existing *pp_existing_find(const struct pp_target *target, bool with_stacks)
 {
-	struct pp_residents *residents = g_new(struct pp_residents, 1);
-	g_autoptr(GArray) tids = pp_proc_list_threads(target);
+	struct pp_existing *existing = g_new(struct pp_existing, 1);
+	g_autoptr(GArray) tids = pp_target_threads(target);
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	pid_t self = getpid();
 
-	residents->threads = g_array_new(false, false, sizeof(struct pp_proc_thread));
-	residents->with_stacks = with_stacks;
+	existing->threads = g_array_new(false, false, sizeof(struct pp_proc_thread));
+	existing->with_stacks = with_stacks;
 	for (size_t i = 0; target->kind != PP_TARGET_COMMAND && i < tids->len; i++) {
 		pid_t tid = g_array_index(tids, pid_t, i);
 		struct pp_proc_thread thread;
@@ -44,23 +45,23 @@ struct pp_residents *pp_residents_find(const struct pp_target *target, bool with
 		    !pp_target_has_cpu(target, thread.cpu))
 			continue;
 		if (i < EARLY_STACKS)
-			capture(residents, &thread);
-		g_array_append_val(residents->threads, thread);
+			capture(existing, &thread);
+		g_array_append_val(existing->threads, thread);
 	}
-	return residents;
+	return existing;
 }
 
-void pp_residents_free(struct pp_residents *residents)
+void pp_existing_free(struct pp_existing *existing)
 {
-	for (size_t i = 0; i < residents->threads->len; i++)
-		pp_proc_release(thread_at(residents, i));
-	g_array_unref(residents->threads);
-	g_free(residents);
+	for (size_t i = 0; i < existing->threads->len; i++)
+		pp_proc_release(thread_at(existing, i));
+	g_array_unref(existing->threads);
+	g_free(existing);
 }
 
-void pp_resident_identify(struct pp_tasks *tasks, struct pp_task *task, const char *comm, bool scan)
+void pp_existing_identify(struct pp_tasks *tasks, struct pp_task *task, const char *comm, bool scan)
 {
-	g_autofree char *cgroup = pp_proc_cgroup(task->info.tid);
+	g_autofree char *cgroup = pp_cgroup_of(task->info.tid);
 
 	if (comm)
 		pp_tasks_rename(tasks, task, comm, false, 0);
@@ -70,16 +71,15 @@ void pp_resident_identify(struct pp_tasks *tasks, struct pp_task *task, const ch
 		pp_resolver_scan(tasks->sym, task->info.pid);
 }
 
-void pp_residents_add(struct pp_residents *residents, struct pp_tasks *tasks,
-		      struct pp_stacks *stacks)
+void pp_existing_add(struct pp_existing *existing, struct pp_tasks *tasks, struct pp_stacks *stacks)
 {
-	for (size_t i = 0; i < residents->threads->len; i++) {
-		struct pp_proc_thread *thread = thread_at(residents, i);
+	for (size_t i = 0; i < existing->threads->len; i++) {
+		struct pp_proc_thread *thread = thread_at(existing, i);
 		struct pp_task *task = pp_tasks_add(tasks, thread->pid, thread->tid);
 
 		task->info.flags = thread->kernel ? PP_THREAD_KERNEL : 0;
-		pp_resident_identify(tasks, task, thread->comm, true);
-		capture(residents, thread);
+		pp_existing_identify(tasks, task, thread->comm, true);
+		capture(existing, thread);
 		task->open_wait.captured = thread->captured;
 		task->open_wait.stack = pp_proc_unwind(thread, tasks->sym, stacks);
 	}
@@ -102,13 +102,13 @@ static enum pp_run_state first_state(const struct pp_proc_thread *thread,
 	return PP_STATE_RUNNABLE;
 }
 
-void pp_residents_join(const struct pp_residents *residents, struct pp_converter *converter,
-		       const struct pp_initial_states *initial)
+void pp_existing_join(const struct pp_existing *existing, struct pp_converter *converter,
+		      const struct pp_initial_states *initial)
 {
 	g_autoptr(GHashTable) taken_cpus = g_hash_table_new(NULL, NULL);
 
-	for (size_t i = 0; i < residents->threads->len; i++) {
-		const struct pp_proc_thread *thread = thread_at(residents, i);
+	for (size_t i = 0; i < existing->threads->len; i++) {
+		const struct pp_proc_thread *thread = thread_at(existing, i);
 		struct pp_task *task = pp_tasks_find(&converter->tasks, thread->tid);
 
 		if (pp_initial_find(initial, thread->tid) == PP_INITIAL_UNBORN) {
@@ -119,7 +119,7 @@ void pp_residents_join(const struct pp_residents *residents, struct pp_converter
 	}
 }
 
-void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stacks *stacks)
+void pp_existing_recover_stacks(struct pp_converter *converter, struct pp_stacks *stacks)
 {
 	GHashTableIter iter;
 	void *value;
@@ -136,7 +136,7 @@ void pp_residents_recover_stacks(struct pp_converter *converter, struct pp_stack
 
 		if (pp_convert_state(converter, task) != PP_STATE_BLOCKED || open_wait->attr ||
 		    open_wait->stack || open_wait->captured ||
-		    converter->replay.now.time - task->seen < WORTH_A_LOOK)
+		    converter->replay.now.time - task->seen < MIN_WAIT_TO_CAPTURE)
 			continue;
 		pp_proc_capture(&thread);
 		open_wait->captured = thread.captured;

@@ -11,7 +11,7 @@
 
 #define MAX_FOR_SWITCHES (1 << 20)
 #define MAX_FOR_SAMPLES_IN_ALL (256 << 20)
-#define COMFORTABLE (512 << 10)
+#define MIN_WITHOUT_NOTICE (512 << 10)
 #define MIN_FOR_OWN_RING (32 << 10)
 #define MIN_FOR_WAITS (128 << 10)
 
@@ -41,8 +41,8 @@ static int open_ring(struct pp_ring *ring, int cpu, size_t size)
 static void close_sets(struct pp_rings *rings)
 {
 	for (size_t i = 0; i < rings->nr_sets; i++) {
-		for (int lane = 0; lane < PP_LANES; lane++) {
-			struct pp_ring *ring = &rings->sets[i].rings[lane];
+		for (int kind = 0; kind < PP_RING_KINDS; kind++) {
+			struct pp_ring *ring = &rings->sets[i].rings[kind];
 
 			pp_perf_ring_unmap(&ring->buffer);
 			if (ring->fd >= 0)
@@ -59,9 +59,9 @@ static int open_sets(struct pp_rings *rings)
 	for (size_t i = 0; !err && i < rings->nr_sets; i++) {
 		struct pp_ring_set *set = &rings->sets[i];
 
-		for (int lane = 0; !err && lane < PP_LANES; lane++) {
-			if (rings->size[lane])
-				err = open_ring(&set->rings[lane], set->cpu, rings->size[lane]);
+		for (int kind = 0; !err && kind < PP_RING_KINDS; kind++) {
+			if (rings->size[kind])
+				err = open_ring(&set->rings[kind], set->cpu, rings->size[kind]);
 		}
 	}
 	if (err)
@@ -79,8 +79,8 @@ static void list_cpus(struct pp_rings *rings)
 	if (!pp_cpus_count(&present))
 		for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
 			CPU_SET_S(cpu, sizeof(present), present.sets);
-	for (int lane = 0; lane < PP_LANES; lane++)
-		set.rings[lane].fd = -1;
+	for (int kind = 0; kind < PP_RING_KINDS; kind++)
+		set.rings[kind].fd = -1;
 	for (; set.cpu < PP_MAX_CPUS; set.cpu++)
 		if (pp_cpus_has(&present, set.cpu))
 			g_array_append_val(sets, set);
@@ -92,10 +92,10 @@ static void plan(struct pp_rings *rings, size_t size, bool with_waits)
 {
 	bool apart = size >= MAX(MIN_FOR_OWN_RING, 2 * (size_t)getpagesize());
 
-	rings->size[PP_LANE_SWITCHES] = apart ? MIN(size / 2, MAX_FOR_SWITCHES) : size;
-	rings->size[PP_LANE_SAMPLES] = apart ? size : 0;
-	rings->size[PP_LANE_WAITS] = with_waits && apart && size >= MIN_FOR_WAITS ? size : 0;
-	rings->cramped = size < COMFORTABLE;
+	rings->size[PP_RING_SWITCHES] = apart ? MIN(size / 2, MAX_FOR_SWITCHES) : size;
+	rings->size[PP_RING_SAMPLES] = apart ? size : 0;
+	rings->size[PP_RING_WAITS] = with_waits && apart && size >= MIN_FOR_WAITS ? size : 0;
+	rings->shrunk = size < MIN_WITHOUT_NOTICE;
 }
 
 /* A full ring of wait stacks wakes nobody: dropping them is what bounds their cost. */
@@ -105,9 +105,9 @@ static int make_epoll(struct pp_rings *rings)
 	if (rings->epoll_fd < 0)
 		return -errno;
 	for (size_t i = 0; i < rings->nr_sets; i++) {
-		for (int lane = 0; lane < PP_LANE_WAITS; lane++) {
+		for (int kind = 0; kind < PP_RING_WAITS; kind++) {
 			struct epoll_event event = { .events = EPOLLIN };
-			int fd = rings->sets[i].rings[lane].fd;
+			int fd = rings->sets[i].rings[kind].fd;
 
 			if (fd >= 0 && epoll_ctl(rings->epoll_fd, EPOLL_CTL_ADD, fd, &event))
 				return -errno;
@@ -122,7 +122,7 @@ int pp_rings_open(struct pp_rings *rings, size_t wanted, bool with_waits)
 
 	*rings = (struct pp_rings){ .epoll_fd = -1 };
 	list_cpus(rings);
-	while (wanted > COMFORTABLE && wanted * rings->nr_sets > MAX_FOR_SAMPLES_IN_ALL)
+	while (wanted > MIN_WITHOUT_NOTICE && wanted * rings->nr_sets > MAX_FOR_SAMPLES_IN_ALL)
 		wanted /= 2;
 	for (size_t size = wanted; err == -ENOMEM && size >= (size_t)getpagesize(); size /= 2) {
 		plan(rings, size, with_waits);
@@ -141,7 +141,7 @@ void pp_rings_close(struct pp_rings *rings)
 		close(rings->epoll_fd);
 }
 
-int pp_rings_output(const struct pp_ring_set *set, enum pp_lane lane)
+int pp_rings_output(const struct pp_ring_set *set, enum pp_ring_kind kind)
 {
-	return set->rings[set->rings[lane].fd >= 0 ? lane : PP_LANE_SWITCHES].fd;
+	return set->rings[set->rings[kind].fd >= 0 ? kind : PP_RING_SWITCHES].fd;
 }

@@ -8,11 +8,11 @@
 #include "record/source/perf_ring.h"
 
 /* Each has its own buffer, so that a flood of stacks cannot cost a switch. */
-enum pp_lane {
-	PP_LANE_SWITCHES, /* and forks, exits, names and mappings */
-	PP_LANE_SAMPLES,
-	PP_LANE_WAITS, /* a sample at each switch, where that is permitted */
-	PP_LANES
+enum pp_ring_kind {
+	PP_RING_SWITCHES, /* and forks, exits, names and mappings */
+	PP_RING_SAMPLES,
+	PP_RING_WAITS, /* a sample at each switch, where that is permitted */
+	PP_RING_KINDS
 };
 
 struct pp_ring {
@@ -22,14 +22,15 @@ struct pp_ring {
 
 struct pp_ring_set {
 	int cpu;
-	struct pp_ring rings[PP_LANES];
+	struct pp_ring rings[PP_RING_KINDS];
 };
 
 struct pp_rings {
 	struct pp_ring_set *sets; /* one for each CPU that is present, online or not */
 	size_t nr_sets;
-	size_t size[PP_LANES]; /* without room for the samples' own ring, they use the switches' */
-	bool cramped; /* too little lockable memory for rings of a comfortable size */
+	size_t size
+		[PP_RING_KINDS]; /* without room for the samples' own ring, they use the switches' */
+	bool shrunk; /* too little lockable memory for rings of a comfortable size */
 	int epoll_fd;
 };
 
@@ -40,7 +41,7 @@ struct pp_rings {
 int pp_rings_open(struct pp_rings *rings, size_t wanted, bool with_waits);
 void pp_rings_close(struct pp_rings *rings);
 
-/* The descriptor to which an event of @lane sends its output. */
-int pp_rings_output(const struct pp_ring_set *set, enum pp_lane lane);
+/* The descriptor to which an event of @kind sends its output. */
+int pp_rings_output(const struct pp_ring_set *set, enum pp_ring_kind kind);
 
 #endif

@@ -13,14 +13,14 @@ struct pp_watch {
 	/* These do not change once it has started, so the worker may read them. */
 	const struct pp_target *target;
 	struct pp_leader leader;
-	struct perf_event_attr attrs[PP_LANES];
+	struct perf_event_attr attrs[PP_RING_KINDS];
 	uint32_t features;
 	pid_t self; /* the recorder, which is never part of its target */
 	uint64_t nr_refused; /* threads of -u that we may not watch */
 	uint64_t start; /* when the events were enabled; 0 for a command, whose exec does that */
 
 	struct pp_rings rings;
-	GArray *fds; /* struct probe */
+	GArray *fds; /* struct open_event */
 	uint64_t *generations; /* of each ring set's CPU, for a CPU-wide target */
 };
 
@@ -31,7 +31,7 @@ void pp_watch_start(struct pp_watch *watch);
 void pp_watch_close(struct pp_watch *watch);
 
 /* A CPU that goes offline loses its CPU-wide events. This replaces them once it is back. */
-void pp_watch_revive(struct pp_watch *watch);
+void pp_watch_follow_cpus(struct pp_watch *watch);
 /* Stops measuring, and sets the kernel's counts of lost records and of multiplexing. */
 void pp_watch_stop(struct pp_watch *watch, struct pp_checkpoint *totals);
 

@@ -21,14 +21,14 @@ struct ppnl {
 
 typedef int (*reply_fn)(struct nlattr **attrs, void *data);
 
-struct exchange {
+struct netlink_exchange {
 	reply_fn on_reply;
 	void *data;
 	int error;
 	bool done;
 };
 
-struct visitor {
+struct context_visitor {
 	void (*visit)(const struct ppnl_context *context, void *data);
 	void *data;
 };
@@ -64,7 +64,7 @@ static uint64_t get_u64(const struct nlattr *attr)
 static int on_valid(struct nl_msg *message, void *data)
 {
 	struct nlattr *attrs[PARPROF_A_MAX + 1];
-	struct exchange *exchange = data;
+	struct netlink_exchange *exchange = data;
 
 	if (exchange->error || !exchange->on_reply)
 		return NL_OK;
@@ -77,7 +77,7 @@ static int on_valid(struct nl_msg *message, void *data)
 
 static int on_end(struct nl_msg *message, void *data)
 {
-	struct exchange *exchange = data;
+	struct netlink_exchange *exchange = data;
 
 	exchange->done = true;
 	return NL_STOP;
@@ -86,7 +86,7 @@ static int on_end(struct nl_msg *message, void *data)
 /* libnl's own error numbers are coarser than the kernel's, so take the kernel's. */
 static int on_error(struct sockaddr_nl *peer, struct nlmsgerr *error, void *data)
 {
-	struct exchange *exchange = data;
+	struct netlink_exchange *exchange = data;
 
 	exchange->error = error->error;
 	exchange->done = true;
@@ -120,7 +120,7 @@ static struct nl_msg *request_by_id(struct ppnl *client, enum parprof_command co
 /* Sends and frees @message, which is NULL if it could not be built. */
 static int transact(struct ppnl *client, struct nl_msg *message, reply_fn on_reply, void *data)
 {
-	struct exchange exchange = { .on_reply = on_reply, .data = data };
+	struct netlink_exchange exchange = { .on_reply = on_reply, .data = data };
 	struct nl_cb *callbacks;
 	int err;
 
@@ -199,7 +199,7 @@ static int parse_context(struct nlattr **attrs, void *data)
 
 static int visit_context(struct nlattr **attrs, void *data)
 {
-	const struct visitor *visitor = data;
+	const struct context_visitor *visitor = data;
 	struct ppnl_context context = { 0 };
 	int err = parse_context(attrs, &context);
 
@@ -313,7 +313,7 @@ void ppnl_context_clear(struct ppnl_context *context)
 int ppnl_dump(struct ppnl *client, void (*visit)(const struct ppnl_context *context, void *data),
 	      void *data)
 {
-	struct visitor visitor = { .visit = visit, .data = data };
+	struct context_visitor visitor = { .visit = visit, .data = data };
 
 	return transact(client, request(client, PARPROF_CMD_GET_CONTEXT, NLM_F_DUMP, 0),
 			visit_context, &visitor);

@@ -10,8 +10,7 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "record/source/leader.h"
-#include "record/source/source.h"
-#include "record/target/system.h"
+#include "record/target/proc.h"
 
 #define MIN_CLOCK_PERIOD (10 * PP_USEC) /* the kernel's */
 #define CACHE(cache, op, result)                                          \
@@ -69,6 +68,19 @@ int pp_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, u
 	int fd = syscall(SYS_perf_event_open, attr, pid, cpu, group, flags | PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
+}
+
+int pp_leader_open(const struct pp_leader *leader, struct perf_event_attr attr, pid_t pid, int cpu,
+		   unsigned long flags)
+{
+	int fd = -ENOENT;
+
+	for (unsigned int i = 0; i < leader->nr_attrs && (fd == -ENOENT || fd == -EINVAL); i++) {
+		attr.type = leader->attrs[i].type;
+		attr.config = leader->attrs[i].config;
+		fd = pp_event_open(&attr, pid, cpu, -1, flags);
+	}
+	return fd;
 }
 
 /* Where cores differ, each kind has a PMU with a list of CPUs, and a generic event must name one. */

@@ -8,9 +8,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define PP_MAX_CORE_PMUS 4
+#include "record/source/source.h"
 
-struct pp_source_options;
+#define PP_MAX_CORE_PMUS 4
 
 struct pp_leader {
 	char name[48]; /* with its modifiers, as perf writes them */
@@ -20,7 +20,8 @@ struct pp_leader {
 	bool has_address; /* its samples have a data address */
 	/*
 	 * One for each core PMU of a hybrid CPU; on a given CPU all but one fail with ENOENT or
-	 * EINVAL. Set are the size, type, config, frequency or period, modifiers, clock and PERF_SAMPLE_ADDR.
+	 * EINVAL. They differ only in type and config. Also set are the size, frequency or period,
+	 * modifiers, clock and PERF_SAMPLE_ADDR.
 	 */
 	struct perf_event_attr attrs[PP_MAX_CORE_PMUS];
 	unsigned int nr_attrs;
@@ -44,5 +45,8 @@ void pp_leader_explain(const struct pp_source_options *options);
 
 /* perf_event_open() with close-on-exec. Returns the descriptor or a negative errno. */
 int pp_event_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group, unsigned long flags);
+/* The same for @attr, which derives from the leader's first, on the PMU that owns @cpu. */
+int pp_leader_open(const struct pp_leader *leader, struct perf_event_attr attr, pid_t pid, int cpu,
+		   unsigned long flags);
 
 #endif

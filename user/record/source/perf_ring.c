@@ -27,9 +27,9 @@ void pp_perf_ring_unmap(struct pp_perf_ring *ring)
 	ring->page = NULL;
 }
 
-bool pp_perf_ring_drain(struct pp_perf_ring *ring,
+void pp_perf_ring_drain(struct pp_perf_ring *ring,
 			void (*take)(const struct perf_event_header *record, void *data),
-			void *data)
+			void (*gap)(void *data), void *data)
 {
 	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 	const char *bytes = (char *)ring->page + ring->page->data_offset;
@@ -46,10 +46,15 @@ bool pp_perf_ring_drain(struct pp_perf_ring *ring,
 			memcpy(mempcpy(joined, record, to_end), bytes, size - to_end);
 			record = (const void *)joined;
 		}
+		/* A small record can still fit long after a mapping did not. */
+		if (gap && record->type == PERF_RECORD_LOST && tail != ring->page->data_tail)
+			gap(data);
 		take(record, data);
 		tail += size;
 	}
 	used = __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED) - ring->page->data_tail;
 	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
-	return ring->size - used < MIN(MAX_MAPPING_RECORD, ring->size / 4);
+	/* The kernel's own word of a loss comes only with the next record, after the stacks in the gap. */
+	if (gap && ring->size - used < MIN(MAX_MAPPING_RECORD, ring->size / 4))
+		gap(data);
 }

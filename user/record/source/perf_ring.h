@@ -16,11 +16,11 @@ struct pp_perf_ring {
 int pp_perf_ring_map(struct pp_perf_ring *ring, int fd, size_t size);
 void pp_perf_ring_unmap(struct pp_perf_ring *ring);
 /*
- * Calls @take for each record that is there now. The record lasts only for the call. Returns whether
- * the ring was so full that the record of a mapping may have been dropped.
+ * Calls @take for each record that is there now. The record lasts only for the call. Calls @gap,
+ * unless it is NULL, where the record of a mapping may have been dropped after the last one taken.
  */
-bool pp_perf_ring_drain(struct pp_perf_ring *ring,
+void pp_perf_ring_drain(struct pp_perf_ring *ring,
 			void (*take)(const struct perf_event_header *record, void *data),
-			void *data);
+			void (*gap)(void *data), void *data);
 
 #endif

@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Where records come from. The main thread empties the kernel's buffers into the feed, and never
- * waits for a disk or a symbol table. The worker turns what was fed into records.
+ * Where records come from. The main thread empties the kernel's buffers into the queue, and never
+ * waits for a disk or a symbol table. The worker turns what was queued into records.
  */
 #ifndef PP_RECORD_SOURCE_SOURCE_H
 #define PP_RECORD_SOURCE_SOURCE_H
 
-#include <linux/perf_event.h>
-
 #include "file/argv.h"
-#include "record/source/feed.h"
+#include "record/source/decoder.h"
+#include "record/source/queue.h"
 #include "record/target/target.h"
-#include "stack/resolver.h"
 
 #define PP_DATA_ADDRESS "addr"
 #define PP_MAX_PRECISE 3
@@ -38,24 +36,14 @@ struct pp_source_options {
 };
 
 enum pp_drain {
-	PP_DRAIN_POLL, /* every 10 to 40 ms, and when @fd is readable; skipped while the feed is full */
-	PP_DRAIN_CHECKPOINT, /* twice a second: must lead to STATE records and then a CHECKPOINT */
+	PP_DRAIN_POLL, /* every 10 to 40 ms, and when @fd is readable; skipped while the queue is full */
+	PP_DRAIN_CHECKPOINT, /* once or twice a second: must lead to STATE records and then a CHECKPOINT */
 	PP_DRAIN_FINAL, /* stop measuring; must lead to a last CHECKPOINT, and END */
-};
-
-/* What the worker gives a source to make records with. */
-struct pp_stream {
-	struct pp_resolver *sym;
-	struct pp_stacks *stacks;
-	/*
-	 * Takes START before anything else. The source fills in its time, event, features and
-	 * period; the sink adds the rest of it, and the cgroup's throttling to each CHECKPOINT.
-	 */
-	struct pp_sink *sink;
 };
 
 struct pp_source {
 	const struct pp_source_ops *ops;
+	struct pp_item_decoder *decoder; /* of what it queues; set by start() at the latest */
 	int fd; /* readable when a buffer is filling up, or -1 */
 	bool command_exited; /* set before PP_DRAIN_FINAL */
 };
@@ -72,16 +60,7 @@ struct pp_source_ops {
 				  const struct pp_source_options *options, char **why);
 	/* Called once the worker has ended. */
 	void (*close)(struct pp_source *source);
-	void (*drain)(struct pp_source *source, enum pp_drain reason, struct pp_feed *feed);
-
-	/* On the worker: one fed item, 8-byte aligned. Returns the sink's error, if any. */
-	int (*convert)(struct pp_source *source, const void *item, size_t size,
-		       const struct pp_stream *stream);
-	/*
-	 * On the worker, and optional: the table of stacks is about to be replaced by @stacks. Move
-	 * any stack or string that is kept between items.
-	 */
-	void (*move_stacks)(struct pp_source *source, struct pp_stacks *stacks);
+	void (*drain)(struct pp_source *source, enum pp_drain reason, struct pp_queue *queue);
 	/* Called once, before the first drain. With -D, the target has been running since open(). */
 	void (*start)(struct pp_source *source);
 };

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "record/target/cgroup.h"
-#include "record/target/system.h"
+#include "record/target/proc.h"
 
 static void *find_mount(void *unused)
 {
@@ -97,15 +97,11 @@ GArray *pp_cgroup_threads(int directory)
 	return tids;
 }
 
-char *pp_cgroup_of(pid_t pid)
+char *pp_cgroup_of(pid_t tid)
 {
-	g_autofree char *file = g_strdup_printf("/proc/%d/cgroup", pid);
-	g_autofree char *text = NULL;
-	g_auto(GStrv) lines = NULL;
+	g_autofree char *text = pp_proc_read(tid, "cgroup");
+	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
 
-	if (!g_file_get_contents(file, &text, NULL, NULL))
-		return NULL;
-	lines = g_strsplit(text, "\n", -1);
 	for (char **line = lines; *line; line++)
 		if (g_str_has_prefix(*line, "0::/"))
 			return g_strdup(*line + strlen("0::"));

@@ -14,7 +14,7 @@ GHashTable *pp_cgroup_list(void);
 /* The pid_t of each thread in the cgroup that is open as @directory, or in one below it. */
 GArray *pp_cgroup_threads(int directory);
 /* For g_free(); NULL if unknown. */
-char *pp_cgroup_of(pid_t pid);
+char *pp_cgroup_of(pid_t tid);
 /* The longest that cpu.max has held back the cgroup @path or one above it, in nanoseconds. */
 uint64_t pp_cgroup_throttled(const char *path);
 

@@ -91,10 +91,21 @@ bool pp_cpu_is_online(unsigned int cpu)
 }
 
 /* Hotplug removes this directory and makes it anew, and sysfs does not reuse inode numbers. */
-uint64_t pp_cpu_generation(unsigned int cpu)
+static uint64_t generation_of(unsigned int cpu)
 {
 	g_autofree char *path = g_strdup_printf(CPU_DIRECTORY "/cpu%u/topology", cpu);
 	struct stat st;
 
 	return stat(path, &st) ? 0 : st.st_ino;
+}
+
+bool pp_cpu_was_plugged(unsigned int cpu, uint64_t *generation)
+{
+	uint64_t now = generation_of(cpu);
+
+	if (now == *generation)
+		return false;
+	/* A CPU has its new generation a little before it takes events. */
+	*generation = pp_cpu_is_online(cpu) ? now : 0;
+	return true;
 }

@@ -41,7 +41,10 @@ void pp_cpus_keep_off_isolated(void);
 
 /* True also where sysfs does not say. */
 bool pp_cpu_is_online(unsigned int cpu);
-/* A number that is 0 while @cpu is offline, and a new one each time that it returns. */
-uint64_t pp_cpu_generation(unsigned int cpu);
+/*
+ * Whether @cpu has gone or come since the last call, which ends its CPU-wide perf events for good.
+ * Zero @generation to begin. It is 0 after the call if the CPU takes no events now.
+ */
+bool pp_cpu_was_plugged(unsigned int cpu, uint64_t *generation);
 
 #endif

@@ -15,8 +15,7 @@
 #include "base/text.h"
 #include "file/argv.h"
 #include "record/target/cgroup.h"
-#include "record/target/processes.h"
-#include "record/target/system.h"
+#include "record/target/proc.h"
 #include "record/target/target.h"
 
 static char *proc_path(pid_t pid, const char *file)
@@ -244,19 +243,6 @@ bool pp_target_gone(const struct pp_target *target)
 	return target->nr_pids;
 }
 
-static void add_threads(GArray *tids, pid_t pid)
-{
-	g_autofree char *path = proc_path(pid, "task");
-	g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
-	const char *name;
-
-	while (threads && (name = g_dir_read_name(threads))) {
-		pid_t tid = strtol(name, NULL, 10);
-
-		g_array_append_val(tids, tid);
-	}
-}
-
 GArray *pp_target_named(const struct pp_target *target)
 {
 	GArray *pids = g_array_new(false, false, sizeof(pid_t));
@@ -280,14 +266,21 @@ void pp_target_follow_descendants(struct pp_target *target)
 
 GArray *pp_target_threads(const struct pp_target *target)
 {
-	g_autoptr(GArray) named = pp_target_named(target);
+	g_autoptr(GArray) pids = pp_target_named(target);
 	GArray *tids;
 
-	if (target->kind != PP_TARGET_PROCESSES)
-		return g_steal_pointer(&named);
+	if (target->kind == PP_TARGET_CGROUP)
+		return pp_cgroup_threads(target->cgroup_fd);
+	if (target->kind == PP_TARGET_SYSTEM)
+		pp_proc_add_ids(pids, "/proc");
+	else if (target->kind != PP_TARGET_PROCESSES)
+		return g_steal_pointer(&pids);
 	tids = g_array_new(false, false, sizeof(pid_t));
-	for (size_t i = 0; i < named->len; i++)
-		add_threads(tids, g_array_index(named, pid_t, i));
+	for (size_t i = 0; i < pids->len; i++) {
+		g_autofree char *path = proc_path(g_array_index(pids, pid_t, i), "task");
+
+		pp_proc_add_ids(tids, path);
+	}
 	return tids;
 }
 
@@ -305,8 +298,7 @@ static void add_cpus(const struct pp_target *target, struct pp_cpus *cpus,
 		pp_cpus_read(cpus, "online");
 		return;
 	}
-	tids = target->kind == PP_TARGET_CGROUP ? pp_cgroup_threads(target->cgroup_fd) :
-						  pp_target_threads(target);
+	tids = pp_target_threads(target);
 	for (unsigned int i = 0; i < tids->len; i++)
 		if (!sched_getaffinity(g_array_index(tids, pid_t, i), sizeof(own), own.sets))
 			pp_cpus_add_preferred(cpus, &own, avoided);

@@ -51,7 +51,7 @@ void pp_target_clear(struct pp_target *target);
 bool pp_target_gone(const struct pp_target *target);
 /* The pid_t of each process or thread that was named, and with @descendants of those too. */
 GArray *pp_target_named(const struct pp_target *target);
-/* The pid_t of each thread that is among those, or in one of them. */
+/* The pid_t of each thread that the target has now, on whichever CPU. */
 GArray *pp_target_threads(const struct pp_target *target);
 /* Adds the CPUs that the target's threads may use now. */
 void pp_target_usable_cpus(const struct pp_target *target, struct pp_cpus *cpus);

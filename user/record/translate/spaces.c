@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <glib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "perf/abi/stack.h"
-#include "record/bpf/spaces.h"
+#include "record/translate/spaces.h"
 
 struct pp_spaces {
 	struct pp_resolver *sym;
@@ -13,17 +14,14 @@ struct pp_spaces {
 	bool for_command, no_call_graph;
 };
 
-struct pp_spaces *pp_spaces_new(const struct pp_probes *probes, struct pp_resolver *sym)
+struct pp_spaces *pp_spaces_new(const struct ppk_config *config, struct pp_resolver *sym)
 {
 	struct pp_spaces *spaces = g_new0(struct pp_spaces, 1);
 
 	spaces->sym = sym;
 	spaces->processes = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
-	spaces->for_command = probes->config.target == PP_TARGET_COMMAND;
-	spaces->no_call_graph = probes->config.call_graph == PPK_NO_CALL_GRAPH;
-	/* Nothing reports what the other threads of the process map. */
-	if (probes->config.target == PP_TARGET_THREADS)
-		pp_resolver_poll_mappings(sym, false);
+	spaces->for_command = config->target == PP_TARGET_COMMAND;
+	spaces->no_call_graph = config->call_graph == PPK_NO_CALL_GRAPH;
 	return spaces;
 }
 
@@ -35,26 +33,28 @@ void pp_spaces_free(struct pp_spaces *spaces)
 	g_free(spaces);
 }
 
-static struct pp_process *find(struct pp_spaces *spaces, uint32_t pid)
+static struct pp_target_process *find(struct pp_spaces *spaces, uint32_t pid)
 {
 	return g_hash_table_lookup(spaces->processes, GUINT_TO_POINTER(pid));
 }
 
-static struct pp_process *add(struct pp_spaces *spaces, uint32_t pid, uint64_t exec_id)
+static struct pp_target_process *add(struct pp_spaces *spaces, uint32_t pid, uint64_t exec_id)
 {
-	struct pp_process *process = g_rc_box_new0(struct pp_process);
+	struct pp_target_process *process = g_rc_box_new0(struct pp_target_process);
 
-	*process = (struct pp_process){ .id = ++spaces->last_id, .pid = pid, .exec_id = exec_id };
+	*process = (struct pp_target_process){ .id = ++spaces->last_id,
+					       .pid = pid,
+					       .exec_id = exec_id };
 	if (!g_hash_table_insert(spaces->processes, GUINT_TO_POINTER(pid), process))
 		pp_resolver_exit(spaces->sym, pid);
 	return process;
 }
 
-struct pp_process *pp_spaces_join(struct pp_spaces *spaces, const struct ppk_identity *who,
-				  const struct pp_process *parent)
+struct pp_target_process *pp_spaces_join(struct pp_spaces *spaces, const struct ppk_identity *who,
+					 const struct pp_target_process *parent)
 {
 	bool forked = who->head.type == PPK_FORKED && who->pid == who->tid;
-	struct pp_process *process = forked ? NULL : find(spaces, who->pid);
+	struct pp_target_process *process = forked ? NULL : find(spaces, who->pid);
 
 	if (!process) {
 		process = add(spaces, who->pid, who->exec_id);
@@ -62,7 +62,7 @@ struct pp_process *pp_spaces_join(struct pp_spaces *spaces, const struct ppk_ide
 		if (forked && parent) {
 			pp_resolver_fork(spaces->sym, parent->pid, process->pid);
 			process->exec_pages = parent->exec_pages;
-			process->heard = parent->heard;
+			process->reported = parent->reported;
 		}
 	}
 	if (!process->threads++)
@@ -70,7 +70,7 @@ struct pp_process *pp_spaces_join(struct pp_spaces *spaces, const struct ppk_ide
 	return g_rc_box_acquire(process);
 }
 
-void pp_spaces_leave(struct pp_spaces *spaces, struct pp_process *process)
+void pp_spaces_leave(struct pp_spaces *spaces, struct pp_target_process *process)
 {
 	if (spaces && !--process->threads && find(spaces, process->pid) == process) {
 		pp_resolver_exit(spaces->sym, process->pid);
@@ -80,7 +80,7 @@ void pp_spaces_leave(struct pp_spaces *spaces, struct pp_process *process)
 }
 
 /* The new program is mapped before the exec is announced, so either may be the first sign. */
-void pp_spaces_exec(struct pp_spaces *spaces, struct pp_process *process, uint64_t exec_id)
+void pp_spaces_exec(struct pp_spaces *spaces, struct pp_target_process *process, uint64_t exec_id)
 {
 	if (process->exec_id == exec_id)
 		return;
@@ -94,8 +94,6 @@ static char *path_of(const struct ppk_mapping *mapping)
 	const char *end = mapping->names + mapping->names_size;
 	GString *path;
 
-	if (mapping->head.flags & PPK_FROM_PERF)
-		return g_strndup(mapping->names, mapping->names_size);
 	if (!mapping->names_size)
 		return g_strdup(mapping->head.flags & PPK_SPECIAL_MAPPING ? "[vdso]" : "//anon");
 	path = g_string_new(NULL);
@@ -104,12 +102,36 @@ static char *path_of(const struct ppk_mapping *mapping)
 	return g_string_free(path, false);
 }
 
-static void map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
+/* A command maps its program before it joins. Other unknown processes never will: NULL. */
+static struct pp_target_process *find_mapper(struct pp_spaces *spaces, uint32_t pid,
+					     uint64_t exec_id)
 {
-	struct pp_process *process = find(spaces, mapping->pid);
-	bool from_perf = mapping->head.flags & PPK_FROM_PERF;
+	struct pp_target_process *process = find(spaces, pid);
+
+	if (process || !spaces->for_command || spaces->last_id)
+		return process;
+	process = add(spaces, pid, exec_id);
+	pp_resolver_exec(spaces->sym, pid);
+	return process;
+}
+
+static void map(struct pp_spaces *spaces, struct pp_target_process *process, uint64_t exec_id,
+		const struct pp_mapping *mapping)
+{
+	if (exec_id != process->exec_id) {
+		pp_spaces_exec(spaces, process, exec_id);
+		process->stale = false;
+	}
+	if (mapping->len)
+		pp_resolver_map(spaces->sym, process->pid, mapping);
+	process->reported = true;
+}
+
+void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
+{
+	struct pp_target_process *process = find_mapper(spaces, mapping->pid, mapping->exec_id);
 	g_autofree char *path = path_of(mapping);
-	struct pp_mapping known = {
+	const struct pp_mapping known = {
 		.start = mapping->start,
 		.len = mapping->len,
 		.pgoff = mapping->names_size ? mapping->page_offset * getpagesize() : 0,
@@ -117,39 +139,33 @@ static void map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
 		.inode = mapping->inode,
 		.file_size = mapping->file_size,
 		.seen_ns = pp_real_time(mapping->head.time),
-		.build_id.size = mapping->build_id_size,
-		.has_owner = !from_perf,
+		.has_owner = true,
 		.uid = mapping->uid,
 		.gid = mapping->gid,
 	};
 
-	/* A command maps its program before it joins. Other strangers never will. */
-	if (!process && !(spaces->for_command && !spaces->last_id))
-		return;
-	if (!process) {
-		process = add(spaces, mapping->pid, mapping->exec_id);
-		pp_resolver_exec(spaces->sym, mapping->pid);
-	}
-	if (mapping->head.flags & PPK_NEW_PROGRAM ||
-	    (!from_perf && mapping->exec_id != process->exec_id)) {
-		pp_spaces_exec(spaces, process,
-			       from_perf ? process->exec_id + 1 : mapping->exec_id);
-		process->stale = false;
-	}
-	memcpy(known.build_id.bytes, mapping->build_id, sizeof(mapping->build_id));
-	if (known.len)
-		pp_resolver_map(spaces->sym, mapping->pid, &known);
-	process->heard = true;
+	if (process)
+		map(spaces, process, mapping->exec_id, &known);
 }
 
-void pp_spaces_map(struct pp_spaces *spaces, const struct ppk_mapping *mapping)
+void pp_spaces_map_from_perf(struct pp_spaces *spaces, const struct pp_mapping_item *item)
 {
-	if (!(mapping->head.flags & PPK_MAPPINGS_LOST))
-		map(spaces, mapping);
-	else if (mapping->len == UINT64_MAX)
-		pp_resolver_poll_mappings(spaces->sym, true);
-	else
-		pp_resolver_lose_mappings(spaces->sym, 0, mapping->head.time + mapping->len);
+	struct pp_mapping known = item->mapping;
+	struct pp_target_process *process;
+
+	if (item->head.type == PP_ITEM_MAPPINGS_LOST) {
+		if (known.len == UINT64_MAX)
+			pp_resolver_poll_mappings(spaces->sym, true);
+		else
+			pp_resolver_lose_mappings(spaces->sym, 0, item->head.time + known.len);
+		return;
+	}
+	known.path = item->path;
+	known.seen_ns = pp_real_time(item->head.time);
+	process = find_mapper(spaces, item->pid, 0);
+	/* perf has no exec id, but the kernel's rises by one each time. */
+	if (process)
+		map(spaces, process, process->exec_id + (item->head.type == PP_ITEM_EXEC), &known);
 }
 
 /* From struct pt_regs to DWARF's order. Returns those that are valid. */
@@ -180,18 +196,20 @@ static bool is_32_bit(const __u64 *regs)
 #endif
 }
 
-/* A thread outside the target maps unheard, as does one that perf's events do not follow. */
-static void catch_up(struct pp_spaces *spaces, struct pp_process *process, uint64_t exec_pages)
+/* Nothing reports the mappings of a thread outside the target, or of one that perf's events do not follow. */
+static void catch_up(struct pp_spaces *spaces, struct pp_target_process *process,
+		     uint64_t exec_pages)
 {
-	if (process->stale || (process->exec_pages != exec_pages && !process->heard))
+	if (process->stale || (process->exec_pages != exec_pages && !process->reported))
 		pp_resolver_scan(spaces->sym, process->pid);
 	if (process->exec_pages != exec_pages)
-		process->heard = false;
+		process->reported = false;
 	process->stale = false;
 	process->exec_pages = exec_pages;
 }
 
-static const struct pp_stack *resolve(struct pp_spaces *spaces, const struct pp_process *process,
+static const struct pp_stack *resolve(struct pp_spaces *spaces,
+				      const struct pp_target_process *process,
 				      const struct pp_raw_stack *raw, uint64_t precise_ip)
 {
 	if (precise_ip)
@@ -200,7 +218,7 @@ static const struct pp_stack *resolve(struct pp_spaces *spaces, const struct pp_
 	return pp_resolver_stack(spaces->sym, process->pid, raw);
 }
 
-const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_process *process,
+const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_target_process *process,
 				       const struct ppk_stack *stack, bool from_hook)
 {
 	uint64_t regs[PP_NR_REGS], precise_ip = from_hook ? 0 : stack->precise_ip;

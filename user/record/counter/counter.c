@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "record/bpf/counter.h"
+#include "record/counter/counter.h"
 #include "record/module/advice.h"
 
 #define READ_ATTEMPTS 4
-#define READ_PATIENCE (200 * PP_USEC)
-#define EXIT_PATIENCE (200 * PP_MSEC)
+#define READ_TIMEOUT (200 * PP_USEC)
+#define EXIT_TIMEOUT (200 * PP_MSEC)
 
 static bool may_hold_us(const struct pp_target *target)
 {
@@ -38,10 +38,8 @@ static char *open_context(struct pp_counter *counter, const struct pp_target *ta
 	if (target->only_cpus)
 		return g_strdup("the module counts on all CPUs or none; use --source bpf with -C");
 	err = ppnl_open(&counter->module, &counter->module_info);
-	if (err) {
-		counter->module = NULL;
+	if (err)
 		return pp_module_advice(err, &counter->module_info);
-	}
 	err = ppnl_create(counter->module, &wanted, &counter->context);
 	if (err == -EPERM)
 		return g_strdup("the module is not permitted; run as root, or with CAP_PERFMON");
@@ -169,7 +167,7 @@ static void read_probes(const struct pp_probes *probes, struct pp_counts *counts
 
 		sum_stopwatches(probes, counts);
 		counts->now = pp_now();
-		if (counts->now - before < READ_PATIENCE)
+		if (counts->now - before < READ_TIMEOUT)
 			break;
 	}
 	counts->now = probes->shared->end ?: counts->now;
@@ -205,7 +203,7 @@ const struct pp_counts *pp_counter_read(struct pp_counter *counter)
 
 const struct pp_counts *pp_counter_stop(struct pp_counter *counter, bool command_exited)
 {
-	uint64_t limit = pp_now() + EXIT_PATIENCE;
+	uint64_t limit = pp_now() + EXIT_TIMEOUT;
 	volatile struct ppk_shared *shared;
 
 	if (!counter->probes) {

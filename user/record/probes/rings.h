@@ -3,10 +3,10 @@
  * Reads the rings of our BPF programs as one stream. libbpf cannot look at a record without
  * consuming it, and so cannot merge two rings.
  */
-#ifndef PP_RECORD_BPF_RINGS_H
-#define PP_RECORD_BPF_RINGS_H
+#ifndef PP_RECORD_PROBES_RINGS_H
+#define PP_RECORD_PROBES_RINGS_H
 
-#include "record/bpf/probes.h"
+#include "record/probes/probes.h"
 
 struct pp_bpf_rings;
 

@@ -4,9 +4,8 @@
 #include <sys/uio.h>
 
 #include "base/clock.h"
-#include "record/events/proc.h"
-#include "record/target/cgroup.h"
-#include "record/target/system.h"
+#include "record/events/snapshot.h"
+#include "record/target/proc.h"
 
 #define PF_KTHREAD 0x00200000
 /* In /proc/TID/stat, counting from the state. */
@@ -21,53 +20,10 @@
 #define DWARF_SP 7
 #endif
 
-static char *read_text(const char *path)
-{
-	char *text;
-
-	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
-/* Under /proc/TID itself, stat would add up the whole process. */
-static char *read_own(pid_t tid, const char *name)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", tid, tid, name);
-
-	return read_text(path);
-}
-
-static void add_entries(GArray *ids, const char *path)
-{
-	g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-	const char *name;
-
-	while (directory && (name = g_dir_read_name(directory))) {
-		pid_t id = g_ascii_strtoll(name, NULL, 10);
-
-		if (id > 0)
-			g_array_append_val(ids, id);
-	}
-}
-
-GArray *pp_proc_list_threads(const struct pp_target *target)
-{
-	struct pp_target all = { .kind = PP_TARGET_PROCESSES };
-	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-
-	if (target->kind == PP_TARGET_SYSTEM) {
-		add_entries(pids, "/proc");
-		all.pids = (pid_t *)pids->data;
-		all.nr_pids = pids->len;
-		return pp_target_threads(&all);
-	}
-	return target->kind == PP_TARGET_CGROUP ? pp_cgroup_threads(target->cgroup_fd) :
-						  pp_target_threads(target);
-}
-
 bool pp_proc_read_thread(pid_t tid, struct pp_proc_thread *thread)
 {
 	g_autofree char *status = g_strdup_printf("/proc/%d/task/%d/status", tid, tid);
-	g_autofree char *stat = read_own(tid, "stat");
+	g_autofree char *stat = pp_proc_read(tid, "stat");
 	char *name = stat ? strchr(stat, '(') : NULL, *rest = stat ? strrchr(stat, ')') : NULL;
 	g_auto(GStrv) fields = NULL;
 
@@ -88,18 +44,6 @@ bool pp_proc_read_thread(pid_t tid, struct pp_proc_thread *thread)
 	return thread->pid > 0;
 }
 
-char *pp_proc_cgroup(pid_t tid)
-{
-	g_autofree char *text = read_own(tid, "cgroup");
-	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 0);
-
-	for (char **line = lines; *line; line++) {
-		if (g_str_has_prefix(*line, "0::"))
-			return g_strdup(*line + strlen("0::"));
-	}
-	return NULL;
-}
-
 /* In pieces, because a read that runs off the stack keeps only the pieces that were whole. */
 static GBytes *copy_stack(pid_t tid, uint64_t sp)
 {
@@ -118,7 +62,7 @@ static GBytes *copy_stack(pid_t tid, uint64_t sp)
 /* /proc/TID/syscall ends with the stack pointer and the instruction pointer. */
 void pp_proc_capture(struct pp_proc_thread *thread)
 {
-	g_autofree char *text = thread->kernel ? NULL : read_own(thread->tid, "syscall");
+	g_autofree char *text = thread->kernel ? NULL : pp_proc_read(thread->tid, "syscall");
 	g_auto(GStrv) fields = g_strsplit(text ?: "", " ", 0);
 	size_t nr = g_strv_length(fields);
 
@@ -127,7 +71,7 @@ void pp_proc_capture(struct pp_proc_thread *thread)
 		thread->ip = g_ascii_strtoull(fields[nr - 1], NULL, 16);
 		thread->user_stack = copy_stack(thread->tid, thread->sp);
 	}
-	thread->kernel_stack = read_own(thread->tid, "stack");
+	thread->kernel_stack = pp_proc_read(thread->tid, "stack");
 	thread->captured = pp_now();
 }
 

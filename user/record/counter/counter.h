@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* A target's time at each level, counted by the module or by BPF. */
-#ifndef PP_RECORD_BPF_COUNTER_H
-#define PP_RECORD_BPF_COUNTER_H
+#ifndef PP_RECORD_COUNTER_COUNTER_H
+#define PP_RECORD_COUNTER_COUNTER_H
 
-#include "record/bpf/probes.h"
 #include "record/module/client.h"
+#include "record/probes/probes.h"
 
 /* Totals since @start, which is 0 until a command has called exec. */
 struct pp_counts {

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <glib.h>
 
-#include "record/bpf/kernel_stacks.h"
+#include "record/translate/kernel_stacks.h"
 
 #define SLOT_BITS 10
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 #define MAX_ASKED 65536
 
 struct pp_kernel_stacks {
-	const struct pp_probes *probes;
+	struct pp_kernel_namer namer;
 	GHashTable *asked; /* by address: the interned name that the kernel gave, or NULL */
 	/* A stack takes the slot that its digest leads to, from whichever had it before. */
 	struct wait_slot {
@@ -21,11 +21,11 @@ struct pp_kernel_stacks {
 	} wakes[1 << SLOT_BITS];
 };
 
-struct pp_kernel_stacks *pp_kernel_stacks_new(const struct pp_probes *probes)
+struct pp_kernel_stacks *pp_kernel_stacks_new(struct pp_kernel_namer namer)
 {
 	struct pp_kernel_stacks *stacks = g_new0(struct pp_kernel_stacks, 1);
 
-	stacks->probes = probes;
+	stacks->namer = namer;
 	stacks->asked = g_hash_table_new(NULL, NULL);
 	return stacks;
 }
@@ -57,7 +57,7 @@ static const char *ask(struct pp_kernel_stacks *stacks, uint64_t address)
 		return name;
 	if (g_hash_table_size(stacks->asked) >= MAX_ASKED)
 		g_hash_table_remove_all(stacks->asked);
-	name = (void *)g_intern_string(pp_probes_function_at(stacks->probes, address));
+	name = (void *)g_intern_string(stacks->namer.function_at(stacks->namer.data, address));
 	g_hash_table_insert(stacks->asked, key, name);
 	return name;
 }

@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <unistd.h>
 
-#include "record/bpf/user_program.h"
+#include "record/probes/user_program.h"
 
 #define LOG_SIZE (16 << 20)
 #define RECIPE "compile it with 'clang -target bpf -O2 -g -c'"

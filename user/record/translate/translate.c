@@ -2,20 +2,20 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "record/bpf/kernel_stacks.h"
-#include "record/bpf/spaces.h"
-#include "record/bpf/translate.h"
 #include "record/target/cgroup.h"
+#include "record/translate/kernel_stacks.h"
+#include "record/translate/spaces.h"
+#include "record/translate/translate.h"
 
 /* Where a thread waits. A wait's parts come in separate records, which its number joins. */
-struct site {
+struct wait_site {
 	uint32_t wait;
 	const struct pp_wait_kind *kind;
 	uint64_t lock;
 	const struct pp_stack *stack;
 };
 
-struct waker {
+struct wait_waker {
 	uint32_t wait;
 	uint32_t kind, thread;
 	enum pp_wake_cause cause;
@@ -23,17 +23,20 @@ struct waker {
 	const struct pp_stack *stack;
 };
 
-struct thread {
+struct target_thread {
 	struct pp_thread_info info; /* without the strings */
-	struct pp_process *process;
+	struct pp_target_process *process;
 	struct pp_exit last; /* the clocks of its latest record */
-	struct site site;
-	struct waker waker;
-	struct waker as_waker; /* in the last wake-up that came with this thread's stack */
+	struct wait_site site;
+	struct wait_waker waker;
+	struct wait_waker as_waker; /* in the last wake-up that came with this thread's stack */
 };
 
 struct pp_translator {
-	const struct pp_probes *probes;
+	struct pp_item_decoder base;
+	struct ppk_config config;
+	uint64_t start_stall, latest;
+	bool lost;
 	const char *const *value_names;
 	const struct pp_stream *stream;
 	struct pp_spaces *spaces;
@@ -41,27 +44,15 @@ struct pp_translator {
 	GHashTable *threads, *cgroups;
 };
 
-struct pp_translator *pp_translator_new(const struct pp_probes *probes,
-					const char *const *value_names)
-{
-	struct pp_translator *translator = g_new0(struct pp_translator, 1);
-
-	translator->probes = probes;
-	translator->value_names = value_names;
-	translator->kernel_stacks = pp_kernel_stacks_new(probes);
-	translator->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	return translator;
-}
-
 static void drop_process(void *id, void *thread, void *unused)
 {
-	pp_spaces_leave(NULL, ((struct thread *)thread)->process);
+	pp_spaces_leave(NULL, ((struct target_thread *)thread)->process);
 }
 
-void pp_translator_free(struct pp_translator *translator)
+static void free_translator(struct pp_item_decoder *base)
 {
-	if (!translator)
-		return;
+	struct pp_translator *translator = (struct pp_translator *)base;
+
 	g_hash_table_foreach(translator->threads, drop_process, NULL);
 	g_hash_table_unref(translator->threads);
 	g_clear_pointer(&translator->cgroups, g_hash_table_unref);
@@ -70,7 +61,7 @@ void pp_translator_free(struct pp_translator *translator)
 	g_free(translator);
 }
 
-static void move_waker(struct waker *waker, struct pp_stacks *stacks)
+static void move_waker(struct wait_waker *waker, struct pp_stacks *stacks)
 {
 	waker->stack = pp_stacks_copy(stacks, waker->stack);
 	waker->name = pp_stacks_string(stacks, waker->name);
@@ -78,15 +69,17 @@ static void move_waker(struct waker *waker, struct pp_stacks *stacks)
 
 static void move_thread(void *id, void *data, void *stacks)
 {
-	struct thread *thread = data;
+	struct target_thread *thread = data;
 
 	thread->site.stack = pp_stacks_copy(stacks, thread->site.stack);
 	move_waker(&thread->waker, stacks);
 	move_waker(&thread->as_waker, stacks);
 }
 
-void pp_translator_move_stacks(struct pp_translator *translator, struct pp_stacks *stacks)
+static void move_stacks(struct pp_item_decoder *base, struct pp_stacks *stacks)
 {
+	struct pp_translator *translator = (struct pp_translator *)base;
+
 	g_hash_table_foreach(translator->threads, move_thread, stacks);
 }
 
@@ -107,7 +100,7 @@ size_t pp_translate_used(const struct ppk_head *head, size_t size)
 	return MIN(size, sizeof(*event));
 }
 
-static struct thread *find(struct pp_translator *translator, uint32_t id)
+static struct target_thread *find(struct pp_translator *translator, uint32_t id)
 {
 	return g_hash_table_lookup(translator->threads, GUINT_TO_POINTER(id));
 }
@@ -130,10 +123,12 @@ static uint32_t visible_pid(uint32_t pid)
 	return pid & PPK_FOREIGN_PID ? 0 : pid;
 }
 
-static struct thread *add_thread(struct pp_translator *translator, const struct ppk_identity *who)
+static struct target_thread *add_thread(struct pp_translator *translator,
+					const struct ppk_identity *who)
 {
-	struct thread *thread = g_new0(struct thread, 1), *parent = find(translator, who->parent);
-	bool root = translator->probes->config.target == PP_TARGET_COMMAND && who->head.thread == 1;
+	struct target_thread *thread = g_new0(struct target_thread, 1),
+			     *parent = find(translator, who->parent);
+	bool root = translator->config.target == PP_TARGET_COMMAND && who->head.thread == 1;
 
 	thread->process = pp_spaces_join(translator->spaces, who, parent ? parent->process : NULL);
 	thread->info = (struct pp_thread_info){
@@ -159,7 +154,7 @@ static int put_identity(struct pp_translator *translator, const struct ppk_ident
 		.thread = who->head.thread,
 		.time = who->head.time,
 	};
-	struct thread *thread = find(translator, record.thread);
+	struct target_thread *thread = find(translator, record.thread);
 	enum pp_thread_change change = changes[who->head.type];
 
 	/* Any of these records stands in for the first, if that was lost. */
@@ -192,16 +187,16 @@ static long syscall_of(const struct ppk_call *call)
 }
 
 /* A record's own stack is the best, unless its user part was out of reach. */
-static void note_site(struct pp_translator *translator, struct thread *thread,
+static void note_site(struct pp_translator *translator, struct target_thread *thread,
 		      const struct ppk_event *event)
 {
 	const struct ppk_stack *stack = stack_of(event);
-	struct site *site = &thread->site;
+	struct wait_site *site = &thread->site;
 	struct pp_wait_evidence evidence;
 
 	if (site->wait == event->wait && site->stack && (!stack || stack->user == PPK_USER_REGS))
 		return;
-	*site = (struct site){ .wait = event->wait };
+	*site = (struct wait_site){ .wait = event->wait };
 	if (!stack)
 		return;
 	evidence = (struct pp_wait_evidence){
@@ -217,24 +212,24 @@ static void note_site(struct pp_translator *translator, struct thread *thread,
 	site->lock = evidence.syscall == SYS_futex ? stack->call.argument : 0;
 }
 
-static void note_waker(struct pp_translator *translator, struct thread *thread,
+static void note_waker(struct pp_translator *translator, struct target_thread *thread,
 		       const struct ppk_event *event)
 {
 	const struct pp_stream *stream = translator->stream;
 	const struct ppk_stack *stack = stack_of(event);
-	struct thread *running = find(translator, event->waker);
-	struct waker *waker = &thread->waker;
+	struct target_thread *running = find(translator, event->waker);
+	struct wait_waker *waker = &thread->waker;
 	struct pp_wake wake;
 	const char *name;
 
 	if (event->head.flags & PPK_SAME_CALL) {
-		*waker = running ? running->as_waker : (struct waker){};
+		*waker = running ? running->as_waker : (struct wait_waker){};
 		waker->wait = event->wait;
 		return;
 	}
 	wake = pp_kernel_stacks_wake(translator->kernel_stacks, translator->stream->sym, stack);
 	name = wake.device;
-	*waker = (struct waker){ .wait = event->wait, .kind = wake.kind, .cause = wake.cause };
+	*waker = (struct wait_waker){ .wait = event->wait, .kind = wake.kind, .cause = wake.cause };
 	if (waker->kind == PP_WAKER_THREAD) {
 		if (event->head.flags & PPK_IDLE_WAKER) {
 			waker->kind = PP_WAKER_INTERRUPT;
@@ -253,7 +248,7 @@ static void note_waker(struct pp_translator *translator, struct thread *thread,
 		running->as_waker = *waker;
 }
 
-static void fill_sample(struct pp_translator *translator, struct thread *thread,
+static void fill_sample(struct pp_translator *translator, struct target_thread *thread,
 			const struct ppk_event *event, struct pp_sample *sample,
 			struct pp_value *values)
 {
@@ -281,11 +276,11 @@ static struct pp_wait_times times_of(const struct ppk_event *event)
 	return times;
 }
 
-static void fill_wait(const struct thread *thread, const struct ppk_event *event,
+static void fill_wait(const struct target_thread *thread, const struct ppk_event *event,
 		      struct pp_wait *wait)
 {
-	const struct waker *waker =
-		thread->waker.wait == event->wait ? &thread->waker : &(struct waker){};
+	const struct wait_waker *waker =
+		thread->waker.wait == event->wait ? &thread->waker : &(struct wait_waker){};
 
 	wait->stack = thread->site.stack;
 	wait->times = times_of(event);
@@ -303,7 +298,7 @@ static void fill_wait(const struct thread *thread, const struct ppk_event *event
 	wait->waker_stack = waker->stack;
 }
 
-static void fill_state(const struct thread *thread, const struct ppk_event *event,
+static void fill_state(const struct target_thread *thread, const struct ppk_event *event,
 		       struct pp_state *state)
 {
 	state->state = event->state;
@@ -316,19 +311,18 @@ static void fill_state(const struct thread *thread, const struct ppk_event *even
 	state->lock = state->class == PP_WAIT_LOCK ? thread->site.lock : 0;
 }
 
-static uint64_t last_seen(const struct thread *thread)
+static uint64_t last_seen(const struct target_thread *thread)
 {
 	const struct pp_clocks *clocks = &thread->last.clocks;
 
 	return thread->info.born + clocks->running + clocks->runnable + clocks->blocked;
 }
 
-static int put_event(struct pp_translator *translator, struct thread *thread,
+static int put_event(struct pp_translator *translator, struct target_thread *thread,
 		     const struct ppk_event *event)
 {
 	struct pp_record record = { .thread = event->head.thread, .time = event->head.time };
-	uint64_t base = translator->probes->shared->start_stall;
-	uint64_t stall = event->stall - MIN(event->stall, base);
+	uint64_t stall = event->stall - MIN(event->stall, translator->start_stall);
 	struct pp_value values[PPK_MAX_VALUES];
 	struct pp_clocks clocks = event->clocks;
 
@@ -371,7 +365,11 @@ static int put_event(struct pp_translator *translator, struct thread *thread,
 	return pp_sink_put(translator->stream->sink, &record);
 }
 
-int pp_translate_lost_exits(struct pp_translator *translator, const struct pp_stream *stream)
+/*
+ * Every living thread has answered the last sweep, at @end. The others end where they were last
+ * seen, or the wait that they were in would seem to last to the end.
+ */
+static int put_lost_exits(struct pp_translator *translator, uint64_t end)
 {
 	GHashTableIter threads;
 	void *id, *data;
@@ -379,35 +377,91 @@ int pp_translate_lost_exits(struct pp_translator *translator, const struct pp_st
 
 	g_hash_table_iter_init(&threads, translator->threads);
 	while (!err && g_hash_table_iter_next(&threads, &id, &data)) {
-		const struct thread *thread = data;
+		const struct target_thread *thread = data;
 		struct pp_record record = { PP_REC_EXIT, GPOINTER_TO_UINT(id), last_seen(thread),
 					    .exit = thread->last };
 
-		if (record.time < translator->probes->shared->end)
-			err = pp_sink_put(stream->sink, &record);
+		if (record.time < end)
+			err = pp_sink_put(translator->stream->sink, &record);
 	}
 	return err;
 }
 
-int pp_translate(struct pp_translator *translator, const struct ppk_head *head,
-		 const struct pp_stream *stream)
+static int put_item(struct pp_translator *translator, const struct ppk_head *head, size_t size)
 {
-	struct thread *thread = find(translator, head->thread);
-	const void *record = head;
+	const struct pp_checkpoint_item *checkpoint = (const void *)head;
+	const struct pp_levels_item *levels = (const void *)head;
+	const struct pp_start_item *start = (const void *)head;
+	struct pp_record record = { .time = translator->latest };
+	int err = 0;
+
+	switch (head->type) {
+	case PP_ITEM_START:
+		record.type = PP_REC_START;
+		record.start = start->start;
+		translator->start_stall = start->stall;
+		break;
+	case PP_ITEM_LEVELS:
+		record.type = PP_REC_LEVELS;
+		record.time = head->time;
+		record.levels = (struct pp_levels){
+			.from = levels->from,
+			.nr = (size - sizeof(*levels)) / sizeof(struct pp_level),
+			.levels = levels->levels,
+		};
+		break;
+	case PP_ITEM_CHECKPOINT:
+		record.type = PP_REC_CHECKPOINT;
+		record.checkpoint = checkpoint->totals;
+		translator->lost = checkpoint->totals.lost;
+		break;
+	default:
+		record.type = PP_REC_END;
+		err = translator->lost ? put_lost_exits(translator, head->time) : 0;
+	}
+	return err ?: pp_sink_put(translator->stream->sink, &record);
+}
+
+static int translate(struct pp_item_decoder *base, const void *item, size_t size,
+		     const struct pp_stream *stream)
+{
+	struct pp_translator *translator = (struct pp_translator *)base;
+	const struct ppk_head *head = item;
+	struct target_thread *thread = find(translator, head->thread);
 
 	translator->stream = stream;
-	pp_resolver_set_time(stream->sym, head->time);
 	if (!translator->spaces)
-		translator->spaces = pp_spaces_new(translator->probes, stream->sym);
+		translator->spaces = pp_spaces_new(&translator->config, stream->sym);
+	if (!pp_item_is_mapping(head) && head->type != PP_ITEM_END)
+		translator->latest = MAX(translator->latest, head->time);
+	if (head->type >= PP_ITEM_START && head->type <= PP_ITEM_END)
+		return put_item(translator, head, size);
+	pp_resolver_set_time(stream->sym, head->time);
 	if (head->type < PPK_MAPPING)
-		return put_identity(translator, record);
+		return put_identity(translator, item);
 	if (head->type == PPK_MAPPING)
-		pp_spaces_map(translator->spaces, record);
+		pp_spaces_map(translator->spaces, item);
+	else if (pp_item_is_mapping(head))
+		pp_spaces_map_from_perf(translator->spaces, item);
 	else if (thread && head->type == PPK_EARLY_STACK)
-		note_site(translator, thread, record);
+		note_site(translator, thread, item);
 	else if (thread && head->type == PPK_WAKE)
-		note_waker(translator, thread, record);
+		note_waker(translator, thread, item);
 	else if (thread)
-		return put_event(translator, thread, record);
+		return put_event(translator, thread, item);
 	return 0;
+}
+
+struct pp_item_decoder *pp_translator_new(const struct ppk_config *config,
+					  const char *const *value_names,
+					  struct pp_kernel_namer namer)
+{
+	struct pp_translator *translator = g_new0(struct pp_translator, 1);
+
+	translator->base = (struct pp_item_decoder){ translate, move_stacks, free_translator };
+	translator->config = *config;
+	translator->value_names = value_names;
+	translator->kernel_stacks = pp_kernel_stacks_new(namer);
+	translator->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	return &translator->base;
 }

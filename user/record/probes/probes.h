@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Our BPF programs, loaded and attached for one target. Nothing is pinned. */
-#ifndef PP_RECORD_BPF_PROBES_H
-#define PP_RECORD_BPF_PROBES_H
+#ifndef PP_RECORD_PROBES_PROBES_H
+#define PP_RECORD_PROBES_PROBES_H
 
 #include <glib.h>
 
@@ -39,8 +39,8 @@ struct pp_probes *pp_probes_open(const struct pp_target *target, const struct pp
 				 char **why);
 void pp_probes_close(struct pp_probes *probes);
 
-/* The kernel's function at @address, valid until the next call, or NULL. For one thread only. */
-const char *pp_probes_function_at(const struct pp_probes *probes, uint64_t address);
+/* For struct pp_kernel_namer, with the probes as @data. For one thread only. */
+const char *pp_probes_function_at(void *data, uint64_t address);
 
 /* Tells BPF of the processes that pp_target_named() finds now. They join while it is attaching. */
 int pp_probes_name_members(struct pp_probes *probes);

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What /proc says about the threads that were there before the events were. */
-#ifndef PP_RECORD_EVENTS_PROC_H
-#define PP_RECORD_EVENTS_PROC_H
+/* A thread's state and stacks from /proc, where no event has told them. */
+#ifndef PP_RECORD_EVENTS_SNAPSHOT_H
+#define PP_RECORD_EVENTS_SNAPSHOT_H
 
 #include <glib.h>
 
-#include "record/target/target.h"
 #include "stack/resolver.h"
 
 struct pp_proc_thread {
@@ -21,12 +20,8 @@ struct pp_proc_thread {
 	char *kernel_stack;
 };
 
-/* An array of pid_t. */
-GArray *pp_proc_list_threads(const struct pp_target *target);
 /* Returns false if the thread has ended. */
 bool pp_proc_read_thread(pid_t tid, struct pp_proc_thread *thread);
-/* The thread's path in the cgroup v2 hierarchy, for g_free(), or NULL. */
-char *pp_proc_cgroup(pid_t tid);
 
 /* Copies the stacks of a blocked thread without stopping it, as far as we may. */
 void pp_proc_capture(struct pp_proc_thread *thread);

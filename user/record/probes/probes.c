@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/diag.h"
-#include "record/bpf/probes.h"
-#include "record/target/system.h"
+#include "record/probes/probes.h"
+#include "record/target/proc.h"
 
 /* The analyzer takes it that no function of a system header frees its argument. */
 void bpf_object__destroy_skeleton(struct bpf_object_skeleton *s);
@@ -338,9 +338,10 @@ void pp_probes_close(struct pp_probes *probes)
 	g_free(probes);
 }
 
-const char *pp_probes_function_at(const struct pp_probes *probes, uint64_t address)
+const char *pp_probes_function_at(void *data, uint64_t address)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof(address));
+	const struct pp_probes *probes = data;
 	char *name = probes->skeleton->bss->function_name;
 
 	if (bpf_prog_test_run_opts(bpf_program__fd(probes->skeleton->progs.name_function), &run))

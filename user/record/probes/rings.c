@@ -6,20 +6,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "record/bpf/rings.h"
+#include "record/probes/rings.h"
 
 /* The producer's page is followed by the data, which is mapped twice so that no record wraps. */
-struct ring {
+struct bpf_ring {
 	atomic_ulong *consumer, *producer;
 };
 
 struct pp_bpf_rings {
-	struct ring main, samples; /* the latter may be unmapped */
+	struct bpf_ring main, samples; /* the latter may be unmapped */
 	size_t size, page;
 	int epoll;
 };
 
-struct front {
+struct ring_front {
 	const struct ppk_head *record; /* NULL if the ring is empty or @busy */
 	size_t size;
 	bool busy; /* its program is still writing it */
@@ -32,7 +32,7 @@ static void *map_or_null(size_t size, int protection, int fd, off_t offset)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-static bool map(const struct pp_bpf_rings *rings, struct ring *ring, int fd)
+static bool map(const struct pp_bpf_rings *rings, struct bpf_ring *ring, int fd)
 {
 	ring->consumer = map_or_null(rings->page, PROT_READ | PROT_WRITE, fd, 0);
 	ring->producer = map_or_null(rings->page + 2 * rings->size, PROT_READ, fd, rings->page);
@@ -41,7 +41,7 @@ static bool map(const struct pp_bpf_rings *rings, struct ring *ring, int fd)
 			  &(struct epoll_event){ .events = EPOLLIN });
 }
 
-static void unmap(const struct pp_bpf_rings *rings, const struct ring *ring)
+static void unmap(const struct pp_bpf_rings *rings, const struct bpf_ring *ring)
 {
 	if (ring->consumer)
 		munmap(ring->consumer, rings->page);
@@ -82,7 +82,7 @@ int pp_bpf_rings_fd(const struct pp_bpf_rings *rings)
 	return rings->epoll;
 }
 
-static void consume(struct ring *ring, size_t size)
+static void consume(struct bpf_ring *ring, size_t size)
 {
 	unsigned long position = atomic_load_explicit(ring->consumer, memory_order_relaxed);
 
@@ -90,7 +90,7 @@ static void consume(struct ring *ring, size_t size)
 			      memory_order_release);
 }
 
-static struct front peek(const struct pp_bpf_rings *rings, struct ring *ring)
+static struct ring_front peek(const struct pp_bpf_rings *rings, struct bpf_ring *ring)
 {
 	while (ring->consumer && *ring->consumer != *ring->producer) {
 		char *at = (char *)ring->producer + rings->page +
@@ -98,12 +98,13 @@ static struct front peek(const struct pp_bpf_rings *rings, struct ring *ring)
 		unsigned int header = *(atomic_uint *)at;
 
 		if (header & BPF_RINGBUF_BUSY_BIT)
-			return (struct front){ .busy = true };
+			return (struct ring_front){ .busy = true };
 		if (!(header & BPF_RINGBUF_DISCARD_BIT))
-			return (struct front){ (void *)(at + BPF_RINGBUF_HDR_SZ), .size = header };
+			return (struct ring_front){ (void *)(at + BPF_RINGBUF_HDR_SZ),
+						    .size = header };
 		consume(ring, header & ~BPF_RINGBUF_DISCARD_BIT);
 	}
-	return (struct front){};
+	return (struct ring_front){};
 }
 
 /*
@@ -116,8 +117,8 @@ bool pp_bpf_rings_drain(struct pp_bpf_rings *rings,
 			void *data)
 {
 	for (bool go_on = true; go_on;) {
-		struct front other = peek(rings, &rings->main),
-			     sample = peek(rings, &rings->samples);
+		struct ring_front other = peek(rings, &rings->main),
+				  sample = peek(rings, &rings->samples);
 		bool sample_first;
 
 		if (sample.record && !other.record)
