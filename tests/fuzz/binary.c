@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* An executable that a target made up: its symbols, unwind rules, DWARF and links. */
+#include "stack/elf/symtab.h"
 #include "stack/symbols/binary.h"
 #include "stack/unwind/cursor.h"
-#include "stack/elf/symtab.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void visit(struct pp_binary *binary, uint64_t addr, const struct pp_raw_stack *raw)
 {
 	const struct pp_rule *rule = pp_cfi_rule(binary->cfi, addr);
-	struct pp_function function = pp_binary_function(binary, addr);
+	struct pp_elf_function function = pp_binary_function(binary, addr);
 	const char *names[PP_MAX_INLINES];
 	unsigned int count = binary->inlines ? pp_inlines_at(binary->inlines, addr, names) : 0;
 	struct pp_cursor cursor;
@@ -20,7 +20,7 @@ static void visit(struct pp_binary *binary, uint64_t addr, const struct pp_raw_s
 	if (function.symbol)
 		pp_binary_symbol_name(binary, function.symbol, text);
 	while (count--)
-		pp_homonyms_inlined(binary->homonyms, names[count], text);
+		pp_unique_inlined_name(binary->name_index, names[count], text);
 	for (int arch = PP_ARCH_X86_64; rule && arch <= PP_ARCH_ARM64; arch++) {
 		if (pp_cursor_init(&cursor, arch, UINT64_MAX, raw))
 			pp_cursor_step(&cursor, rule);

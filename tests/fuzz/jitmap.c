@@ -17,9 +17,9 @@ static struct pp_jitmap *read_in_parts(const uint8_t *data, size_t size, size_t 
 
 	pp_jitmap_set_file(map, fd);
 	g_assert(write(fd, data, first) == (ssize_t)first);
-	pp_jitmap_read(map, &(struct pp_write){ first, 10, 10 }, 1, UINT64_MAX);
+	pp_jitmap_read(map, &(struct pp_timed_write){ first, 10, 10 }, 1, UINT64_MAX);
 	g_assert(write(fd, data + first, size - first) == (ssize_t)(size - first));
-	pp_jitmap_read(map, &(struct pp_write){ size, 20, 20 }, 1, UINT64_MAX);
+	pp_jitmap_read(map, &(struct pp_timed_write){ size, 20, 20 }, 1, UINT64_MAX);
 	pp_jitmap_finish(map);
 	close(fd);
 	return map;

@@ -6,7 +6,7 @@
 #include "stack/symbols/binary.h"
 #include "unit.h"
 
-struct tally {
+struct rule_tally {
 	unsigned int right, wrong, none;
 };
 
@@ -24,37 +24,37 @@ static struct pp_binary *load(const char *path)
 	return pp_binary_load(image, &search, PP_IMAGE_LIMIT);
 }
 
-static const struct pp_recipe *link_of(const struct pp_rule *rule)
+static const struct pp_reg_rule *link_of(const struct pp_rule *rule)
 {
-	static const struct pp_recipe untouched = { .how = PP_FROM_REG };
+	static const struct pp_reg_rule untouched = { .kind = PP_FROM_REG };
 
-	for (uint32_t i = 0; i < rule->nr_recipes; i++) {
-		if (rule->recipes[i].reg == rule->return_reg)
-			return &rule->recipes[i];
+	for (uint32_t i = 0; i < rule->nr_regs; i++) {
+		if (rule->regs[i].reg == rule->return_reg)
+			return &rule->regs[i];
 	}
 	return &untouched;
 }
 
-static void compare(struct tally *tally, struct pp_binary *binary, uint64_t addr, bool returns,
+static void compare(struct rule_tally *tally, struct pp_binary *binary, uint64_t addr, bool returns,
 		    struct pp_bounds bounds)
 {
 	const struct pp_rule *truth = pp_cfi_rule(binary->cfi, addr - returns);
-	const struct pp_recipe *ours, *theirs;
+	const struct pp_reg_rule *ours, *theirs;
 	union pp_rule_draft draft;
 
-	if (!truth || truth->cfa.how != PP_FROM_REG || truth->outermost)
+	if (!truth || truth->cfa.kind != PP_FROM_REG || truth->outermost)
 		return;
-	if (!pp_flow_rule(binary->flow, addr, returns, bounds, &draft)) {
+	if (!pp_flow_rule(binary->code, addr, returns, bounds, &draft)) {
 		tally->none++;
 		return;
 	}
 	/* With a frame pointer there are two right answers. */
-	if (draft.rule.cfa.how != PP_FROM_REG || draft.rule.cfa.base != truth->cfa.base)
+	if (draft.rule.cfa.kind != PP_FROM_REG || draft.rule.cfa.base != truth->cfa.base)
 		return;
 	ours = link_of(&draft.rule);
 	theirs = link_of(truth);
 	if (draft.rule.cfa.offset == truth->cfa.offset &&
-	    (ours->how != theirs->how || ours->offset == theirs->offset)) {
+	    (ours->kind != theirs->kind || ours->offset == theirs->offset)) {
 		tally->right++;
 		return;
 	}
@@ -68,7 +68,7 @@ static void check(const char *path, bool stripped)
 {
 	struct pp_binary *binary = load(path);
 	const struct pp_symbol *symbol = NULL;
-	struct tally tally = {};
+	struct rule_tally tally = {};
 	unsigned int count = 0;
 	struct pp_insn insn;
 

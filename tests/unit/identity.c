@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "stack/elf/buildid.h"
 #include "stack/elf/image.h"
+#include "stack/resolver.h"
 #include "unit.h"
 
 #define PID (1U << 30)

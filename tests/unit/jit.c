@@ -22,18 +22,18 @@ static void start(void)
 	pp_jitmap_set_file(map, fd);
 }
 
-static struct pp_write put(const char *text, uint64_t earliest, uint64_t latest)
+static struct pp_timed_write put(const char *text, uint64_t earliest, uint64_t latest)
 {
 	struct stat st;
 
 	ck_assert_int_eq(write(fd, text, strlen(text)), strlen(text));
 	ck_assert(!fstat(fd, &st));
-	return (struct pp_write){ st.st_size, earliest, latest };
+	return (struct pp_timed_write){ st.st_size, earliest, latest };
 }
 
 static void append(const char *text, uint64_t earliest, uint64_t latest)
 {
-	struct pp_write write = put(text, earliest, latest);
+	struct pp_timed_write write = put(text, earliest, latest);
 
 	ck_assert(pp_jitmap_read(map, &write, 1, NEVER));
 }
@@ -80,7 +80,7 @@ START_TEST(a_map_grows_and_is_rewritten)
 	start();
 	append("1000 100 old\n1040 10 ne", 200, 200);
 	ck_assert_pstr_eq(name_at(0x1040, NEVER), "old");
-	ck_assert(pp_jitmap_held_back(map, 250));
+	ck_assert(pp_jitmap_unflushed(map, 250));
 	append("wer\n", 300, 300);
 	ck_assert_pstr_eq(name_at(0x1040, NEVER), "newer");
 	ck_assert_pstr_eq(name_at(0x1050, NEVER), "old");
@@ -155,7 +155,7 @@ END_TEST
 
 START_TEST(an_earlier_program_has_no_say)
 {
-	struct pp_write writes[3];
+	struct pp_timed_write writes[3];
 
 	start();
 	append("10 8 stale\n", 50, 60);
@@ -176,7 +176,7 @@ END_TEST
 
 START_TEST(nor_has_a_later_one)
 {
-	struct pp_write writes[3];
+	struct pp_timed_write writes[3];
 
 	start();
 	writes[0] = put("10 8 ours\n", 200, 200);
@@ -205,7 +205,7 @@ START_TEST(an_endless_map_is_cut)
 	start();
 	put("1000 100 early\n", 0, 0);
 	ck_assert(!ftruncate(fd, 1ULL << 44));
-	ck_assert(!pp_jitmap_read(map, &(struct pp_write){ 1ULL << 44, 200, 200 }, 1, NEVER));
+	ck_assert(!pp_jitmap_read(map, &(struct pp_timed_write){ 1ULL << 44, 200, 200 }, 1, NEVER));
 	ck_assert_pstr_eq(name_at(0x1000, NEVER), "early");
 }
 END_TEST

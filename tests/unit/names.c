@@ -5,16 +5,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "stack/maps/ranges.h"
 #include "stack/symbols/demangle.h"
 #include "stack/symbols/kallsyms.h"
-#include "stack/elf/ranges.h"
 #include "unit.h"
 
 static int references;
 
-static void count_get(void *value)
+static void *count_get(void *value)
 {
 	references++;
+	return value;
 }
 
 static void count_put(void *value)
@@ -24,8 +25,7 @@ static void count_put(void *value)
 
 START_TEST(ranges_agree_with_an_array)
 {
-	static const struct pp_range_ops ops = { count_get, count_put };
-	struct pp_ranges *ranges = pp_ranges_new(&ops);
+	struct pp_ranges *ranges = pp_ranges_new(count_get, count_put);
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	uint64_t owners[300] = {};
 

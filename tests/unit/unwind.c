@@ -6,7 +6,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "stack/inside.h"
+#include "stack/resolver.h"
+#include "stack/space/site.h"
 #include "unit.h"
 
 #define OPAQUE static __attribute__((noipa))
@@ -97,13 +98,16 @@ START_TEST(finds_rules_again_after_forgetting_them)
 {
 	struct pp_raw_stack elsewhere = { .user = PP_USER_IP };
 	struct pp_resolver *resolver = self();
-	const struct pp_stack *before;
+	const struct pp_stack *before, *leaf;
 
 	recurse(3);
 	before = pp_resolver_stack(resolver, getpid(), &raw);
 	expect(before, "_start;*;capture");
-	for (elsewhere.ip = (uintptr_t)qsort; resolver->nr_sites > 1; elsewhere.ip++)
-		pp_resolver_stack(resolver, getpid(), &elsewhere);
+	for (int i = 0; i < PP_MAX_SITES; i++) {
+		elsewhere.ip = (uintptr_t)qsort + i;
+		leaf = pp_resolver_stack(resolver, getpid(), &elsewhere);
+	}
+	ck_assert(pp_frame_in_libc(leaf->frame));
 	ck_assert_ptr_eq(pp_resolver_stack(resolver, getpid(), &raw), before);
 	pp_resolver_free(resolver);
 }

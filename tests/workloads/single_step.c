@@ -12,8 +12,8 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-#include "stack/unwind/pauth.h"
 #include "stack/resolver.h"
+#include "stack/unwind/abi.h"
 #include "workload.h"
 
 #define USER32_CS 0x23

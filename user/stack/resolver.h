@@ -7,30 +7,9 @@
 #ifndef PP_STACK_RESOLVER_H
 #define PP_STACK_RESOLVER_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/stacks.h"
-
-#define PP_BUILD_ID_MAX 20
-/* Enough DWARF register numbers for x86-64 (0 to 15) and arm64 (0 to 31). */
-#define PP_NR_REGS 32
-
-enum pp_arch {
-	PP_ARCH_HOST,
-	PP_ARCH_X86_64,
-	PP_ARCH_ARM64,
-	PP_ARCH_OTHER, /* chains get names; registers are ignored */
-};
-
-/* What PP_ARCH_HOST stands for. */
-#if defined(__x86_64__)
-#define PP_ARCH_NATIVE PP_ARCH_X86_64
-#elif defined(__aarch64__)
-#define PP_ARCH_NATIVE PP_ARCH_ARM64
-#else
-#define PP_ARCH_NATIVE PP_ARCH_OTHER
-#endif
+#include "stack/maps/mapping.h"
+#include "stack/symbols/sink.h"
+#include "stack/unwind/capture.h"
 
 struct pp_resolver_options {
 	/*
@@ -39,63 +18,6 @@ struct pp_resolver_options {
 	 */
 	bool live;
 	enum pp_arch arch;
-};
-
-struct pp_build_id {
-	uint8_t size; /* 0 if unknown */
-	uint8_t bytes[PP_BUILD_ID_MAX];
-};
-
-/* An executable mapping. Leave what is unknown zero; what is given must match the file. */
-struct pp_mapping {
-	uint64_t start, len;
-	uint64_t pgoff; /* in bytes */
-	const char *path; /* or "[vdso]", "//anon" and the like; NULL or "" for no file */
-	struct pp_build_id build_id;
-	uint64_t inode, file_size;
-	/*
-	 * CLOCK_REALTIME at any moment at which it was mapped. Inode numbers are reused, so without
-	 * a build id only this tells a file from the one that was written in its place later.
-	 */
-	uint64_t seen_ns;
-	bool has_owner;
-	uint32_t uid, gid; /* of the process, not of the file */
-};
-
-enum pp_user_stack {
-	PP_USER_NONE, /* a kernel thread, or a task in exit or exec: nothing is missing */
-	PP_USER_IP, /* @ip */
-	PP_USER_CHAIN, /* @chain */
-	PP_USER_REGS, /* @ip, @regs and @stack */
-};
-
-enum pp_raw_flag {
-	PP_RAW_NO_CALL_GRAPH = 1 << 0, /* nobody asked for callers, so never mark truncation */
-	PP_RAW_TRIM_TRACING = 1 << 1, /* drop the BPF and tracepoint frames at the kernel's leaf */
-	PP_RAW_32_BIT = 1 << 2, /* a 32-bit task; @regs are still numbered as for a 64-bit one */
-};
-
-struct pp_raw_stack {
-	uint32_t flags;
-	uint32_t nr_kernel;
-	const uint64_t *kernel; /* leaf first, without perf's context markers */
-
-	enum pp_user_stack user;
-	uint32_t nr_chain;
-	const uint64_t *chain; /* the instruction pointer, then return addresses */
-	uint64_t ip;
-	const uint64_t *regs; /* PP_NR_REGS of them, by DWARF number; only valid ones are read */
-	uint32_t regs_valid; /* bit n for regs[n] */
-	uint32_t stack_size;
-	const void *stack; /* a copy from the stack pointer upwards, at any alignment */
-};
-
-/* Takes the names that become known after their frames were handed out. */
-struct pp_name_sink {
-	/* @stack replaces each frame that has @ticket. */
-	void (*name)(struct pp_name_sink *namer, uint32_t ticket, const struct pp_stack *stack);
-	/* Tells the user of names that did not come. */
-	void (*note)(struct pp_name_sink *namer, const char *text);
 };
 
 struct pp_resolver;
@@ -156,6 +78,6 @@ const char *pp_resolver_kernel_name(struct pp_resolver *resolver, uint64_t addr)
 const struct pp_stack *pp_resolver_stack(struct pp_resolver *resolver, uint32_t pid,
 					 const struct pp_raw_stack *raw);
 /* The @last call waits a little for debug files that are on their way. */
-void pp_resolver_put_names(struct pp_resolver *resolver, struct pp_name_sink *namer, bool last);
+void pp_resolver_put_names(struct pp_resolver *resolver, struct pp_name_sink *sink, bool last);
 
 #endif

@@ -3,9 +3,9 @@
 #ifndef PP_STACK_ELF_DEBUGFILE_H
 #define PP_STACK_ELF_DEBUGFILE_H
 
-#include "stack/elf/access.h"
 #include "stack/elf/debuginfod.h"
 #include "stack/elf/image.h"
+#include "stack/maps/access.h"
 
 struct pp_debug_search {
 	const char *path; /* of the binary */

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glib.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -11,14 +10,13 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "stack/elf/buildid.h"
 #include "stack/elf/debuginfod.h"
 
 #define LIBRARY "libdebuginfod.so.1"
 #define MAX_THREADS 8
 /* A server may have to unpack a package before it answers. */
-#define BLOCKING_SILENCE (30 * PP_SEC)
-#define BLOCKING_PATIENCE (600 * PP_SEC)
+#define BLOCKING_IDLE_TIMEOUT (30 * PP_SEC)
+#define BLOCKING_TIMEOUT (600 * PP_SEC)
 
 static struct {
 	void *(*begin)(void);
@@ -38,14 +36,6 @@ struct pp_debuginfod {
 	atomic_bool cancelled;
 	atomic_uint nr_running;
 	_Atomic uint64_t progressed; /* when a byte last came, or the first request left */
-};
-
-struct pp_download {
-	struct pp_debuginfod *servers;
-	struct pp_build_id id;
-	long received;
-	char *path; /* in the library's cache, if it succeeded */
-	atomic_bool over;
 };
 
 static void *load_library(void *unused)
@@ -173,10 +163,10 @@ static struct pp_download *start(struct pp_debuginfod *servers, const struct pp_
 
 static void block(struct pp_debuginfod *servers, struct pp_download *download, const char *name)
 {
-	uint64_t deadline = pp_now() + BLOCKING_PATIENCE;
+	uint64_t deadline = pp_now() + BLOCKING_TIMEOUT;
 
 	while (!download->over && !servers->gave_up) {
-		servers->gave_up = !pp_debuginfod_wait(servers, deadline, BLOCKING_SILENCE);
+		servers->gave_up = !pp_debuginfod_wait(servers, deadline, BLOCKING_IDLE_TIMEOUT);
 		if (servers->gave_up)
 			pp_warn("debuginfod is too slow to wait for; fetch beforehand with "
 				"'debuginfod-find debuginfo %s', or unset DEBUGINFOD_URLS",
@@ -208,20 +198,10 @@ int pp_debuginfod_fetch(struct pp_debuginfod *servers, const struct pp_build_id 
 	return -1;
 }
 
-bool pp_debuginfod_wait(struct pp_debuginfod *servers, uint64_t deadline, uint64_t silence)
+bool pp_debuginfod_wait(struct pp_debuginfod *servers, uint64_t deadline, uint64_t idle_timeout)
 {
-	if (pp_now() > MIN(deadline, servers->progressed + silence))
+	if (pp_now() > MIN(deadline, servers->progressed + idle_timeout))
 		return false;
 	g_usleep(2 * G_TIME_SPAN_MILLISECOND);
 	return true;
-}
-
-bool pp_download_is_over(const struct pp_download *download)
-{
-	return download->over;
-}
-
-bool pp_download_succeeded(const struct pp_download *download)
-{
-	return download->over && download->path;
 }

@@ -6,11 +6,18 @@
 #ifndef PP_STACK_ELF_DEBUGINFOD_H
 #define PP_STACK_ELF_DEBUGINFOD_H
 
-#include "stack/resolver.h"
+#include <stdatomic.h>
 
-struct pp_debuginfod;
-/* Lasts as long as its pp_debuginfod. */
-struct pp_download;
+#include "stack/maps/buildid.h"
+
+/* Lasts as long as @servers. Another thread owns it until it is @over. */
+struct pp_download {
+	struct pp_debuginfod *servers;
+	struct pp_build_id id;
+	long received;
+	char *path; /* in the library's cache, if it succeeded */
+	atomic_bool over;
+};
 
 /* With @blocking, pp_debuginfod_fetch() waits for the servers while they make progress. */
 struct pp_debuginfod *pp_debuginfod_new(bool blocking);
@@ -25,11 +32,8 @@ int pp_debuginfod_fetch(struct pp_debuginfod *servers, const struct pp_build_id 
 			const char *name, struct pp_download **download);
 /*
  * Waits a moment for the downloads. Returns false once it is @deadline, or when nothing has
- * arrived for @silence nanoseconds.
+ * arrived for @idle_timeout nanoseconds.
  */
-bool pp_debuginfod_wait(struct pp_debuginfod *servers, uint64_t deadline, uint64_t silence);
-
-bool pp_download_is_over(const struct pp_download *download);
-bool pp_download_succeeded(const struct pp_download *download);
+bool pp_debuginfod_wait(struct pp_debuginfod *servers, uint64_t deadline, uint64_t idle_timeout);
 
 #endif

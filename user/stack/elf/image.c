@@ -5,7 +5,6 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "stack/elf/buildid.h"
 #include "stack/elf/image.h"
 
 #define MAX_SECTION_NAMES (1 << 20)
@@ -26,7 +25,8 @@ static const char *const dwarf_sections[] = {
 	".debug_addr", ".debug_ranges", ".debug_rnglists", ".debug_frame",	 NULL,
 };
 
-void pp_image_hide(Elf_Scn *section)
+/* Makes a section look absent, to the libraries too. */
+static void hide(Elf_Scn *section)
 {
 	GElf_Shdr header;
 
@@ -134,7 +134,7 @@ static bool screen_sections(struct pp_image *image)
 			search_notes(image, header.sh_offset, header.sh_size);
 		if (elf_ndxscn(section) != names &&
 		    !admit(image, &header, elf_strptr(image->elf, names, header.sh_name)))
-			pp_image_hide(section);
+			hide(section);
 	}
 	return true;
 }
@@ -143,9 +143,10 @@ static void read_segments(struct pp_image *image)
 {
 	GElf_Phdr segment;
 
+	image->segments = g_new(GElf_Phdr, MAX(image->header.e_phnum, 1));
 	for (int i = 0; i < image->header.e_phnum && gelf_getphdr(image->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)
-			g_array_append_val(image->segments, segment);
+			image->segments[image->nr_segments++] = segment;
 		else if (segment.p_type == PT_NOTE)
 			search_notes(image, segment.p_offset, segment.p_filesz);
 		else if (segment.p_type == PT_DYNAMIC)
@@ -183,7 +184,6 @@ struct pp_image *pp_image_open(int fd)
 		return NULL;
 	image = g_new0(struct pp_image, 1);
 	image->fd = fd;
-	image->segments = g_array_new(false, false, sizeof(GElf_Phdr));
 	image->inflated = g_ptr_array_new_with_free_func(g_free);
 	if (fstat(fd, &st) || !plausible(fd))
 		goto fail;
@@ -213,13 +213,14 @@ struct pp_image *pp_image_from_memory(const void *bytes, size_t size)
 	return pp_image_open(fd);
 }
 
-void pp_image_seal(struct pp_image *image)
+size_t pp_image_seal(struct pp_image *image)
 {
 	if (!image || image->fd < 0)
-		return;
+		return 0;
 	elf_cntl(image->elf, ELF_C_FDDONE);
 	close(image->fd);
 	image->fd = -1;
+	return image->table_bytes;
 }
 
 void pp_image_free(struct pp_image *image)
@@ -229,7 +230,7 @@ void pp_image_free(struct pp_image *image)
 	pp_image_seal(image);
 	elf_end(image->elf);
 	g_ptr_array_unref(image->inflated);
-	g_array_unref(image->segments);
+	g_free(image->segments);
 	g_free(image);
 }
 
@@ -277,7 +278,7 @@ static void inflate_zstd(struct pp_image *image, Elf_Scn *section, GElf_Shdr *he
 	g_ptr_array_add(image->inflated, bytes);
 	if (!data || !raw || !size ||
 	    ZSTD_decompress(bytes, size, (char *)raw->d_buf + skip, raw->d_size - skip) != size) {
-		pp_image_hide(section);
+		hide(section);
 		return;
 	}
 	/* Which of the two libdw asks for depends on its version. */
@@ -288,25 +289,53 @@ static void inflate_zstd(struct pp_image *image, Elf_Scn *section, GElf_Shdr *he
 	gelf_update_shdr(section, header);
 }
 
-void pp_image_inflate(struct pp_image *image)
+uint64_t pp_image_dynamic(struct pp_image *image, int64_t tag)
 {
+	GElf_Dyn entry;
+
+	if (!image->dynamic_entries)
+		image->dynamic_entries = pp_image_bytes(image, image->dynamic.p_vaddr,
+							image->dynamic.p_filesz, ELF_T_DYN);
+	for (int i = 0; gelf_getdyn(image->dynamic_entries, i, &entry) && entry.d_tag != DT_NULL;
+	     i++) {
+		if (entry.d_tag == tag)
+			return entry.d_un.d_val;
+	}
+	return 0;
+}
+
+Dwarf *pp_image_begin_dwarf(struct pp_image *image)
+{
+	static const char *const with_strings[] = { ".debug_str", ".debug_line_str",
+						    ".debug_info" };
 	GElf_Shdr header;
 	GElf_Chdr packed;
+	Dwarf *dwarf;
 
-	/* Of the compressed sections, only DWARF that we can afford has not been hidden. */
+	/* Otherwise libdw opens the linked file itself, even if it is a FIFO. */
+	for (Elf_Scn *link; (link = pp_image_section(image, ".gnu_debugaltlink", NULL));)
+		hide(link);
+	/* libdw cannot unpack zstd. Of what is compressed, only affordable DWARF is not hidden. */
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
 		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED &&
 		    gelf_getchdr(section, &packed) && packed.ch_type == COMPRESS_ZSTD &&
 		    packed.ch_size <= image->dwarf_bytes)
 			inflate_zstd(image, section, &header, packed.ch_size);
 	}
+	dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	/* libdw hands out strings that run off the end of a damaged section. */
+	for (size_t i = 0; i < G_N_ELEMENTS(with_strings); i++) {
+		Elf_Data *data = pp_image_data(image, with_strings[i]);
+
+		if (data && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+	return dwarf;
 }
 
 const GElf_Phdr *pp_image_segment(const struct pp_image *image, uint64_t addr)
 {
-	for (guint i = 0; i < image->segments->len; i++) {
-		const GElf_Phdr *segment = &g_array_index(image->segments, GElf_Phdr, i);
-
+	pp_for_each_segment(segment, image) {
 		if (addr - segment->p_vaddr < segment->p_filesz)
 			return segment;
 	}
@@ -315,9 +344,7 @@ const GElf_Phdr *pp_image_segment(const struct pp_image *image, uint64_t addr)
 
 uint64_t pp_image_address(const struct pp_image *image, uint64_t offset)
 {
-	for (guint i = 0; i < image->segments->len; i++) {
-		const GElf_Phdr *segment = &g_array_index(image->segments, GElf_Phdr, i);
-
+	pp_for_each_segment(segment, image) {
 		if (offset - segment->p_offset < segment->p_filesz)
 			return offset - segment->p_offset + segment->p_vaddr;
 	}

@@ -3,10 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "stack/elf/dynamic.h"
 #include "stack/elf/symtab.h"
 
 #define BLOCK_SIZE (sizeof(Elf32_Sym) * sizeof(Elf64_Sym) * 64)
+/* The loader would take seconds for each look-up in a longer one. */
+#define MAX_HASH_CHAIN 65536
 
 GArray *pp_symtab_new(void)
 {
@@ -46,7 +47,7 @@ static GElf_Sym widen(const Elf32_Sym *symbol)
 			   .st_size = symbol->st_size };
 }
 
-struct reader {
+struct symbol_reader {
 	GArray *table;
 	GPtrArray *files;
 	const struct pp_image *image;
@@ -54,7 +55,7 @@ struct reader {
 	uint32_t file; /* whose local symbols come next */
 };
 
-static void add_symbol(struct reader *reader, GElf_Sym symbol)
+static void add_symbol(struct symbol_reader *reader, GElf_Sym symbol)
 {
 	struct pp_symbol entry = {
 		.start = symbol.st_value,
@@ -75,7 +76,7 @@ static void add_symbol(struct reader *reader, GElf_Sym symbol)
 }
 
 /* libelf would keep the symbols for as long as the file, and we need them only once. */
-static void add_symbols(struct reader *reader, uint64_t offset, uint64_t size)
+static void add_symbols(struct symbol_reader *reader, uint64_t offset, uint64_t size)
 {
 	union {
 		Elf32_Sym narrow[BLOCK_SIZE / sizeof(Elf32_Sym)];
@@ -101,7 +102,7 @@ static void add_symbols(struct reader *reader, uint64_t offset, uint64_t size)
 void pp_symtab_add_section(GArray *table, GPtrArray *files, const struct pp_image *image,
 			   const char *name)
 {
-	struct reader reader = { .table = table, .files = files, .image = image };
+	struct symbol_reader reader = { .table = table, .files = files, .image = image };
 	GElf_Shdr header;
 
 	if (!pp_image_section(image, name, &header))
@@ -110,19 +111,70 @@ void pp_symtab_add_section(GArray *table, GPtrArray *files, const struct pp_imag
 	add_symbols(&reader, header.sh_offset, header.sh_size);
 }
 
+static uint64_t offset_of(const struct pp_image *image, uint64_t addr)
+{
+	const GElf_Phdr *segment = addr ? pp_image_segment(image, addr) : NULL;
+
+	return segment ? addr - segment->p_vaddr + segment->p_offset : 0;
+}
+
+static bool read_at(const struct pp_image *image, uint64_t addr, void *to, size_t size)
+{
+	uint64_t offset = offset_of(image, addr);
+
+	return offset && pread(image->fd, to, size, offset) == (ssize_t)size;
+}
+
+/* This table has no count. The last symbol ends the chain of the highest bucket. */
+static uint64_t count_in_gnu_hash(struct pp_image *image, uint64_t addr)
+{
+	struct {
+		uint32_t nr_buckets, first_symbol, bloom_words, bloom_shift;
+	} header;
+	uint32_t last = 0, hash;
+	Elf_Data *buckets;
+
+	if (!read_at(image, addr, &header, sizeof(header)))
+		return 0;
+	addr += sizeof(header) + gelf_fsize(image->elf, ELF_T_ADDR, header.bloom_words, EV_CURRENT);
+	buckets = pp_image_bytes(image, addr, header.nr_buckets * sizeof(hash), ELF_T_WORD);
+	if (!buckets)
+		return 0;
+	for (uint32_t i = 0; i < header.nr_buckets; i++)
+		last = MAX(last, ((const uint32_t *)buckets->d_buf)[i]);
+	if (last < header.first_symbol)
+		return header.first_symbol;
+	addr += buckets->d_size + (last - header.first_symbol) * sizeof(hash);
+	for (uint64_t i = 0; i < MAX_HASH_CHAIN; i++) {
+		if (!read_at(image, addr + i * sizeof(hash), &hash, sizeof(hash)))
+			break;
+		if (hash & 1)
+			return last + i + 1;
+	}
+	return 0;
+}
+
 void pp_symtab_add_dynamic(GArray *table, GPtrArray *files, struct pp_image *image)
 {
-	struct reader reader = { .table = table, .files = files, .image = image };
-	struct pp_dynamic_symbols found;
+	struct symbol_reader reader = { .table = table, .files = files, .image = image };
+	uint64_t offset = offset_of(image, pp_image_dynamic(image, DT_SYMTAB)), count, size;
+	struct {
+		uint32_t nr_buckets, nr_symbols;
+	} hash;
 
-	if (!pp_dynamic_symbols(image, &found))
-		return;
-	reader.strings = found.strings;
-	add_symbols(&reader, found.offset, found.size);
+	if (read_at(image, pp_image_dynamic(image, DT_HASH), &hash, sizeof(hash)))
+		count = hash.nr_symbols;
+	else
+		count = count_in_gnu_hash(image, pp_image_dynamic(image, DT_GNU_HASH));
+	size = gelf_fsize(image->elf, ELF_T_SYM, count, EV_CURRENT);
+	reader.strings = pp_image_bytes(image, pp_image_dynamic(image, DT_STRTAB),
+					pp_image_dynamic(image, DT_STRSZ), ELF_T_BYTE);
+	if (offset && size <= PP_IMAGE_LIMIT)
+		add_symbols(&reader, offset, size);
 }
 
 /* Lower is better: "write" rather than "__write" or "__GI___libc_write". */
-static uint32_t obscurity(const struct pp_symbol *symbol)
+static uint32_t alias_rank(const struct pp_symbol *symbol)
 {
 	uint32_t underscores = 0, length = 0;
 
@@ -170,7 +222,7 @@ void pp_symtab_finish(GArray *table)
 		struct pp_symbol *last = kept ? &symbols[kept - 1] : NULL;
 
 		if (last && last->start == symbols[i].start) {
-			if (obscurity(&symbols[i]) < obscurity(last))
+			if (alias_rank(&symbols[i]) < alias_rank(last))
 				*last = symbols[i];
 		} else if (!last || symbols[i].size ||
 			   symbols[i].start - last->start >= last->size) {

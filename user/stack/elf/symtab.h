@@ -16,7 +16,7 @@ struct pp_symbol {
 	const char *name; /* NULL marks the end of the function before */
 	uint32_t size; /* 0 if unknown */
 	uint32_t binding : 2; /* enum pp_binding */
-	uint32_t in_libc : 1; /* see pp_libc_mark() */
+	uint32_t in_libc : 1; /* of a static program */
 	uint32_t file : 29; /* of a local symbol: 1 + the index of its source file's name, or 0 */
 };
 

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "stack/maps/procfs.h"
+#include "stack/maps/times.h"
 
 #define PF_FORKNOEXEC 0x40
 
@@ -37,8 +35,8 @@ static void clear_region(void *region)
 static bool read_regions(GArray *regions, const char *path)
 {
 	FILE *file = fopen(path, "re");
+	g_autofree char *line = NULL;
 	size_t capacity = 0;
-	char *line = NULL;
 
 	if (!file)
 		return false;
@@ -48,7 +46,6 @@ static bool read_regions(GArray *regions, const char *path)
 		if (parse_region(line, &region))
 			g_array_append_val(regions, region);
 	}
-	free(line);
 	fclose(file);
 	return true;
 }
@@ -74,7 +71,7 @@ GArray *pp_procfs_regions(uint32_t pid)
 	return g_steal_pointer(&regions);
 }
 
-bool pp_procfs_origin(uint32_t pid, struct pp_origin *origin)
+bool pp_procfs_origin(uint32_t pid, struct pp_process_origin *origin)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%u/stat", pid);
 	uint64_t ticks, age, now = pp_now();
@@ -90,7 +87,7 @@ bool pp_procfs_origin(uint32_t pid, struct pp_origin *origin)
 		   &parent, &flags, &ticks) != 3)
 		return false;
 	clock_gettime(CLOCK_BOOTTIME, &uptime);
-	age = uptime.tv_sec * PP_SEC + uptime.tv_nsec - ticks * (PP_SEC / sysconf(_SC_CLK_TCK));
+	age = pp_timespec_ns(uptime) - ticks * (PP_SEC / sysconf(_SC_CLK_TCK));
 	origin->started = age < now ? now - age : 1;
 	origin->forked_from = flags & PF_FORKNOEXEC ? parent : 0;
 	return true;

@@ -1,40 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <string.h>
 
 #include "base/diag.h"
 #include "stack/symbols/binary.h"
-#include "stack/elf/dynamic.h"
-#include "stack/unwind/extent.h"
-#include "stack/symbols/libc.h"
 
 static const char plt_name[] = "[plt]";
-
-/* libdw hands out strings that run off the end of a damaged section. */
-static void terminate_strings(const struct pp_image *image)
-{
-	static const char *const sections[] = { ".debug_str", ".debug_line_str", ".debug_info" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
-		Elf_Data *data = pp_image_data(image, sections[i]);
-
-		if (data && data->d_size)
-			((char *)data->d_buf)[data->d_size - 1] = '\0';
-	}
-}
-
-static Dwarf *begin_dwarf(struct pp_binary *binary, struct pp_image *image)
-{
-	Dwarf *dwarf;
-
-	/* Otherwise libdw opens the linked file itself, even if it is a FIFO. */
-	for (Elf_Scn *link; (link = pp_image_section(image, ".gnu_debugaltlink", NULL));)
-		pp_image_hide(link);
-	binary->bytes += image->dwarf_bytes;
-	pp_image_inflate(image);
-	dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-	terminate_strings(image);
-	return dwarf;
-}
 
 static void load_dwarf(struct pp_binary *binary, const struct pp_debug_search *search, size_t room)
 {
@@ -50,18 +22,21 @@ static void load_dwarf(struct pp_binary *binary, const struct pp_debug_search *s
 			search->path);
 		return;
 	}
-	binary->dwarf = begin_dwarf(binary, image);
+	binary->bytes += image->dwarf_bytes;
+	binary->dwarf = pp_image_begin_dwarf(image);
 	if (!binary->dwarf)
 		return;
-	if (binary->shared)
-		binary->shared_dwarf = begin_dwarf(binary, binary->shared);
+	if (binary->shared) {
+		binary->bytes += binary->shared->dwarf_bytes;
+		binary->shared_dwarf = pp_image_begin_dwarf(binary->shared);
+	}
 	if (binary->shared_dwarf)
 		dwarf_setalt(binary->dwarf, binary->shared_dwarf);
 	binary->inlines = pp_inlines_new(binary->dwarf);
-	pp_homonyms_add_strings(binary->homonyms, pp_image_data(image, ".debug_str"));
+	pp_name_index_add_strings(binary->name_index, pp_image_data(image, ".debug_str"));
 	if (binary->shared_dwarf)
-		pp_homonyms_add_strings(binary->homonyms,
-					pp_image_data(binary->shared, ".debug_str"));
+		pp_name_index_add_strings(binary->name_index,
+					  pp_image_data(binary->shared, ".debug_str"));
 }
 
 static void add_stubs(struct pp_binary *binary, const char *section)
@@ -74,6 +49,51 @@ static void add_stubs(struct pp_binary *binary, const char *section)
 	stubs.start = header.sh_addr;
 	stubs.size = header.sh_size;
 	g_array_append_val(binary->symbols, stubs);
+}
+
+/* Whether it is a program that brings its own C library. */
+static bool is_static_program(struct pp_image *image)
+{
+	if (image->has_interpreter || !image->header.e_entry)
+		return false;
+	return image->header.e_type == ET_EXEC || pp_image_dynamic(image, DT_FLAGS_1) & DF_1_PIE;
+}
+
+/* Any C library exports much the same names as ours, and hides the rest behind reserved ones. */
+static bool has_libc_name(void *libc, const struct pp_symbol *symbol)
+{
+	const char *name = symbol->name;
+
+	/* These thunks come with whichever object needs one first. */
+	if (g_str_has_prefix(name, "__x86"))
+		return false;
+	if (g_str_has_prefix(name, "__") || g_str_has_prefix(name, "_IO_"))
+		return true;
+	return symbol->binding != PP_BIND_LOCAL && !g_str_has_prefix(name, "_Z") && libc &&
+	       dlsym(libc, name);
+}
+
+/* A wait is named after the C library's caller, which must be told from the library. */
+static void mark_libc(GArray *symbols)
+{
+	struct pp_symbol *all = (struct pp_symbol *)symbols->data, *last_global = NULL;
+	void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+
+	for (guint i = 0; i < symbols->len; i++) {
+		struct pp_symbol *symbol = &all[i];
+
+		symbol->in_libc = has_libc_name(libc, symbol);
+		if (symbol->binding == PP_BIND_LOCAL)
+			continue;
+		/* The linker lays out a library in one piece, with its static functions. */
+		if (last_global && last_global->in_libc && symbol->in_libc) {
+			while (++last_global < symbol)
+				last_global->in_libc = true;
+		}
+		last_global = symbol;
+	}
+	if (libc)
+		dlclose(libc);
 }
 
 static void load_symbols(struct pp_binary *binary)
@@ -96,18 +116,11 @@ static void load_symbols(struct pp_binary *binary)
 	add_stubs(binary, ".plt.sec");
 	add_stubs(binary, ".plt.got");
 	pp_symtab_finish(symbols);
-	binary->homonyms = pp_homonyms_new(symbols, binary->files);
-	binary->is_static = pp_is_static_program(binary->image);
+	binary->name_index = pp_name_index_new(symbols, binary->files);
+	binary->is_static = is_static_program(binary->image);
 	if (binary->is_static)
-		pp_libc_mark(symbols);
+		mark_libc(symbols);
 	binary->bytes += symbols->len * sizeof(struct pp_symbol);
-}
-
-static void seal(struct pp_binary *binary, struct pp_image *image)
-{
-	if (image)
-		binary->bytes += image->table_bytes;
-	pp_image_seal(image);
 }
 
 struct pp_binary *pp_binary_load(struct pp_image *image, const struct pp_debug_search *search,
@@ -123,12 +136,8 @@ struct pp_binary *pp_binary_load(struct pp_image *image, const struct pp_debug_s
 	load_dwarf(binary, search, dwarf_room);
 	binary->cfi = pp_cfi_new(image, binary->dwarf);
 	binary->code = pp_code_new(image);
-	binary->flow = pp_flow_new(binary->code);
-	binary->extents = g_hash_table_new(NULL, NULL);
-	seal(binary, binary->image);
-	seal(binary, binary->debug);
-	seal(binary, binary->shared);
-	seal(binary, binary->embedded);
+	binary->bytes += pp_image_seal(image) + pp_image_seal(binary->debug) +
+			 pp_image_seal(binary->shared) + pp_image_seal(binary->embedded);
 	return binary;
 }
 
@@ -136,14 +145,12 @@ void pp_binary_free(struct pp_binary *binary)
 {
 	if (!binary)
 		return;
-	g_hash_table_unref(binary->extents);
-	pp_flow_free(binary->flow);
 	pp_code_free(binary->code);
 	pp_cfi_free(binary->cfi);
 	pp_inlines_free(binary->inlines);
 	dwarf_end(binary->dwarf);
 	dwarf_end(binary->shared_dwarf);
-	pp_homonyms_free(binary->homonyms);
+	pp_name_index_free(binary->name_index);
 	g_ptr_array_unref(binary->files);
 	g_array_unref(binary->symbols);
 	pp_image_free(binary->embedded);
@@ -186,24 +193,17 @@ static struct pp_bounds bounds_of(const struct pp_binary *binary, const struct p
 static bool runs_to(struct pp_binary *binary, uint64_t start, struct pp_bounds bounds,
 		    uint64_t addr)
 {
-	gpointer end = g_hash_table_lookup(binary->extents, GSIZE_TO_POINTER(start));
-
-	if (start < bounds.low || start > addr)
-		return false;
-	if (!end && binary->code->fd >= 0) {
-		end = GSIZE_TO_POINTER(pp_code_extent(binary->code, start, bounds.high));
-		g_hash_table_insert(binary->extents, GSIZE_TO_POINTER(start), end);
-	}
-	return addr == start || addr < GPOINTER_TO_SIZE(end);
+	return start >= bounds.low && start <= addr &&
+	       (addr < pp_code_extent(binary->code, start, bounds.high) || addr == start);
 }
 
-static struct pp_function function_of(const struct pp_symbol *symbol)
+static struct pp_elf_function function_of(const struct pp_symbol *symbol)
 {
-	return (struct pp_function){ symbol->start, symbol->name, symbol, symbol->in_libc };
+	return (struct pp_elf_function){ symbol->start, symbol, symbol->in_libc };
 }
 
 /* The nearest symbol below is no guide by itself: stripping leaves only those that are exported. */
-struct pp_function pp_binary_function(struct pp_binary *binary, uint64_t addr)
+struct pp_elf_function pp_binary_function(struct pp_binary *binary, uint64_t addr)
 {
 	const struct pp_symbol *symbol = pp_symtab_floor(binary->symbols, addr);
 	uint64_t entry = binary->image->header.e_entry, described;
@@ -216,12 +216,12 @@ struct pp_function pp_binary_function(struct pp_binary *binary, uint64_t addr)
 	if (described && unsized && symbol->start >= described)
 		return function_of(symbol);
 	if (described)
-		return (struct pp_function){ .start = described };
+		return (struct pp_elf_function){ .start = described };
 	bounds = bounds_of(binary, symbol, addr);
 	if (unsized && runs_to(binary, symbol->start, bounds, addr))
 		return function_of(symbol);
 	/* Where the program has tables, what lacks them is musl. */
-	return (struct pp_function){
+	return (struct pp_elf_function){
 		.start = entry && runs_to(binary, entry, bounds, addr) ? entry : 0,
 		.in_libc = binary->is_static && pp_cfi_ceiling(binary->cfi, 0) != UINT64_MAX,
 	};
@@ -233,7 +233,7 @@ const char *pp_binary_symbol_name(struct pp_binary *binary, const struct pp_symb
 	bool overloaded =
 		binary->inlines && pp_inlines_is_overloaded(binary->inlines, symbol->start);
 
-	return pp_homonyms_symbol(binary->homonyms, symbol, overloaded, out);
+	return pp_unique_symbol_name(binary->name_index, symbol, overloaded, out);
 }
 
 const struct pp_rule *pp_binary_derive_rule(struct pp_binary *binary, uint64_t addr, bool returns)
@@ -241,7 +241,7 @@ const struct pp_rule *pp_binary_derive_rule(struct pp_binary *binary, uint64_t a
 	const struct pp_symbol *symbol = pp_symtab_floor(binary->symbols, addr - returns);
 	union pp_rule_draft draft;
 
-	if (!pp_flow_rule(binary->flow, addr, returns, bounds_of(binary, symbol, addr - returns),
+	if (!pp_flow_rule(binary->code, addr, returns, bounds_of(binary, symbol, addr - returns),
 			  &draft))
 		return NULL;
 	return pp_cfi_intern(binary->cfi, &draft);

@@ -3,12 +3,10 @@
 #ifndef PP_STACK_SYMBOLS_BINARY_H
 #define PP_STACK_SYMBOLS_BINARY_H
 
-#include "stack/unwind/cfi.h"
 #include "stack/elf/debugfile.h"
-#include "stack/unwind/flow.h"
-#include "stack/symbols/homonyms.h"
 #include "stack/symbols/inlines.h"
-#include "stack/elf/symtab.h"
+#include "stack/symbols/unique.h"
+#include "stack/unwind/flow.h"
 
 struct pp_binary {
 	struct pp_image *image;
@@ -16,26 +14,23 @@ struct pp_binary {
 	Dwarf *dwarf, *shared_dwarf;
 	GArray *symbols;
 	GPtrArray *files; /* the names of the symbols' source files */
-	struct pp_homonyms *homonyms;
+	struct pp_name_index *name_index;
 	bool is_static;
 	struct pp_cfi *cfi;
 	struct pp_code *code;
-	struct pp_flow *flow;
-	GHashTable *extents; /* the ends of functions without a size, by their starts */
 	struct pp_inlines *inlines; /* NULL without DWARF */
 	size_t bytes; /* roughly the memory in use */
 };
 
-struct pp_function {
+struct pp_elf_function {
 	uint64_t start; /* 0 if not even that is known */
-	const char *name; /* mangled; NULL if stripped */
-	const struct pp_symbol *symbol; /* likewise */
+	const struct pp_symbol *symbol; /* NULL if stripped */
 	bool in_libc; /* of a static program */
 };
 
 /*
- * Takes over @image, reads all that will be needed and closes the files, all but @code. DWARF is left out if it
- * takes more than @dwarf_room bytes.
+ * Takes over @image, reads all that will be needed and closes the files, all but @code.
+ * DWARF is left out if it takes more than @dwarf_room bytes.
  */
 struct pp_binary *pp_binary_load(struct pp_image *image, const struct pp_debug_search *search,
 				 size_t dwarf_room);
@@ -45,7 +40,7 @@ void pp_binary_free(struct pp_binary *binary);
 void pp_binary_forget(struct pp_binary *binary);
 
 /* Where the unwind tables do not cover @addr, these two want @binary->code to be open. */
-struct pp_function pp_binary_function(struct pp_binary *binary, uint64_t addr);
+struct pp_elf_function pp_binary_function(struct pp_binary *binary, uint64_t addr);
 /* What a report calls @symbol. Returns @out. */
 const char *pp_binary_symbol_name(struct pp_binary *binary, const struct pp_symbol *symbol,
 				  char out[PP_NAME_MAX]);

@@ -10,7 +10,7 @@
 #define MAX_NESTING 32
 #define MAX_STEPS (1 << 20)
 
-struct writer {
+struct name_writer {
 	GString *text;
 	int nesting;
 	long *steps_left; /* shared with the writers that compare overloads */
@@ -37,13 +37,13 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
 	return die;
 }
 
-static bool next_sibling(struct writer *writer, Dwarf_Die *die)
+static bool next_sibling(struct name_writer *writer, Dwarf_Die *die)
 {
 	return (*writer->steps_left)-- > 0 && !dwarf_siblingof(die, die);
 }
 
 /* Entries have no link to their parent, but each lies before its children. */
-static bool find_parent(struct writer *writer, Dwarf_Die *die, Dwarf_Die *parent)
+static bool find_parent(struct name_writer *writer, Dwarf_Die *die, Dwarf_Die *parent)
 {
 	Dwarf_Die child, next;
 
@@ -59,7 +59,7 @@ static bool find_parent(struct writer *writer, Dwarf_Die *die, Dwarf_Die *parent
 	return false;
 }
 
-static bool descend(struct writer *writer)
+static bool descend(struct name_writer *writer)
 {
 	if (writer->nesting == MAX_NESTING || writer->text->len >= PP_NAME_MAX ||
 	    (*writer->steps_left)-- <= 0)
@@ -68,8 +68,8 @@ static bool descend(struct writer *writer)
 	return true;
 }
 
-static void write_name(struct writer *writer, Dwarf_Die *entity);
-static void write_parameters(struct writer *writer, Dwarf_Die *function);
+static void write_name(struct name_writer *writer, Dwarf_Die *entity);
+static void write_parameters(struct name_writer *writer, Dwarf_Die *function);
 
 static const char *base_type_name(Dwarf_Die *type)
 {
@@ -91,34 +91,21 @@ static const char *base_type_name(Dwarf_Die *type)
 }
 
 /* What a type adds to the one that it is made from, or NULL if it stands by itself. */
-static const char *modifier_of(int tag)
+static const char *modifier_of(unsigned int tag)
 {
-	switch (tag) {
-	case DW_TAG_const_type:
-		return " const";
-	case DW_TAG_volatile_type:
-		return " volatile";
-	case DW_TAG_pointer_type:
-		return "*";
-	case DW_TAG_reference_type:
-		return "&";
-	case DW_TAG_rvalue_reference_type:
-		return "&&";
-	case DW_TAG_ptr_to_member_type:
-		return "::*";
-	case DW_TAG_array_type:
-		return " []";
-	case DW_TAG_typedef:
-	case DW_TAG_restrict_type:
-	case DW_TAG_subroutine_type:
-		return "";
-	default:
-		return NULL;
-	}
+	static const char *const modifiers[] = {
+		[DW_TAG_const_type] = " const",	       [DW_TAG_volatile_type] = " volatile",
+		[DW_TAG_pointer_type] = "*",	       [DW_TAG_reference_type] = "&",
+		[DW_TAG_rvalue_reference_type] = "&&", [DW_TAG_ptr_to_member_type] = "::*",
+		[DW_TAG_array_type] = " []",	       [DW_TAG_typedef] = "",
+		[DW_TAG_restrict_type] = "",	       [DW_TAG_subroutine_type] = "",
+	};
+
+	return tag < G_N_ELEMENTS(modifiers) ? modifiers[tag] : NULL;
 }
 
 /* Writes the type of @owner. A parameter's own qualifiers are no part of a signature. */
-static void write_type(struct writer *writer, Dwarf_Die *owner, bool outermost)
+static void write_type(struct name_writer *writer, Dwarf_Die *owner, bool outermost)
 {
 	Dwarf_Die type, inner;
 	bool qualifier;
@@ -155,7 +142,7 @@ static bool points_to_const(Dwarf_Die *parameter)
 	       referent(&type, DW_AT_type, &type) && dwarf_tag(&type) == DW_TAG_const_type;
 }
 
-static void write_parameters(struct writer *writer, Dwarf_Die *function)
+static void write_parameters(struct name_writer *writer, Dwarf_Die *function)
 {
 	const char *separator = "";
 	bool is_const = false;
@@ -185,15 +172,15 @@ static void write_parameters(struct writer *writer, Dwarf_Die *function)
 		g_string_append(writer->text, " &&");
 }
 
-static char *parameters_of(const struct writer *parent, Dwarf_Die *function)
+static char *parameters_of(const struct name_writer *parent, Dwarf_Die *function)
 {
-	struct writer writer = { g_string_new(NULL), parent->nesting, parent->steps_left };
+	struct name_writer writer = { g_string_new(NULL), parent->nesting, parent->steps_left };
 
 	write_parameters(&writer, function);
 	return g_string_free(writer.text, false);
 }
 
-static bool has_overload(struct writer *writer, Dwarf_Die *function, Dwarf_Die *scope)
+static bool has_overload(struct name_writer *writer, Dwarf_Die *function, Dwarf_Die *scope)
 {
 	const char *name = dwarf_diename(function);
 	g_autofree char *ours = NULL;
@@ -215,7 +202,7 @@ static bool has_overload(struct writer *writer, Dwarf_Die *function, Dwarf_Die *
 	return false;
 }
 
-static bool is_closure(struct writer *writer, Dwarf_Die *type)
+static bool is_closure(struct name_writer *writer, Dwarf_Die *type)
 {
 	Dwarf_Die die;
 
@@ -227,7 +214,7 @@ static bool is_closure(struct writer *writer, Dwarf_Die *type)
 }
 
 /* The demangler numbers these, but DWARF may leave out some of those that it counts. */
-static void write_unnamed(struct writer *writer, Dwarf_Die *die)
+static void write_unnamed(struct name_writer *writer, Dwarf_Die *die)
 {
 	int line = 0, column = 0;
 
@@ -241,7 +228,7 @@ static void write_unnamed(struct writer *writer, Dwarf_Die *die)
 			       is_closure(writer, die) ? "lambda" : "unnamed", line, column);
 }
 
-static void write_name(struct writer *writer, Dwarf_Die *entity)
+static void write_name(struct name_writer *writer, Dwarf_Die *entity)
 {
 	Dwarf_Die die = declaration_of(*entity), scope;
 	int tag = dwarf_tag(&die);
@@ -270,7 +257,7 @@ static void write_name(struct writer *writer, Dwarf_Die *entity)
 char *pp_declaration_name(Dwarf_Die *function)
 {
 	long steps_left = MAX_STEPS;
-	struct writer writer = { g_string_new(NULL), 0, &steps_left };
+	struct name_writer writer = { g_string_new(NULL), 0, &steps_left };
 
 	write_name(&writer, function);
 	if (steps_left <= 0)
@@ -281,7 +268,7 @@ char *pp_declaration_name(Dwarf_Die *function)
 bool pp_declaration_is_overloaded(Dwarf_Die *function)
 {
 	long steps_left = MAX_STEPS;
-	struct writer writer = { .steps_left = &steps_left };
+	struct name_writer writer = { .steps_left = &steps_left };
 	Dwarf_Die die = declaration_of(*function), scope;
 
 	return find_parent(&writer, &die, &scope) && has_overload(&writer, &die, &scope);

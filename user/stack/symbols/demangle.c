@@ -10,7 +10,7 @@
 /* libiberty's use of the stack grows with the name, and its own limit of 1,024 bytes is too low. */
 #define MAX_MANGLED 8192
 
-struct output {
+struct demangled {
 	char *text;
 	size_t length;
 	jmp_buf full;
@@ -19,7 +19,7 @@ struct output {
 /* Back-references let a short name expand exponentially, and libiberty cannot be asked to stop. */
 static void append(const char *piece, size_t length, void *data)
 {
-	struct output *output = data;
+	struct demangled *output = data;
 	size_t fits = MIN(length, PP_NAME_MAX - 1 - output->length);
 
 	memcpy(output->text + output->length, piece, fits);
@@ -31,7 +31,7 @@ static void append(const char *piece, size_t length, void *data)
 
 static bool expand(char *mangled, int options, char *out)
 {
-	struct output output = { .text = out };
+	struct demangled output = { .text = out };
 	char *const suffix = strchr(mangled, '.');
 	bool found;
 

@@ -7,15 +7,15 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "stack/maps/ranges.h"
 #include "stack/symbols/declaration.h"
 #include "stack/symbols/inlines.h"
-#include "stack/elf/ranges.h"
 
 #define MAX_NESTING 128
 /* Entries can share a long list of ranges. Real units stay far below this much work a search. */
 #define MAX_STEPS (4 << 20)
 
-struct scope {
+struct code_scope {
 	Dwarf_Die die;
 	struct pp_ranges *functions; /* of a unit that has been used */
 };
@@ -28,20 +28,13 @@ struct pp_inlines {
 
 static void clear_scope(gpointer scope)
 {
-	pp_ranges_free(((struct scope *)scope)->functions);
-}
-
-static void get_scope(void *scope)
-{
-	g_rc_box_acquire(scope);
+	pp_ranges_free(((struct code_scope *)scope)->functions);
 }
 
 static void put_scope(void *scope)
 {
 	g_rc_box_release_full(scope, clear_scope);
 }
-
-static const struct pp_range_ops scope_ops = { get_scope, put_scope };
 
 static bool next_range(struct pp_inlines *inlines, Dwarf_Die *die, ptrdiff_t *at, Dwarf_Addr *base,
 		       struct pp_range *range)
@@ -54,16 +47,16 @@ static bool next_range(struct pp_inlines *inlines, Dwarf_Die *die, ptrdiff_t *at
 
 static void add_scope(struct pp_inlines *inlines, struct pp_ranges *index, Dwarf_Die *die)
 {
-	struct pp_range range = { .value = g_rc_box_new0(struct scope) };
+	struct pp_range range = { .value = g_rc_box_new0(struct code_scope) };
 	ptrdiff_t at = 0;
 	Dwarf_Addr base;
 
-	((struct scope *)range.value)->die = *die;
+	((struct code_scope *)range.value)->die = *die;
 	while (next_range(inlines, die, &at, &base, &range)) {
 		/* The linker moves the code that it discards to address 0 or 1. */
 		if (range.start <= 1 || range.start >= range.end)
 			continue;
-		get_scope(range.value);
+		g_rc_box_acquire(range.value);
 		pp_ranges_add(index, &range);
 	}
 	put_scope(range.value);
@@ -116,7 +109,7 @@ struct pp_inlines *pp_inlines_new(Dwarf *dwarf)
 	Dwarf_Die die;
 	uint8_t type;
 
-	inlines->units = pp_ranges_new(&scope_ops);
+	inlines->units = pp_ranges_new(g_rc_box_acquire, put_scope);
 	inlines->spelled = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	inlines->steps_left = MAX_STEPS;
 	/* For a skeleton unit libdw would open whatever file it names, without our precautions. */
@@ -205,19 +198,19 @@ static bool descend(struct pp_inlines *inlines, Dwarf_Die *die, uint64_t addr)
 static bool find_function(struct pp_inlines *inlines, uint64_t addr, Dwarf_Die *die)
 {
 	const struct pp_range *range = pp_ranges_find(inlines->units, addr);
-	struct scope *unit;
+	struct code_scope *unit;
 
 	if (!range || inlines->steps_left <= 0)
 		return false;
 	inlines->steps_left = MAX_STEPS;
 	unit = range->value;
 	if (!unit->functions) {
-		unit->functions = pp_ranges_new(&scope_ops);
+		unit->functions = pp_ranges_new(g_rc_box_acquire, put_scope);
 		index_functions(inlines, unit->functions, &unit->die, 0);
 	}
 	range = pp_ranges_find(unit->functions, addr);
 	if (range)
-		*die = ((struct scope *)range->value)->die;
+		*die = ((struct code_scope *)range->value)->die;
 	return range;
 }
 

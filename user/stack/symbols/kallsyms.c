@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "stack/symbols/kallsyms.h"
 #include "stack/elf/symtab.h"
+#include "stack/symbols/kallsyms.h"
 
 #define BLOCK_SIZE 65536
 /* Symbols of one module that are farther apart lie in separate allocations. */
@@ -62,7 +61,7 @@ struct pp_kallsyms *pp_kallsyms_read(const char *path)
 	char buffer[BLOCK_SIZE];
 	FILE *file = fopen(path, "re");
 	size_t capacity = 0;
-	char *line = NULL;
+	g_autofree char *line = NULL;
 	ssize_t length;
 
 	table->symbols = pp_symtab_new();
@@ -76,7 +75,6 @@ struct pp_kallsyms *pp_kallsyms_read(const char *path)
 		if (!table->symbols->len && strstr(line, " T _stext"))
 			break;
 	}
-	free(line);
 	fclose(file);
 	pp_symtab_finish(table->symbols);
 	return table;

@@ -3,7 +3,7 @@
 #ifndef PP_STACK_UNWIND_ABI_H
 #define PP_STACK_UNWIND_ABI_H
 
-#include <stdint.h>
+#include "stack/unwind/capture.h"
 
 /* DWARF's numbers for registers. */
 enum {
@@ -35,5 +35,16 @@ extern const struct pp_abi pp_abi_x86_64, pp_abi_i386, pp_abi_arm64;
 
 /* By ELF's e_machine. NULL if we cannot unwind it. */
 const struct pp_abi *pp_abi_of(unsigned int machine);
+
+/*
+ * arm64's pointer authentication keeps a signature in the unused bits of a return address. These
+ * are the bits that the running kernel leaves for the address.
+ */
+uint64_t pp_pauth_running_mask(void);
+/*
+ * The same for a profile from elsewhere, in which @highest is the highest address of any code.
+ * Signatures start above the address space, which has 36 to 52 bits, so above that too.
+ */
+uint64_t pp_pauth_mask_covering(uint64_t highest);
 
 #endif

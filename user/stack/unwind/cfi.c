@@ -8,18 +8,18 @@
 #define BUCKET_SHIFT 10
 
 /* The layout that every linker gives .eh_frame_hdr. Entries follow, sorted by start. */
-struct index_header {
+struct eh_frame_header {
 	uint8_t version, pointer_encoding, count_encoding, entry_encoding;
 	int32_t eh_frame;
 	uint32_t count;
 };
 
-struct index_entry {
+struct eh_frame_entry {
 	int32_t start, fde; /* relative to the index */
 };
 
 /* Addresses that are known to share a rule. */
-struct row {
+struct cfi_row {
 	uint64_t start, end;
 	const struct pp_rule *rule;
 	bool indexed; /* it is from .eh_frame */
@@ -31,14 +31,14 @@ struct pp_cfi {
 	Dwarf_CFI *eh_frame, *debug_frame;
 	const struct pp_abi *abi;
 	uint64_t index_base;
-	const struct index_entry *index;
+	const struct eh_frame_entry *index;
 	size_t nr_entries;
 	GArray *own_index;
 };
 
 static bool adopt_index(struct pp_cfi *cfi, struct pp_image *image)
 {
-	const struct index_header *header;
+	const struct eh_frame_header *header;
 	GElf_Shdr section = { .sh_addr = image->eh_frame_hdr.p_vaddr };
 	Elf_Data *data;
 
@@ -55,7 +55,7 @@ static bool adopt_index(struct pp_cfi *cfi, struct pp_image *image)
 	    header->entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
 		return false;
 	cfi->index_base = section.sh_addr;
-	cfi->index = (const struct index_entry *)(header + 1);
+	cfi->index = (const struct eh_frame_entry *)(header + 1);
 	cfi->nr_entries =
 		MIN(header->count, (data->d_size - sizeof(*header)) / sizeof(*cfi->index));
 	return true;
@@ -63,7 +63,7 @@ static bool adopt_index(struct pp_cfi *cfi, struct pp_image *image)
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct index_entry *a = left, *b = right;
+	const struct eh_frame_entry *a = left, *b = right;
 
 	return (a->start > b->start) - (a->start < b->start);
 }
@@ -78,9 +78,9 @@ static void build_index(struct pp_cfi *cfi, const struct pp_image *image)
 
 	if (!data || !data->d_buf)
 		return;
-	cfi->own_index = g_array_new(false, false, sizeof(struct index_entry));
+	cfi->own_index = g_array_new(false, false, sizeof(struct eh_frame_entry));
 	while (!dwarf_next_cfi(image->header.e_ident, data, true, at, &at, &record)) {
-		struct index_entry entry = {};
+		struct eh_frame_entry entry = {};
 		uint32_t relative;
 
 		if (dwarf_cfi_cie_p(&record) || record.fde.end - record.fde.start < 4)
@@ -91,13 +91,13 @@ static void build_index(struct pp_cfi *cfi, const struct pp_image *image)
 	}
 	g_array_sort(cfi->own_index, compare_entries);
 	cfi->index_base = section.sh_addr;
-	cfi->index = (const struct index_entry *)cfi->own_index->data;
+	cfi->index = (const struct eh_frame_entry *)cfi->own_index->data;
 	cfi->nr_entries = cfi->own_index->len;
 }
 
 static size_t rule_size(const struct pp_rule *rule)
 {
-	return sizeof(*rule) + rule->nr_recipes * sizeof(*rule->recipes);
+	return sizeof(*rule) + rule->nr_regs * sizeof(*rule->regs);
 }
 
 static guint rule_hash(gconstpointer key)
@@ -105,8 +105,8 @@ static guint rule_hash(gconstpointer key)
 	const struct pp_rule *rule = key;
 	guint hash = (guint)rule->cfa.offset * 31 + rule->cfa.base;
 
-	for (uint32_t i = 0; i < rule->nr_recipes; i++)
-		hash = (hash * 31 + rule->recipes[i].reg) * 31 + (guint)rule->recipes[i].offset;
+	for (uint32_t i = 0; i < rule->nr_regs; i++)
+		hash = (hash * 31 + rule->regs[i].reg) * 31 + (guint)rule->regs[i].offset;
 	return hash;
 }
 
@@ -115,17 +115,12 @@ static gboolean rule_equal(gconstpointer a, gconstpointer b)
 	return rule_size(a) == rule_size(b) && !memcmp(a, b, rule_size(a));
 }
 
-static void free_rows(gpointer rows)
-{
-	g_array_unref(rows);
-}
-
 struct pp_cfi *pp_cfi_new(struct pp_image *image, Dwarf *dwarf)
 {
 	struct pp_cfi *cfi = g_new0(struct pp_cfi, 1);
 
 	cfi->rules = g_hash_table_new_full(rule_hash, rule_equal, g_free, NULL);
-	cfi->rows = g_hash_table_new_full(NULL, NULL, NULL, free_rows);
+	cfi->rows = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	/* The rules of other machines are never followed, but their extents still bound functions. */
 	cfi->abi = pp_abi_of(image->header.e_machine) ?: &pp_abi_x86_64;
 	/* Without sections, libdw follows PT_GNU_EH_FRAME and reads to the end of the file. */
@@ -190,37 +185,37 @@ uint64_t pp_cfi_ceiling(const struct pp_cfi *cfi, uint64_t addr)
 }
 
 /* An expression that is too long becomes an empty one, which fails. */
-static struct pp_recipe by_expression(const Dwarf_Op *ops, size_t nr_ops)
+static struct pp_reg_rule by_expression(const Dwarf_Op *ops, size_t nr_ops)
 {
-	return (struct pp_recipe){
-		.how = PP_BY_EXPRESSION,
+	return (struct pp_reg_rule){
+		.kind = PP_BY_EXPRESSION,
 		.nr_ops = nr_ops <= UINT8_MAX ? nr_ops : 0,
 		.ops = ops,
 	};
 }
 
 /* libdw spells even the simple rules as expressions. Turns them back. */
-static struct pp_recipe simplify(const Dwarf_Op *ops, size_t nr_ops)
+static struct pp_reg_rule simplify(const Dwarf_Op *ops, size_t nr_ops)
 {
 	if (ops[0].atom == DW_OP_regx)
-		return pp_recipe_from_reg(0, ops[0].number, 0);
-	return (struct pp_recipe){
-		.how = ops[nr_ops - 1].atom == DW_OP_stack_value ? PP_FROM_CFA : PP_AT_CFA,
+		return pp_reg_rule_from_reg(0, ops[0].number, 0);
+	return (struct pp_reg_rule){
+		.kind = ops[nr_ops - 1].atom == DW_OP_stack_value ? PP_FROM_CFA : PP_AT_CFA,
 		.offset = nr_ops > 1 && ops[1].atom == DW_OP_plus_uconst ? ops[1].number : 0,
 	};
 }
 
 static bool is_plain(const struct pp_cfi *cfi, const struct pp_rule *rule)
 {
-	for (uint32_t i = 0; i < rule->nr_recipes; i++) {
-		if (rule->recipes[i].how != PP_AT_CFA || rule->recipes[i].reg == cfi->abi->sp)
+	for (uint32_t i = 0; i < rule->nr_regs; i++) {
+		if (rule->regs[i].kind != PP_AT_CFA || rule->regs[i].reg == cfi->abi->sp)
 			return false;
 	}
-	return !rule->signal && rule->nr_recipes &&
-	       rule->recipes[rule->nr_recipes - 1].reg == rule->return_reg;
+	return !rule->signal && rule->nr_regs &&
+	       rule->regs[rule->nr_regs - 1].reg == rule->return_reg;
 }
 
-/* @rule is zeroed, and has room for a recipe for each register. */
+/* @rule is zeroed, and has room for every register. */
 static bool translate(const struct pp_cfi *cfi, Dwarf_Frame *frame, struct pp_rule *rule)
 {
 	int return_reg = dwarf_frame_info(frame, NULL, NULL, &rule->signal);
@@ -232,12 +227,12 @@ static bool translate(const struct pp_cfi *cfi, Dwarf_Frame *frame, struct pp_ru
 		return false;
 	rule->return_reg = return_reg;
 	if (nr_ops == 1 && ops->atom == DW_OP_bregx)
-		rule->cfa = pp_recipe_from_reg(0, ops->number, ops->number2);
+		rule->cfa = pp_reg_rule_from_reg(0, ops->number, ops->number2);
 	else
 		rule->cfa = by_expression(ops, nr_ops);
 
 	for (int reg = 0; reg < cfi->abi->nr_columns; reg++) {
-		struct pp_recipe recipe;
+		struct pp_reg_rule how;
 
 		if (dwarf_frame_register(frame, reg, simple, &ops, &nr_ops))
 			return false;
@@ -246,11 +241,11 @@ static bool translate(const struct pp_cfi *cfi, Dwarf_Frame *frame, struct pp_ru
 			rule->outermost |= reg == return_reg && ops;
 			continue;
 		}
-		recipe = ops == simple ? simplify(ops, nr_ops) : by_expression(ops, nr_ops);
-		recipe.reg = reg;
+		how = ops == simple ? simplify(ops, nr_ops) : by_expression(ops, nr_ops);
+		how.reg = reg;
 		/* Every step sets the stack pointer so. */
-		if (reg != cfi->abi->sp || recipe.how != PP_FROM_CFA || recipe.offset)
-			rule->recipes[rule->nr_recipes++] = recipe;
+		if (reg != cfi->abi->sp || how.kind != PP_FROM_CFA || how.offset)
+			rule->regs[rule->nr_regs++] = how;
 	}
 	return true;
 }
@@ -270,7 +265,7 @@ const struct pp_rule *pp_cfi_intern(struct pp_cfi *cfi, union pp_rule_draft *dra
  * libdw runs a function's instructions from its start for every address. It also tells where the
  * row starts, but wrongly after DW_CFA_restore_state, so a row counts from @addr only.
  */
-static bool read_row(struct pp_cfi *cfi, uint64_t addr, struct row *row)
+static bool read_row(struct pp_cfi *cfi, uint64_t addr, struct cfi_row *row)
 {
 	union pp_rule_draft draft = {};
 	Dwarf_Frame *frame;
@@ -285,25 +280,25 @@ static bool read_row(struct pp_cfi *cfi, uint64_t addr, struct row *row)
 	return true;
 }
 
-static struct row find_row(struct pp_cfi *cfi, uint64_t addr)
+static struct cfi_row find_row(struct pp_cfi *cfi, uint64_t addr)
 {
 	gpointer bucket = GSIZE_TO_POINTER(addr >> BUCKET_SHIFT);
 	GArray *rows = g_hash_table_lookup(cfi->rows, bucket);
-	struct row row;
+	struct cfi_row row;
 
 	for (guint i = 0; rows && i < rows->len; i++) {
-		row = g_array_index(rows, struct row, i);
+		row = g_array_index(rows, struct cfi_row, i);
 		if (row.start <= addr && addr < row.end)
 			return row;
 	}
 	if (!read_row(cfi, addr, &row))
-		return (struct row){};
+		return (struct cfi_row){};
 	if (!rows) {
 		rows = g_array_new(false, false, sizeof(row));
 		g_hash_table_insert(cfi->rows, bucket, rows);
 	}
 	for (guint i = 0; i < rows->len; i++) {
-		if (g_array_index(rows, struct row, i).end == row.end)
+		if (g_array_index(rows, struct cfi_row, i).end == row.end)
 			g_array_remove_index_fast(rows, i);
 	}
 	g_array_append_val(rows, row);

@@ -3,12 +3,11 @@
 #ifndef PP_STACK_UNWIND_CFI_H
 #define PP_STACK_UNWIND_CFI_H
 
-#include <elfutils/libdw.h>
-
-#include "stack/unwind/abi.h"
 #include "stack/elf/image.h"
+#include "stack/unwind/abi.h"
 
-enum pp_how {
+/* How a register of the caller is recovered. These are DWARF's register rules. */
+enum pp_reg_rule_kind {
 	PP_AT_CFA, /* stored at the CFA plus @offset */
 	PP_FROM_CFA, /* the CFA plus @offset */
 	PP_FROM_REG, /* register @base plus @offset */
@@ -16,8 +15,8 @@ enum pp_how {
 	PP_BY_EXPRESSION,
 };
 
-struct pp_recipe {
-	uint16_t how; /* enum pp_how */
+struct pp_reg_rule {
+	uint16_t kind; /* enum pp_reg_rule_kind */
 	uint16_t reg; /* the register that it restores */
 	uint16_t base;
 	uint16_t nr_ops;
@@ -27,44 +26,46 @@ struct pp_recipe {
 	};
 };
 
-/* Registers without a recipe keep their values. Rules are compared as bytes: leave no padding. */
+/* One row of the table. Other registers keep their values. Compared as bytes: leave no padding. */
 struct pp_rule {
-	struct pp_recipe cfa; /* the canonical frame address: the stack pointer before the call */
+	struct pp_reg_rule cfa; /* the canonical frame address: the stack pointer before the call */
 	uint8_t return_reg;
 	bool plain; /* it only reloads saved registers, and the return address is the last */
 	bool outermost; /* there is no caller */
 	bool signal; /* the caller was interrupted, so its address is not a return address */
-	uint32_t nr_recipes;
-	struct pp_recipe recipes[];
+	uint32_t nr_regs;
+	struct pp_reg_rule regs[];
 };
 
-/* Room for a recipe for each register. */
+/* Room to restore every register. */
 union pp_rule_draft {
-	char room[sizeof(struct pp_rule) + PP_NR_REGS * sizeof(struct pp_recipe)];
+	char room[sizeof(struct pp_rule) + PP_NR_REGS * sizeof(struct pp_reg_rule)];
 	struct pp_rule rule;
 };
 
-static inline struct pp_recipe pp_recipe_at_cfa(int reg, int64_t offset)
+static inline struct pp_reg_rule pp_reg_rule_at_cfa(int reg, int64_t offset)
 {
-	return (struct pp_recipe){ .how = PP_AT_CFA, .reg = reg, .offset = offset };
+	return (struct pp_reg_rule){ .kind = PP_AT_CFA, .reg = reg, .offset = offset };
 }
 
-static inline struct pp_recipe pp_recipe_from_reg(int reg, uint64_t base, int64_t offset)
+static inline struct pp_reg_rule pp_reg_rule_from_reg(int reg, uint64_t base, int64_t offset)
 {
-	return (struct pp_recipe){
-		.how = PP_FROM_REG, .reg = reg, .base = MIN(base, UINT8_MAX), .offset = offset
+	return (struct pp_reg_rule){
+		.kind = PP_FROM_REG, .reg = reg, .base = MIN(base, UINT8_MAX), .offset = offset
 	};
 }
 
-static inline struct pp_recipe pp_recipe_at_reg(int reg, uint8_t base, int64_t offset)
+static inline struct pp_reg_rule pp_reg_rule_at_reg(int reg, uint8_t base, int64_t offset)
 {
-	return (struct pp_recipe){ .how = PP_AT_REG, .reg = reg, .base = base, .offset = offset };
+	return (struct pp_reg_rule){
+		.kind = PP_AT_REG, .reg = reg, .base = base, .offset = offset
+	};
 }
 
 /* An empty expression fails. */
-static inline struct pp_recipe pp_recipe_lost(int reg)
+static inline struct pp_reg_rule pp_reg_rule_lost(int reg)
 {
-	return (struct pp_recipe){ .how = PP_BY_EXPRESSION, .reg = reg };
+	return (struct pp_reg_rule){ .kind = PP_BY_EXPRESSION, .reg = reg };
 }
 
 struct pp_cfi;

@@ -3,6 +3,8 @@
 #ifndef PP_STACK_UNWIND_CODE_H
 #define PP_STACK_UNWIND_CODE_H
 
+#include <sys/stat.h>
+
 #include "stack/elf/image.h"
 #include "stack/unwind/insn.h"
 
@@ -10,8 +12,9 @@ struct pp_code {
 	const struct pp_abi *abi; /* NULL if we cannot decode it */
 	const struct pp_image *image;
 	int fd; /* -1 while closed; then only what has been read is available */
-	struct timespec mtime;
+	struct stat version; /* when it was opened */
 	GHashTable *blocks; /* by offset */
+	GHashTable *extents, *callees; /* by a function's start: its end, and whether it returns */
 };
 
 /* Starts open. @image must not be sealed yet, and must outlive the result. */
@@ -29,5 +32,10 @@ bool pp_code_decode(struct pp_code *code, uint64_t addr, struct pp_insn *insn);
 bool pp_code_may_follow_call(struct pp_code *code, uint64_t addr);
 /* The first address from @addr on that holds no padding. */
 uint64_t pp_code_skip_padding(struct pp_code *code, uint64_t addr);
+/*
+ * For a symbol without a size: the end of the unbroken code from @start, at most @limit. 0 if it
+ * is not known yet and the file is closed.
+ */
+uint64_t pp_code_extent(struct pp_code *code, uint64_t start, uint64_t limit);
 
 #endif

@@ -2,23 +2,13 @@
 #include <dwarf.h>
 
 #include "stack/unwind/cursor.h"
-#include "stack/unwind/expression.h"
 
+#define MAX_OPERANDS 16
 #define ARM64_PLT_PUSH 16
 #define ARM64_NR_CLONE 220
 #define ARM64_NR_CLONE3 435
 /* offsetof(struct rt_sigframe, uc.uc_mcontext.regs): x0 to x30, sp, pc. */
 #define ARM64_SIGFRAME_REGS 312
-
-static int sp_of(const struct pp_cursor *cursor)
-{
-	return cursor->abi->sp;
-}
-
-static int fp_of(const struct pp_cursor *cursor)
-{
-	return cursor->abi->fp;
-}
 
 static bool is_arm64(const struct pp_cursor *cursor)
 {
@@ -71,18 +61,141 @@ bool pp_cursor_init(struct pp_cursor *cursor, enum pp_arch arch, uint64_t code_m
 			set(cursor, i386_numbers[reg], (uint32_t)raw->regs[reg]);
 	}
 	arrive(cursor, raw->ip, false, false);
-	return pp_cursor_reg(cursor, sp_of(cursor), &cursor->stack_start);
+	return pp_cursor_reg(cursor, cursor->abi->sp, &cursor->stack_start);
+}
+
+struct expression_stack {
+	const struct pp_cursor *cursor;
+	uint64_t cfa;
+	uint64_t values[MAX_OPERANDS];
+	unsigned int depth;
+};
+
+static bool push(struct expression_stack *stack, uint64_t value)
+{
+	if (stack->depth == MAX_OPERANDS)
+		return false;
+	stack->values[stack->depth++] = value;
+	return true;
+}
+
+static bool pop(struct expression_stack *stack, uint64_t *value)
+{
+	if (!stack->depth)
+		return false;
+	*value = stack->values[--stack->depth];
+	return true;
+}
+
+static bool push_register(struct expression_stack *stack, uint64_t reg, uint64_t offset)
+{
+	uint64_t value;
+
+	return pp_cursor_reg(stack->cursor, reg, &value) && push(stack, value + offset);
+}
+
+static bool binary(struct expression_stack *stack, uint8_t atom)
+{
+	uint64_t a, b;
+
+	if (!pop(stack, &b) || !pop(stack, &a))
+		return false;
+	switch (atom) {
+	case DW_OP_plus:
+		return push(stack, a + b);
+	case DW_OP_minus:
+		return push(stack, a - b);
+	case DW_OP_mul:
+		return push(stack, a * b);
+	case DW_OP_and:
+		return push(stack, a & b);
+	case DW_OP_or:
+		return push(stack, a | b);
+	case DW_OP_xor:
+		return push(stack, a ^ b);
+	case DW_OP_shl:
+		return push(stack, b < 64 ? a << b : 0);
+	case DW_OP_shr:
+		return push(stack, b < 64 ? a >> b : 0);
+	case DW_OP_eq:
+		return push(stack, a == b);
+	case DW_OP_ne:
+		return push(stack, a != b);
+	case DW_OP_ge:
+		return push(stack, (int64_t)a >= (int64_t)b);
+	case DW_OP_gt:
+		return push(stack, (int64_t)a > (int64_t)b);
+	case DW_OP_le:
+		return push(stack, (int64_t)a <= (int64_t)b);
+	case DW_OP_lt:
+		return push(stack, (int64_t)a < (int64_t)b);
+	case DW_OP_swap:
+		return push(stack, b) && push(stack, a);
+	case DW_OP_over:
+		return push(stack, a) && push(stack, b) && push(stack, a);
+	default:
+		return false;
+	}
+}
+
+static bool execute(struct expression_stack *stack, const Dwarf_Op *op)
+{
+	uint64_t top;
+
+	switch (op->atom) {
+	case DW_OP_nop:
+	case DW_OP_stack_value:
+		return true;
+	case DW_OP_lit0 ... DW_OP_lit31:
+		return push(stack, op->atom - DW_OP_lit0);
+	case DW_OP_const1u ... DW_OP_consts:
+		return push(stack, op->number);
+	case DW_OP_breg0 ... DW_OP_breg31:
+		return push_register(stack, op->atom - DW_OP_breg0, op->number);
+	case DW_OP_bregx:
+		return push_register(stack, op->number, op->number2);
+	case DW_OP_call_frame_cfa:
+		return push(stack, stack->cfa);
+	case DW_OP_drop:
+		return pop(stack, &top);
+	case DW_OP_dup:
+		return stack->depth && push(stack, stack->values[stack->depth - 1]);
+	case DW_OP_deref:
+		return pop(stack, &top) && pp_cursor_read(stack->cursor, top, &top) &&
+		       push(stack, top);
+	case DW_OP_plus_uconst:
+		return pop(stack, &top) && push(stack, top + op->number);
+	case DW_OP_neg:
+		return pop(stack, &top) && push(stack, -top);
+	case DW_OP_not:
+		return pop(stack, &top) && push(stack, ~top);
+	default:
+		return binary(stack, op->atom);
+	}
+}
+
+/* libdw only decodes expressions. Branches are refused, so that the time is bounded. */
+static bool evaluate(const struct pp_reg_rule *how, const struct pp_cursor *cursor, uint64_t cfa,
+		     uint64_t *result)
+{
+	struct expression_stack stack = { .cursor = cursor, .cfa = cfa };
+
+	for (size_t i = 0; i < how->nr_ops; i++) {
+		if (!execute(&stack, &how->ops[i]))
+			return false;
+	}
+	return pop(&stack, result);
 }
 
 /* arm64's frame pointer points at the saved one, and the rule says where in the frame that is. */
 static bool cfa_from_record(const struct pp_cursor *cursor, const struct pp_rule *rule,
 			    uint64_t *cfa)
 {
-	for (uint32_t i = 0; i < rule->nr_recipes; i++) {
-		const struct pp_recipe *recipe = &rule->recipes[i];
+	for (uint32_t i = 0; i < rule->nr_regs; i++) {
+		const struct pp_reg_rule *how = &rule->regs[i];
 
-		if (recipe->reg == ARM64_FP && recipe->how == PP_AT_CFA) {
-			*cfa = cursor->regs[ARM64_FP] - recipe->offset;
+		if (how->reg == ARM64_FP && how->kind == PP_AT_CFA) {
+			*cfa = cursor->regs[ARM64_FP] - how->offset;
 			return cursor->valid & 1U << ARM64_FP;
 		}
 	}
@@ -101,37 +214,36 @@ static inline bool load_saved(const struct pp_cursor *cursor, int reg, uint64_t 
 	return pp_cursor_read(cursor, addr, value);
 }
 
-static inline bool follow(const struct pp_cursor *cursor, const struct pp_recipe *recipe,
+static inline bool follow(const struct pp_cursor *cursor, const struct pp_reg_rule *how,
 			  uint64_t cfa, uint64_t *value)
 {
-	switch (recipe->how) {
+	switch (how->kind) {
 	case PP_AT_CFA:
-		return load_saved(cursor, recipe->reg, cfa + recipe->offset, value);
+		return load_saved(cursor, how->reg, cfa + how->offset, value);
 	case PP_FROM_CFA:
-		*value = cfa + recipe->offset;
+		*value = cfa + how->offset;
 		return true;
 	case PP_FROM_REG:
-		if (!pp_cursor_reg(cursor, recipe->base, value))
+		if (!pp_cursor_reg(cursor, how->base, value))
 			return false;
-		*value += recipe->offset;
+		*value += how->offset;
 		return true;
 	case PP_AT_REG:
-		return pp_cursor_reg(cursor, recipe->base, value) &&
-		       pp_cursor_read(cursor, *value + recipe->offset, value);
+		return pp_cursor_reg(cursor, how->base, value) &&
+		       pp_cursor_read(cursor, *value + how->offset, value);
 	default:
-		return pp_expression_eval(recipe->ops, recipe->nr_ops, cursor, cfa, value);
+		return evaluate(how, cursor, cfa, value);
 	}
 }
 
-static bool restore(const struct pp_cursor *cursor, const struct pp_recipe *recipe, uint64_t cfa,
+static bool restore(const struct pp_cursor *cursor, const struct pp_reg_rule *how, uint64_t cfa,
 		    uint64_t *value)
 {
-	if (!follow(cursor, recipe, cfa, value))
+	if (!follow(cursor, how, cfa, value))
 		return false;
 	/* A register's expression gives its address, unless it says otherwise. */
-	if (recipe->how == PP_BY_EXPRESSION &&
-	    recipe->ops[recipe->nr_ops - 1].atom != DW_OP_stack_value)
-		return load_saved(cursor, recipe->reg, *value, value);
+	if (how->kind == PP_BY_EXPRESSION && how->ops[how->nr_ops - 1].atom != DW_OP_stack_value)
+		return load_saved(cursor, how->reg, *value, value);
 	return true;
 }
 
@@ -152,23 +264,23 @@ static inline bool find_cfa(const struct pp_cursor *cursor, const struct pp_rule
 	return true;
 }
 
-/* No recipe needs another register's old value, so this can work in place. */
+/* No register needs another's old value, so this can work in place. */
 static bool step_plainly(struct pp_cursor *cursor, const struct pp_rule *rule)
 {
-	const struct pp_recipe *link = &rule->recipes[rule->nr_recipes - 1];
-	int sp = sp_of(cursor);
+	const struct pp_reg_rule *link = &rule->regs[rule->nr_regs - 1];
+	int sp = cursor->abi->sp;
 	uint64_t cfa, pc;
 
 	if (!find_cfa(cursor, rule, &cfa) || cfa < cursor->regs[sp] + cursor->returns ||
 	    !load_saved(cursor, link->reg, cfa + link->offset, &pc))
 		return false;
-	for (const struct pp_recipe *recipe = rule->recipes; recipe <= link; recipe++) {
-		uint64_t addr = cfa + recipe->offset;
+	for (const struct pp_reg_rule *how = rule->regs; how <= link; how++) {
+		uint64_t addr = cfa + how->offset;
 
-		if (pp_cursor_read(cursor, addr, &cursor->regs[recipe->reg]))
-			cursor->valid |= 1U << recipe->reg;
+		if (pp_cursor_read(cursor, addr, &cursor->regs[how->reg]))
+			cursor->valid |= 1U << how->reg;
 		else if (addr >= cursor->stack_start)
-			cursor->valid &= ~(1U << recipe->reg);
+			cursor->valid &= ~(1U << how->reg);
 	}
 	set(cursor, sp, cfa);
 	arrive(cursor, pc, true, false);
@@ -178,20 +290,20 @@ static bool step_plainly(struct pp_cursor *cursor, const struct pp_rule *rule)
 static G_GNUC_NO_INLINE bool step_generally(struct pp_cursor *cursor, const struct pp_rule *rule)
 {
 	struct pp_cursor caller = *cursor;
-	int sp = sp_of(cursor);
+	int sp = cursor->abi->sp;
 	uint64_t cfa, pc;
 
 	if (!find_cfa(cursor, rule, &cfa))
 		return false;
 	set(&caller, sp, cfa);
-	for (uint32_t i = 0; i < rule->nr_recipes; i++) {
-		const struct pp_recipe *recipe = &rule->recipes[i];
+	for (uint32_t i = 0; i < rule->nr_regs; i++) {
+		const struct pp_reg_rule *how = &rule->regs[i];
 		uint64_t value;
 
-		if (restore(cursor, recipe, cfa, &value))
-			set(&caller, recipe->reg, value);
+		if (restore(cursor, how, cfa, &value))
+			set(&caller, how->reg, value);
 		else
-			caller.valid &= ~(1U << recipe->reg);
+			caller.valid &= ~(1U << how->reg);
 	}
 	if (!pp_cursor_reg(&caller, rule->return_reg, &pc) || !(caller.valid & 1U << sp))
 		return false;
@@ -212,20 +324,20 @@ bool pp_cursor_step_frame_pointer(struct pp_cursor *cursor)
 {
 	uint64_t word = cursor->abi->word, record, fp, pc;
 
-	if (!pp_cursor_reg(cursor, fp_of(cursor), &record) || record % word ||
-	    record < cursor->regs[sp_of(cursor)] || !pp_cursor_read(cursor, record, &fp) ||
+	if (!pp_cursor_reg(cursor, cursor->abi->fp, &record) || record % word ||
+	    record < cursor->regs[cursor->abi->sp] || !pp_cursor_read(cursor, record, &fp) ||
 	    !pp_cursor_read(cursor, record + word, &pc))
 		return false;
 	cursor->valid = 0;
-	set(cursor, fp_of(cursor), fp);
-	set(cursor, sp_of(cursor), record + 2 * word);
+	set(cursor, cursor->abi->fp, fp);
+	set(cursor, cursor->abi->sp, record + 2 * word);
 	arrive(cursor, pc, true, true);
 	return true;
 }
 
 bool pp_cursor_step_frameless(struct pp_cursor *cursor, unsigned int words)
 {
-	uint64_t slot = cursor->regs[sp_of(cursor)] + cursor->abi->word * words, pc;
+	uint64_t slot = cursor->regs[cursor->abi->sp] + cursor->abi->word * words, pc;
 
 	if (is_arm64(cursor)) {
 		if (!pp_cursor_reg(cursor, ARM64_LR, &pc))
@@ -234,7 +346,7 @@ bool pp_cursor_step_frameless(struct pp_cursor *cursor, unsigned int words)
 	} else {
 		if (!pp_cursor_read(cursor, slot, &pc))
 			return false;
-		set(cursor, sp_of(cursor), slot + cursor->abi->word);
+		set(cursor, cursor->abi->sp, slot + cursor->abi->word);
 	}
 	arrive(cursor, pc, true, true);
 	return true;
@@ -265,10 +377,10 @@ static bool holds(const struct pp_cursor *cursor, int reg, uint64_t expected)
 
 bool pp_cursor_chain_ends(const struct pp_cursor *cursor)
 {
-	return cursor->guessed && holds(cursor, fp_of(cursor), 0);
+	return cursor->guessed && holds(cursor, cursor->abi->fp, 0);
 }
 
-bool pp_cursor_is_newborn(const struct pp_cursor *cursor)
+bool pp_cursor_is_new_thread(const struct pp_cursor *cursor)
 {
 	if (is_arm64(cursor))
 		return holds(cursor, ARM64_X0, 0) && (holds(cursor, ARM64_X8, ARM64_NR_CLONE) ||

@@ -59,6 +59,6 @@ bool pp_cursor_step_sigreturn(struct pp_cursor *cursor);
 /* The frame pointer is null, which ends a chain of them. */
 bool pp_cursor_chain_ends(const struct pp_cursor *cursor);
 /* The registers are those with which clone() starts a thread. */
-bool pp_cursor_is_newborn(const struct pp_cursor *cursor);
+bool pp_cursor_is_new_thread(const struct pp_cursor *cursor);
 
 #endif

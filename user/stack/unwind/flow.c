@@ -20,32 +20,32 @@
 #define STACK_ALIGNMENT 16
 
 /* The cost of a step that is more likely wrong than right. */
-#define DOUBTFUL 1000
+#define UNLIKELY 1000
 
-struct callee {
+struct callee_summary {
 	enum {
 		RETURNS,
 		MAY_RETURN,
 		NEVER_RETURNS
-	} fate;
+	} outcome;
 	uint16_t popped;
 };
 
-struct pp_flow {
+/* All the searches for one rule. */
+struct derivation {
 	struct pp_code *code;
-	GHashTable *callees; /* by their starts */
 	int steps_left;
 };
 
-struct path {
+struct code_path {
 	uint64_t addr;
 	unsigned int cost;
 	struct pp_term call_sp; /* the highest at a call that is not known to return */
 	struct pp_symbolic state;
 };
 
-struct search {
-	struct pp_flow *flow;
+struct path_search {
+	struct derivation *flow;
 	struct pp_bounds bounds;
 	bool confined; /* to @bounds */
 	bool shallow; /* does not look into callees */
@@ -54,27 +54,12 @@ struct search {
 	GArray *pending; /* paths */
 	GHashTable *seen; /* the offset of the stack pointer, by address */
 
-	struct path path; /* the current one, which is about to execute @insn */
+	struct code_path path; /* the current one, which is about to execute @insn */
 	struct pp_insn insn;
 	bool running;
 };
 
-struct pp_flow *pp_flow_new(struct pp_code *code)
-{
-	struct pp_flow *flow = g_new0(struct pp_flow, 1);
-
-	flow->code = code;
-	flow->callees = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	return flow;
-}
-
-void pp_flow_free(struct pp_flow *flow)
-{
-	g_hash_table_unref(flow->callees);
-	g_free(flow);
-}
-
-static void postpone(struct search *search, const struct path *path)
+static void postpone(struct path_search *search, const struct code_path *path)
 {
 	if (search->pending->len < MAX_PENDING)
 		g_array_append_vals(search->pending, path, 1);
@@ -82,43 +67,43 @@ static void postpone(struct search *search, const struct path *path)
 		search->incomplete = true;
 }
 
-static struct path path_at(const struct pp_flow *flow, uint64_t addr)
+static struct code_path path_at(const struct derivation *flow, uint64_t addr)
 {
-	struct path path = { .addr = addr };
+	struct code_path path = { .addr = addr };
 
 	pp_symbolic_init(&path.state, flow->code->abi);
 	return path;
 }
 
-static struct search *search_new(struct pp_flow *flow, const struct path *from,
-				 struct pp_bounds bounds)
+static struct path_search *search_new(struct derivation *flow, const struct code_path *from,
+				      struct pp_bounds bounds)
 {
-	struct search *search = g_new0(struct search, 1);
+	struct path_search *search = g_new0(struct path_search, 1);
 
 	search->flow = flow;
 	search->bounds = bounds;
 	search->steps_left = MAX_SEARCH_STEPS;
-	search->pending = g_array_new(false, false, sizeof(struct path));
+	search->pending = g_array_new(false, false, sizeof(struct code_path));
 	search->seen = g_hash_table_new(NULL, NULL);
 	postpone(search, from);
 	return search;
 }
 
-static void search_free(struct search *search)
+static void search_free(struct path_search *search)
 {
 	g_hash_table_unref(search->seen);
 	g_array_unref(search->pending);
 	g_free(search);
 }
 
-static struct pp_term *sp_of(struct path *path)
+static struct pp_term *sp_of(struct code_path *path)
 {
 	return &path->state.regs[path->state.abi->sp];
 }
 
-static struct callee callee_at(struct pp_flow *flow, uint64_t addr);
+static struct callee_summary callee_at(struct derivation *flow, uint64_t addr);
 
-static void note_open_call(struct path *path)
+static void note_open_call(struct code_path *path)
 {
 	struct pp_term sp = *sp_of(path);
 
@@ -128,26 +113,26 @@ static void note_open_call(struct path *path)
 }
 
 /* @path is at the return address of a call to @target, or 0. Returns whether it can go on. */
-static bool resume(struct search *search, struct path *path, uint64_t target)
+static bool resume(struct path_search *search, struct code_path *path, uint64_t target)
 {
-	struct callee callee = callee_at(search->flow, search->shallow ? 0 : target);
+	struct callee_summary callee = callee_at(search->flow, search->shallow ? 0 : target);
 	uint64_t next;
 
 	path->cost++;
 	if (callee.popped)
 		pp_symbolic_pop(&path->state, callee.popped);
-	if (callee.fate == RETURNS)
+	if (callee.outcome == RETURNS)
 		return true;
 	note_open_call(path);
 	next = pp_code_skip_padding(search->flow->code, path->addr);
-	if (callee.fate == NEVER_RETURNS || next != path->addr)
-		path->cost += DOUBTFUL;
+	if (callee.outcome == NEVER_RETURNS || next != path->addr)
+		path->cost += UNLIKELY;
 	return path->addr > search->bounds.high || next < search->bounds.high;
 }
 
-static void branch(struct search *search)
+static void branch(struct path_search *search)
 {
-	struct path *path = &search->path;
+	struct code_path *path = &search->path;
 	uint64_t from = path->addr, to = search->insn.target;
 	gpointer offset;
 
@@ -161,10 +146,10 @@ static void branch(struct search *search)
 }
 
 /* Executes the current instruction. Returns whether the path goes straight on. */
-static bool execute(struct search *search)
+static bool execute(struct path_search *search)
 {
 	const struct pp_insn *insn = &search->insn;
-	struct path *path = &search->path;
+	struct code_path *path = &search->path;
 
 	pp_symbolic_execute(&path->state, insn);
 	path->addr += insn->length;
@@ -191,9 +176,9 @@ static bool execute(struct search *search)
 	}
 }
 
-static bool take_cheapest(struct search *search)
+static bool take_cheapest(struct path_search *search)
 {
-	const struct path *paths = (const struct path *)search->pending->data;
+	const struct code_path *paths = (const struct code_path *)search->pending->data;
 	guint best = 0;
 
 	if (!search->pending->len)
@@ -207,7 +192,7 @@ static bool take_cheapest(struct search *search)
 	return true;
 }
 
-static bool enter(struct search *search)
+static bool enter(struct path_search *search)
 {
 	uint64_t addr = search->path.addr;
 
@@ -223,7 +208,7 @@ static bool enter(struct search *search)
 }
 
 /* Moves to an instruction that has not been seen yet. */
-static bool advance(struct search *search)
+static bool advance(struct path_search *search)
 {
 	if (search->steps_left-- <= 0 || search->flow->steps_left-- <= 0) {
 		search->incomplete = true;
@@ -243,7 +228,7 @@ static bool advance(struct search *search)
  * A function makes a frame before it makes a call. A return that pops nothing since the call is
  * that of the next function, into which the path has fallen.
  */
-static bool rule_to_return(struct path *path, union pp_rule_draft *draft)
+static bool rule_to_return(struct code_path *path, union pp_rule_draft *draft)
 {
 	struct pp_term sp = *sp_of(path), call = path->call_sp;
 
@@ -257,39 +242,40 @@ static bool is_exit(const struct pp_insn *insn)
 	return insn->kind == PP_INSN_RETURN || insn->kind == PP_INSN_LINKED_JUMP;
 }
 
-static struct callee follow_callee(struct pp_flow *flow, uint64_t addr)
+static struct callee_summary follow_callee(struct derivation *flow, uint64_t addr)
 {
-	struct path start = path_at(flow, addr);
-	struct search *search = search_new(flow, &start, (struct pp_bounds){});
-	struct callee callee = { .fate = NEVER_RETURNS };
+	struct code_path start = path_at(flow, addr);
+	struct path_search *search = search_new(flow, &start, (struct pp_bounds){});
+	struct callee_summary callee = { .outcome = NEVER_RETURNS };
 	union pp_rule_draft draft;
 
 	search->shallow = true;
 	search->steps_left = MAX_CALLEE_STEPS;
-	while (callee.fate != RETURNS && advance(search) && search->path.cost < DOUBTFUL) {
+	while (callee.outcome != RETURNS && advance(search) && search->path.cost < UNLIKELY) {
 		if (is_exit(&search->insn) && rule_to_return(&search->path, &draft) &&
 		    draft.rule.cfa.offset == flow->code->abi->pushed) {
-			callee.fate = search->insn.kind == PP_INSN_RETURN ? RETURNS : MAY_RETURN;
+			callee.outcome = search->insn.kind == PP_INSN_RETURN ? RETURNS : MAY_RETURN;
 			callee.popped = search->insn.popped;
 		}
 	}
-	if (callee.fate == NEVER_RETURNS && search->incomplete)
-		callee.fate = MAY_RETURN;
+	if (callee.outcome == NEVER_RETURNS && search->incomplete)
+		callee.outcome = MAY_RETURN;
 	search_free(search);
 	return callee;
 }
 
-static struct callee callee_at(struct pp_flow *flow, uint64_t addr)
+static struct callee_summary callee_at(struct derivation *flow, uint64_t addr)
 {
-	struct callee *known = g_hash_table_lookup(flow->callees, GSIZE_TO_POINTER(addr));
+	struct callee_summary *known =
+		g_hash_table_lookup(flow->code->callees, GSIZE_TO_POINTER(addr));
 
 	if (!addr)
-		return (struct callee){ .fate = MAY_RETURN };
+		return (struct callee_summary){ .outcome = MAY_RETURN };
 	if (!known) {
-		struct callee callee = follow_callee(flow, addr);
+		struct callee_summary callee = follow_callee(flow, addr);
 
 		known = g_memdup2(&callee, sizeof(callee));
-		g_hash_table_insert(flow->callees, GSIZE_TO_POINTER(addr), known);
+		g_hash_table_insert(flow->code->callees, GSIZE_TO_POINTER(addr), known);
 	}
 	return *known;
 }
@@ -307,7 +293,7 @@ static uint64_t callee_before(struct pp_code *code, uint64_t addr)
 }
 
 /* A computed jump is a tail call if an epilogue leads to it. */
-static bool is_tail_call(struct search *search)
+static bool is_tail_call(struct path_search *search)
 {
 	struct pp_term sp = *sp_of(&search->path);
 
@@ -315,31 +301,31 @@ static bool is_tail_call(struct search *search)
 	       sp.offset > 0;
 }
 
-/* Returns how doubtful the result is, or UINT_MAX without one. */
-static unsigned int follow_to_return(struct pp_flow *flow, uint64_t addr, bool returns,
+/* Returns the cost of the path that gave the result, or UINT_MAX without one. */
+static unsigned int follow_to_return(struct derivation *flow, uint64_t addr, bool returns,
 				     struct pp_bounds bounds, union pp_rule_draft *draft)
 {
-	struct path start = path_at(flow, addr);
-	struct search *search = search_new(flow, &start, bounds);
-	unsigned int doubt = UINT_MAX;
+	struct code_path start = path_at(flow, addr);
+	struct path_search *search = search_new(flow, &start, bounds);
+	unsigned int cost = UINT_MAX;
 	union pp_rule_draft found;
 
 	if (returns) {
-		struct path *path = &g_array_index(search->pending, struct path, 0);
+		struct code_path *path = &g_array_index(search->pending, struct code_path, 0);
 
 		pp_symbolic_return_from_call(&path->state);
 		if (!resume(search, path, callee_before(flow->code, addr)))
 			search->steps_left = 0;
 	}
-	while (advance(search) && search->path.cost < doubt) {
+	while (advance(search) && search->path.cost < cost) {
 		if ((!is_exit(&search->insn) && !is_tail_call(search)) ||
 		    !rule_to_return(&search->path, &found))
 			continue;
 		*draft = found;
-		doubt = search->path.cost + (is_exit(&search->insn) ? 0 : DOUBTFUL);
+		cost = search->path.cost + (is_exit(&search->insn) ? 0 : UNLIKELY);
 	}
 	search_free(search);
-	return doubt;
+	return cost;
 }
 
 static bool is_call(const struct pp_insn *insn)
@@ -348,10 +334,10 @@ static bool is_call(const struct pp_insn *insn)
 }
 
 /* Takes @path to @addr, or to the end of a call that returns there. */
-static bool reach(struct pp_flow *flow, struct path *path, uint64_t addr, bool returns,
+static bool reach(struct derivation *flow, struct code_path *path, uint64_t addr, bool returns,
 		  struct pp_bounds bounds)
 {
-	struct search *search = search_new(flow, path, bounds);
+	struct path_search *search = search_new(flow, path, bounds);
 	bool found = false;
 
 	search->confined = true;
@@ -365,7 +351,7 @@ static bool reach(struct pp_flow *flow, struct path *path, uint64_t addr, bool r
 	return found;
 }
 
-static bool rule_from_start(struct path *path, bool calling, union pp_rule_draft *draft)
+static bool rule_from_start(struct code_path *path, bool calling, union pp_rule_draft *draft)
 {
 	if (calling)
 		pp_symbolic_return_from_call(&path->state);
@@ -377,9 +363,10 @@ static bool rule_from_start(struct path *path, bool calling, union pp_rule_draft
  * Whether a path that began at a supposed start has made a whole frame by its next call. From the
  * middle of a function, it would lack the word that aligns the stack, or on arm64 the saved x30.
  */
-static bool has_whole_frame(struct pp_flow *flow, const struct path *path, struct pp_bounds bounds)
+static bool has_whole_frame(struct derivation *flow, const struct code_path *path,
+			    struct pp_bounds bounds)
 {
-	struct search *search = search_new(flow, path, bounds);
+	struct path_search *search = search_new(flow, path, bounds);
 	union pp_rule_draft draft;
 	bool calling = false, whole;
 
@@ -400,7 +387,7 @@ static bool ends_block(const struct pp_insn *insn)
 }
 
 /* Where a function could start, up to @addr. Decoding x86 from any byte soon falls into step. */
-static GArray *possible_starts(struct pp_flow *flow, uint64_t low, uint64_t addr)
+static GArray *possible_starts(struct derivation *flow, uint64_t low, uint64_t addr)
 {
 	GArray *starts = g_array_new(false, false, sizeof(uint64_t));
 	bool after_block = addr - low <= MAX_LOOK_BACK;
@@ -425,47 +412,47 @@ static GArray *possible_starts(struct pp_flow *flow, uint64_t low, uint64_t addr
 }
 
 /* For a stripped function that never returns, such as the one that calls main(). */
-static bool follow_from_nearest_start(struct pp_flow *flow, uint64_t addr, bool returns,
+static bool follow_from_nearest_start(struct derivation *flow, uint64_t addr, bool returns,
 				      struct pp_bounds bounds, union pp_rule_draft *draft)
 {
 	g_autoptr(GArray) starts = possible_starts(flow, bounds.low, addr - returns);
 
 	for (guint i = starts->len; i--;) {
-		struct path path;
+		struct code_path path;
 
 		bounds.low = g_array_index(starts, uint64_t, i);
-		if (callee_at(flow, callee_before(flow->code, bounds.low)).fate == RETURNS)
+		if (callee_at(flow, callee_before(flow->code, bounds.low)).outcome == RETURNS)
 			continue;
 		path = path_at(flow, bounds.low);
-		if (reach(flow, &path, addr, returns, bounds) && path.cost < DOUBTFUL &&
+		if (reach(flow, &path, addr, returns, bounds) && path.cost < UNLIKELY &&
 		    has_whole_frame(flow, &path, bounds))
 			return rule_from_start(&path, returns, draft);
 	}
 	return false;
 }
 
-bool pp_flow_rule(struct pp_flow *flow, uint64_t addr, bool returns, struct pp_bounds bounds,
+bool pp_flow_rule(struct pp_code *code, uint64_t addr, bool returns, struct pp_bounds bounds,
 		  union pp_rule_draft *draft)
 {
+	struct derivation *flow = &(struct derivation){ code, MAX_RULE_STEPS };
 	union pp_rule_draft other;
-	unsigned int doubt;
+	unsigned int cost;
 
-	if (!flow->code->abi)
+	if (!code->abi)
 		return false;
-	flow->steps_left = MAX_RULE_STEPS;
 	if (bounds.exact) {
-		struct path path = path_at(flow, bounds.low);
+		struct code_path path = path_at(flow, bounds.low);
 
 		if (reach(flow, &path, addr, returns, bounds) &&
 		    rule_from_start(&path, returns, draft))
 			return true;
 	}
-	doubt = follow_to_return(flow, addr, returns, bounds, draft);
-	if (doubt < DOUBTFUL)
+	cost = follow_to_return(flow, addr, returns, bounds, draft);
+	if (cost < UNLIKELY)
 		return true;
 	if (!bounds.exact && follow_from_nearest_start(flow, addr, returns, bounds, &other)) {
 		*draft = other;
 		return true;
 	}
-	return doubt != UINT_MAX;
+	return cost != UINT_MAX;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Unwind rules for code that has no tables, such as musl's, derived by following its instructions. */
+/* Unwind rules for code that has no tables, such as musl's, derived from its instructions. */
 #ifndef PP_STACK_UNWIND_FLOW_H
 #define PP_STACK_UNWIND_FLOW_H
 
@@ -12,17 +12,11 @@ struct pp_bounds {
 	bool exact; /* and it is entered at @low */
 };
 
-struct pp_flow;
-
-/* @code must outlive the result. */
-struct pp_flow *pp_flow_new(struct pp_code *code);
-void pp_flow_free(struct pp_flow *flow);
-
 /*
  * The rule at @addr, which is a return address if @returns. Code can mislead, so check that the
  * caller which the rule yields has made a call.
  */
-bool pp_flow_rule(struct pp_flow *flow, uint64_t addr, bool returns, struct pp_bounds bounds,
+bool pp_flow_rule(struct pp_code *code, uint64_t addr, bool returns, struct pp_bounds bounds,
 		  union pp_rule_draft *draft);
 
 #endif

@@ -3,19 +3,19 @@
 
 #include "stack/unwind/insn.h"
 
-struct decoded {
+struct x86_insn {
 	const struct pp_abi *abi;
 	ZydisDecodedInstruction insn;
 	ZydisDecodedOperand ops[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-static ZydisRegister enclosing(const struct decoded *d, ZydisRegister reg)
+static ZydisRegister enclosing(const struct x86_insn *d, ZydisRegister reg)
 {
 	return ZydisRegisterGetLargestEnclosing(d->insn.machine_mode, reg);
 }
 
 /* DWARF's number for a general register of full width, or PP_NO_REG. */
-static uint8_t number(const struct decoded *d, ZydisRegister reg)
+static uint8_t number(const struct x86_insn *d, ZydisRegister reg)
 {
 	static const uint8_t legacy[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
 	uint8_t id = ZydisRegisterGetId(reg);
@@ -27,7 +27,7 @@ static uint8_t number(const struct decoded *d, ZydisRegister reg)
 	return id < sizeof(legacy) ? legacy[id] : id;
 }
 
-static uint8_t register_of(const struct decoded *d, const ZydisDecodedOperand *op)
+static uint8_t register_of(const struct x86_insn *d, const ZydisDecodedOperand *op)
 {
 	return op->type == ZYDIS_OPERAND_TYPE_REGISTER ? number(d, op->reg.value) : PP_NO_REG;
 }
@@ -39,7 +39,7 @@ static bool is_thread_local(const ZydisDecodedOperand *op)
 }
 
 /* The register of an operand such as 8(%rsp), or PP_NO_REG. */
-static uint8_t base_of(const struct decoded *d, const ZydisDecodedOperand *op)
+static uint8_t base_of(const struct x86_insn *d, const ZydisDecodedOperand *op)
 {
 	if (op->type != ZYDIS_OPERAND_TYPE_MEMORY || op->mem.index != ZYDIS_REGISTER_NONE ||
 	    is_thread_local(op))
@@ -60,7 +60,7 @@ static void pop(const struct pp_abi *abi, struct pp_insn *insn, uint8_t reg, int
 		pp_insn_move(insn, PP_MOVE_LOAD, reg, abi->sp, -size);
 }
 
-static void decode_mov(const struct decoded *d, struct pp_insn *insn)
+static void decode_mov(const struct x86_insn *d, struct pp_insn *insn)
 {
 	const ZydisDecodedOperand *to = &d->ops[0], *from = &d->ops[1];
 	uint8_t dst = register_of(d, to), src = register_of(d, from);
@@ -73,7 +73,7 @@ static void decode_mov(const struct decoded *d, struct pp_insn *insn)
 		pp_insn_move(insn, PP_MOVE_STORE, src, base_of(d, to), to->mem.disp.value);
 }
 
-static void decode_moves(const struct decoded *d, struct pp_insn *insn)
+static void decode_moves(const struct x86_insn *d, struct pp_insn *insn)
 {
 	const ZydisDecodedOperand *from = &d->ops[1];
 	const struct pp_abi *abi = d->abi;
@@ -113,7 +113,7 @@ static void decode_moves(const struct decoded *d, struct pp_insn *insn)
 	}
 }
 
-static uint32_t written_registers(const struct decoded *d)
+static uint32_t written_registers(const struct x86_insn *d)
 {
 	uint32_t mask = 0;
 
@@ -128,7 +128,7 @@ static uint32_t written_registers(const struct decoded *d)
 	return mask;
 }
 
-static bool is_through_slot(const struct decoded *d)
+static bool is_through_slot(const struct x86_insn *d)
 {
 	const ZydisDecodedOperand *op = &d->ops[0];
 
@@ -139,7 +139,7 @@ static bool is_through_slot(const struct decoded *d)
 }
 
 /* Assemblers pad 32-bit code with "lea 0(%esi), %esi". */
-static bool is_idle(const struct decoded *d, const struct pp_insn *insn)
+static bool is_no_op(const struct x86_insn *d, const struct pp_insn *insn)
 {
 	const struct pp_move *move = &insn->moves[0];
 
@@ -149,7 +149,7 @@ static bool is_idle(const struct decoded *d, const struct pp_insn *insn)
 	       !move->offset;
 }
 
-static enum pp_insn_kind decode_call(const struct decoded *d, uint64_t addr, struct pp_insn *insn)
+static enum pp_insn_kind decode_call(const struct x86_insn *d, uint64_t addr, struct pp_insn *insn)
 {
 	/* 32-bit code makes system calls so. */
 	if (d->abi == &pp_abi_i386 && is_thread_local(&d->ops[0])) {
@@ -164,7 +164,7 @@ static enum pp_insn_kind decode_call(const struct decoded *d, uint64_t addr, str
 	return PP_INSN_CALL;
 }
 
-static enum pp_insn_kind decode_kind(const struct decoded *d, uint64_t addr, struct pp_insn *insn)
+static enum pp_insn_kind decode_kind(const struct x86_insn *d, uint64_t addr, struct pp_insn *insn)
 {
 	switch (d->insn.mnemonic) {
 	case ZYDIS_MNEMONIC_CALL:
@@ -195,14 +195,14 @@ static enum pp_insn_kind decode_kind(const struct decoded *d, uint64_t addr, str
 		insn->clobbers = written_registers(d);
 	if (insn->target)
 		return PP_INSN_BRANCH;
-	return is_idle(d, insn) ? PP_INSN_PADDING : PP_INSN_PLAIN;
+	return is_no_op(d, insn) ? PP_INSN_PADDING : PP_INSN_PLAIN;
 }
 
 bool pp_decode_x86(const struct pp_abi *abi, const uint8_t *bytes, size_t size, uint64_t addr,
 		   struct pp_insn *insn)
 {
 	ZydisDecoder decoder;
-	struct decoded d;
+	struct x86_insn d;
 
 	d.abi = abi;
 	if (abi == &pp_abi_i386)

@@ -9,7 +9,7 @@ static const uint8_t x86_64_context[] = {
 };
 static const uint8_t i386_context[] = { 11, 10, 9, 8, 7, 6, 5, 4, 14 };
 
-static const struct stub {
+static const struct libc_stub {
 	const struct pp_abi *abi;
 	const char *bytes;
 	uint8_t size;
@@ -37,7 +37,7 @@ static const struct stub {
 	{ &pp_abi_arm64, CODE("\x20\0\x3f\xd6\xa8\x0b\x80\xd2\x01\0\0\xd4"), 4, false, 0 },
 };
 
-static void describe(const struct stub *stub, struct pp_rule *rule)
+static void describe(const struct libc_stub *stub, struct pp_rule *rule)
 {
 	const struct pp_abi *abi = stub->abi;
 	const uint8_t *places = abi == &pp_abi_i386 ? i386_context : x86_64_context;
@@ -47,15 +47,15 @@ static void describe(const struct stub *stub, struct pp_rule *rule)
 	/* arm64's context has more registers than a rule: see pp_cursor_step_sigreturn(). */
 	if (!stub->signal || abi == &pp_abi_arm64)
 		return;
-	rule->cfa = pp_recipe_from_reg(0, abi->sp, stub->context);
+	rule->cfa = pp_reg_rule_from_reg(0, abi->sp, stub->context);
 	rule->return_reg = abi->link;
 	for (int reg = 0; reg < abi->nr_columns; reg++)
-		rule->recipes[rule->nr_recipes++] = pp_recipe_at_cfa(reg, places[reg] * abi->word);
+		rule->regs[rule->nr_regs++] = pp_reg_rule_at_cfa(reg, places[reg] * abi->word);
 }
 
 bool pp_stub_rule(struct pp_code *code, uint64_t addr, union pp_rule_draft *draft)
 {
-	for (const struct stub *stub = stubs; stub < stubs + G_N_ELEMENTS(stubs); stub++) {
+	for (const struct libc_stub *stub = stubs; stub < stubs + G_N_ELEMENTS(stubs); stub++) {
 		if (stub->abi == code->abi &&
 		    pp_code_matches(code, addr - stub->before, stub->bytes, stub->size)) {
 			*draft = (union pp_rule_draft){};

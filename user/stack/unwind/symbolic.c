@@ -108,7 +108,7 @@ static bool is_on_stack(const struct pp_symbolic *state, struct pp_term addr)
 }
 
 /* Where the first value of @reg is now: in the frame, in a register, or nowhere. */
-static struct pp_recipe find_saved(const struct pp_symbolic *state, uint8_t reg)
+static struct pp_reg_rule find_saved(const struct pp_symbolic *state, uint8_t reg)
 {
 	const struct pp_abi *abi = state->abi;
 	struct pp_term sp = state->regs[abi->sp];
@@ -118,16 +118,16 @@ static struct pp_recipe find_saved(const struct pp_symbolic *state, uint8_t reg)
 
 		if (equal(state->slots[i].value, first_value(reg)) && is_on_stack(state, addr) &&
 		    addr.offset < 0 && (!is_on_stack(state, sp) || addr.offset >= sp.offset))
-			return pp_recipe_at_cfa(reg, (int64_t)addr.offset - abi->pushed);
+			return pp_reg_rule_at_cfa(reg, (int64_t)addr.offset - abi->pushed);
 	}
-	return equal(state->regs[reg], first_value(reg)) ? pp_recipe_from_reg(reg, reg, 0) :
-							   pp_recipe_lost(reg);
+	return equal(state->regs[reg], first_value(reg)) ? pp_reg_rule_from_reg(reg, reg, 0) :
+							   pp_reg_rule_lost(reg);
 }
 
-static void add_recipe(struct pp_rule *rule, struct pp_recipe recipe)
+static void add_reg_rule(struct pp_rule *rule, struct pp_reg_rule how)
 {
-	if (recipe.how != PP_FROM_REG || recipe.base != recipe.reg || recipe.offset)
-		rule->recipes[rule->nr_recipes++] = recipe;
+	if (how.kind != PP_FROM_REG || how.base != how.reg || how.offset)
+		rule->regs[rule->nr_regs++] = how;
 }
 
 /* The register that tells where the frame is, or PP_NO_REG. */
@@ -153,58 +153,58 @@ bool pp_symbolic_rule_from_start(const struct pp_symbolic *state, union pp_rule_
 {
 	const struct pp_abi *abi = state->abi;
 	uint8_t base = find_frame(state);
-	struct pp_recipe link = abi->pushed ? pp_recipe_at_cfa(abi->link, -abi->pushed) :
-					      find_saved(state, abi->link);
+	struct pp_reg_rule link = abi->pushed ? pp_reg_rule_at_cfa(abi->link, -abi->pushed) :
+						find_saved(state, abi->link);
 
-	if (base == PP_NO_REG || link.how == PP_BY_EXPRESSION)
+	if (base == PP_NO_REG || link.kind == PP_BY_EXPRESSION)
 		return false;
 	draft->rule.cfa =
-		pp_recipe_from_reg(0, base, abi->pushed - (int64_t)state->regs[base].offset);
+		pp_reg_rule_from_reg(0, base, abi->pushed - (int64_t)state->regs[base].offset);
 	for (uint32_t mask = abi->preserved; mask; mask &= mask - 1)
-		add_recipe(&draft->rule, find_saved(state, __builtin_ctz(mask)));
-	add_recipe(&draft->rule, link);
+		add_reg_rule(&draft->rule, find_saved(state, __builtin_ctz(mask)));
+	add_reg_rule(&draft->rule, link);
 	draft->rule.return_reg = abi->link;
 	return true;
 }
 
-static struct pp_recipe recipe_for(uint8_t reg, struct pp_term value, struct pp_term cfa)
+static struct pp_reg_rule reg_rule_for(uint8_t reg, struct pp_term value, struct pp_term cfa)
 {
 	if (value.kind == PP_TERM_SUM)
-		return pp_recipe_from_reg(reg, value.base, value.offset);
+		return pp_reg_rule_from_reg(reg, value.base, value.offset);
 	if (value.kind != PP_TERM_WORD || value.addend)
-		return pp_recipe_lost(reg);
+		return pp_reg_rule_lost(reg);
 	if (cfa.kind == PP_TERM_SUM && value.base == cfa.base)
-		return pp_recipe_at_cfa(reg, (int64_t)value.offset - cfa.offset);
-	return pp_recipe_at_reg(reg, value.base, value.offset);
+		return pp_reg_rule_at_cfa(reg, (int64_t)value.offset - cfa.offset);
+	return pp_reg_rule_at_reg(reg, value.base, value.offset);
 }
 
-static struct pp_recipe link_at_return(const struct pp_symbolic *state, struct pp_term cfa)
+static struct pp_reg_rule link_at_return(const struct pp_symbolic *state, struct pp_term cfa)
 {
 	const struct pp_abi *abi = state->abi;
 
 	if (!abi->pushed)
-		return recipe_for(abi->link, state->regs[abi->link], cfa);
+		return reg_rule_for(abi->link, state->regs[abi->link], cfa);
 	if (cfa.kind == PP_TERM_WORD)
-		return pp_recipe_at_cfa(abi->link, -abi->pushed);
-	return recipe_for(abi->link, load(state, state->regs[abi->sp]), cfa);
+		return pp_reg_rule_at_cfa(abi->link, -abi->pushed);
+	return reg_rule_for(abi->link, load(state, state->regs[abi->sp]), cfa);
 }
 
 bool pp_symbolic_rule_to_return(const struct pp_symbolic *state, union pp_rule_draft *draft)
 {
 	const struct pp_abi *abi = state->abi;
 	struct pp_term cfa = plus(state->regs[abi->sp], abi->pushed);
-	struct pp_recipe link = link_at_return(state, cfa);
+	struct pp_reg_rule link = link_at_return(state, cfa);
 
-	draft->rule.cfa = recipe_for(0, cfa, unknown);
-	if (draft->rule.cfa.how == PP_BY_EXPRESSION || link.how == PP_BY_EXPRESSION ||
+	draft->rule.cfa = reg_rule_for(0, cfa, unknown);
+	if (draft->rule.cfa.kind == PP_BY_EXPRESSION || link.kind == PP_BY_EXPRESSION ||
 	    (is_on_stack(state, cfa) && cfa.offset < 0))
 		return false;
 	for (uint32_t mask = abi->preserved; mask; mask &= mask - 1) {
 		uint8_t reg = __builtin_ctz(mask);
 
-		add_recipe(&draft->rule, recipe_for(reg, state->regs[reg], cfa));
+		add_reg_rule(&draft->rule, reg_rule_for(reg, state->regs[reg], cfa));
 	}
-	add_recipe(&draft->rule, link);
+	add_reg_rule(&draft->rule, link);
 	draft->rule.return_reg = abi->link;
 	return true;
 }

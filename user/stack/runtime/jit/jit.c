@@ -1,250 +1,256 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/clock.h"
-#include "base/diag.h"
+#include "stack/maps/times.h"
 #include "stack/runtime/jit/jit.h"
-#include "stack/maps/procfs.h"
+#include "stack/runtime/jit/program.h"
 
-#define DIRECTORY "/tmp"
-#define MAX_ANCESTORS 16
+#define MAX_PENDING (1 << 18)
+/* Checking that pending code is still there takes about 1% of the time. */
+#define CHECK_INTERVAL(cost) (100 * (cost))
 
-struct pp_jit {
-	unsigned int refs, nr_ancestors;
-	struct pp_watcher *watcher;
-	struct pp_jit *parent;
-	uint64_t started, updated;
-	bool refused;
+/* A frame that was written with a ticket. */
+struct pending_frame {
+	struct pp_jit *jit;
+	uint64_t pc;
+	bool returns;
+	uint32_t unflushed; /* not 0 if it has a name, which a buffered line may correct */
 
-	/* Until it is finished. */
-	struct pp_access *access;
-	struct pp_access stranger; /* for a parent that is known only from /proc */
-	struct pp_root *directory; /* a container's /tmp, which would go with its last process */
-	int fd;
-	struct pp_growth *growth;
-
-	struct pp_jitmap *map; /* or NULL */
-	char path[32];
+	uint32_t ticket;
+	uint64_t time; /* of the first stack that it stands for */
+	/* A line that comes late describes the code that is there then, which must still be this. */
+	bool has_code, not_inherited;
+	uint64_t code, replaced; /* when we last found other code in its place */
 };
 
-struct pp_jit *pp_jit_get(struct pp_jit *jit)
+struct jit_runtime {
+	struct pp_stack_builder *builder;
+	struct pp_jit_watcher *watcher; /* or NULL */
+	GHashTable *pending;
+	uint64_t next_check;
+};
+
+/* Only @jit outlives the program, for its children and its pending frames. */
+struct jit_process {
+	struct jit_runtime *runtime;
+	struct pp_address_space *space;
+	struct pp_jit *jit;
+};
+
+static guint hash_pending(gconstpointer key)
 {
-	jit->refs++;
-	return jit;
+	const struct pending_frame *pending = key;
+
+	return g_int64_hash(&pending->pc) ^ g_direct_hash(pending->jit) ^ pending->unflushed << 16;
 }
 
-struct pp_jit *pp_jit_new(struct pp_watcher *watcher, struct pp_access *access, uint64_t started,
-			  struct pp_jit *parent)
+static gboolean same_pending(gconstpointer left, gconstpointer right)
 {
-	struct pp_jit *jit = g_new0(struct pp_jit, 1);
+	const struct pending_frame *a = left, *b = right;
 
-	*jit = (struct pp_jit){
-		.refs = 1, .watcher = watcher, .started = started, .access = access, .fd = -1
+	return a->jit == b->jit && a->pc == b->pc && a->returns == b->returns &&
+	       a->unflushed == b->unflushed;
+}
+
+static void free_pending(void *pending)
+{
+	pp_jit_put(((struct pending_frame *)pending)->jit);
+	g_free(pending);
+}
+
+/* The frames that have the old ticket keep no name. */
+static void check_code(void *key, void *unused, void *builder)
+{
+	struct pending_frame *pending = key;
+	uint64_t code;
+
+	if (pending->unflushed || !pp_jit_read_code(pending->jit, pending->pc, &code) ||
+	    (pending->has_code && code == pending->code))
+		return;
+	if (pending->has_code) {
+		pending->ticket = pp_builder_ticket(builder);
+		pending->time = pending->replaced = pp_now();
+	}
+	pending->has_code = true;
+	pending->code = code;
+	pending->not_inherited = pp_jit_parent_differs(pending->jit, pending->pc, code);
+}
+
+static void check_all_code(struct jit_runtime *runtime)
+{
+	uint64_t now = pp_now(), start = pp_thread_cpu_time();
+
+	g_hash_table_foreach(runtime->pending, check_code, runtime->builder);
+	runtime->next_check = now + CHECK_INTERVAL(pp_thread_cpu_time() - start);
+}
+
+static uint32_t ticket_for(struct jit_runtime *runtime, const struct pending_frame *key)
+{
+	GHashTable *table = runtime->pending;
+	struct pending_frame *pending;
+
+	if (key->time > runtime->next_check)
+		check_all_code(runtime);
+	pending = g_hash_table_lookup(table, key);
+	if (pending)
+		return key->time >= pending->replaced ? pending->ticket : 0;
+	if (g_hash_table_size(table) >= MAX_PENDING)
+		return 0;
+	pending = g_memdup2(key, sizeof(*key));
+	pending->jit = pp_jit_get(key->jit);
+	pending->ticket = pp_builder_ticket(runtime->builder);
+	check_code(pending, NULL, runtime->builder);
+	g_hash_table_add(table, pending);
+	return pending->ticket;
+}
+
+static struct pp_frame named_frame(uint64_t pc, const struct pp_jit_answer *answer)
+{
+	return (struct pp_frame){
+		.sym = answer->function.name,
+		.dso = answer->path,
+		.addr = pc,
+		.offset = pc - answer->function.start,
 	};
-	if (parent && parent->nr_ancestors < MAX_ANCESTORS) {
-		jit->parent = pp_jit_get(parent);
-		jit->nr_ancestors = parent->nr_ancestors + 1;
-	}
-	return jit;
 }
 
-static void close_map(struct pp_jit *jit)
+/* Never cached, since a JIT compiler reuses its memory. */
+static bool jit_name(void *program, const struct pp_native_frame *native)
 {
-	g_clear_pointer(&jit->growth, pp_growth_free);
-	if (jit->fd >= 0)
-		close(jit->fd);
-	jit->fd = -1;
-}
+	struct jit_process *process = program;
+	struct pp_stack_builder *builder = process->runtime->builder;
+	const struct pp_machine *machine = process->space->machine;
+	struct pending_frame key = { process->jit, native->pc, native->returns,
+				     .time = pp_space_time(process->space) };
+	struct pp_jit_answer answer;
+	struct pp_frame frame;
+	bool named;
 
-static void let_go(struct pp_jit *jit)
-{
-	close_map(jit);
-	g_clear_pointer(&jit->directory, pp_root_put);
-	pp_access_release(&jit->stranger);
-	jit->access = NULL;
-}
-
-void pp_jit_put(struct pp_jit *jit)
-{
-	for (struct pp_jit *parent; jit && !--jit->refs; jit = parent) {
-		parent = jit->parent;
-		let_go(jit);
-		pp_jitmap_free(jit->map);
-		g_free(jit);
-	}
-}
-
-/* Anybody can create a file in /tmp, or link one there that is somebody else's. */
-static bool is_trusted(const struct pp_access *access, int fd)
-{
-	struct stat st;
-
-	if (fstat(fd, &st) || st.st_nlink > 1)
+	if (native->site)
 		return false;
-	if (access->has_owner)
-		return !st.st_uid || st.st_uid == access->uid;
-	return st.st_uid ? st.st_uid == geteuid() : st.st_mode & S_IROTH;
+	/* A map in /tmp says nothing about a process of another machine. */
+	if (machine->live)
+		pp_jit_update(key.jit, key.time);
+	else if (machine->runs_our_kernel)
+		pp_jit_finish(key.jit);
+	pp_jit_find(key.jit, key.pc - key.returns, key.time, &answer);
+	named = answer.path && !(machine->live && answer.inherited && answer.function.late);
+	/* A recording's frame needs a ticket even so, as its line may be yet to come. */
+	if (!named && !machine->live)
+		return false;
+	frame = named ? named_frame(key.pc, &answer) :
+			pp_unknown_frame(process->space, key.pc, key.returns);
+	key.unflushed = named ? answer.unflushed : 0;
+	if (machine->live && (!named || key.unflushed))
+		frame.ticket = ticket_for(process->runtime, &key);
+	pp_builder_add(builder, pp_stacks_frame(builder->stacks, &frame));
+	return true;
 }
 
-static int open_file(struct pp_jit *jit)
+/* Returns whether there is nothing more to wait for. */
+static bool name_pending(const struct pending_frame *pending, struct pp_stacks *stacks,
+			 struct pp_name_sink *sink)
 {
-	struct pp_access inside;
+	struct pp_jit_answer answer;
+	struct pp_frame frame;
 
-	pp_access_find_root(jit->access);
-	pp_access_identify(jit->access);
-	snprintf(jit->path, sizeof(jit->path), DIRECTORY "/perf-%u.map", jit->access->inner_pid);
-	if (jit->access->root && !jit->directory)
-		jit->directory = pp_access_hold(jit->access, DIRECTORY);
-	if (!jit->directory)
-		return pp_access_open(jit->access, jit->path, PP_OPEN_NOFOLLOW);
-	inside = *jit->access;
-	inside.root = jit->directory;
-	return pp_access_open(&inside, jit->path + strlen(DIRECTORY), PP_OPEN_NOFOLLOW);
+	pp_jit_find(pending->jit, pending->pc - pending->returns, pending->time, &answer);
+	if (!answer.path || (answer.inherited && answer.function.late && pending->not_inherited))
+		return pp_jit_is_final(pending->jit);
+	if (answer.unflushed && pending->unflushed)
+		return false;
+	frame = named_frame(pending->pc, &answer);
+	sink->name(sink, pending->ticket,
+		   pp_stacks_push(stacks, NULL, pp_stacks_frame(stacks, &frame)));
+	return true;
 }
 
-static bool is_deleted(int fd)
+static void jit_put_names(void *shared, struct pp_name_sink *sink, bool last)
 {
-	struct stat st;
+	struct jit_runtime *runtime = shared;
+	uint64_t now = pp_now();
+	struct pending_frame *pending;
+	GHashTableIter iter;
 
-	return !fstat(fd, &st) && !st.st_nlink;
-}
-
-static void open_map(struct pp_jit *jit)
-{
-	int fd = open_file(jit);
-
-	if (fd < 0)
-		return;
-	if (!is_trusted(jit->access, fd)) {
-		if (!jit->refused)
-			pp_warn("ignoring %s: it has other links, or belongs to neither root nor the process's user",
-				jit->path);
-		jit->refused = true;
-		close(fd);
-		return;
-	}
-	close_map(jit);
-	jit->fd = fd;
-	jit->growth = pp_growth_new(jit->watcher, fd);
-	jit->map = jit->map ?: pp_jitmap_new(jit->started);
-	pp_jitmap_set_file(jit->map, fd);
-}
-
-static void read_map(struct pp_jit *jit, uint64_t until)
-{
-	g_autoptr(GArray) writes = jit->growth ? pp_growth_take(jit->growth, until) : NULL;
-
-	if (writes &&
-	    !pp_jitmap_read(jit->map, (struct pp_write *)writes->data, writes->len, until))
-		pp_warn("%s is too large; the rest of its functions have no names", jit->path);
-}
-
-/* What we would have heard, had we been there when the process was forked. */
-static void find_origin(struct pp_jit *jit)
-{
-	struct pp_origin origin;
-	struct pp_jit *parent;
-
-	if (jit->started || !pp_procfs_origin(jit->access->pid, &origin))
-		return;
-	jit->started = origin.started;
-	if (!origin.forked_from || jit->parent || jit->nr_ancestors == MAX_ANCESTORS)
-		return;
-	parent = jit->parent = pp_jit_new(jit->watcher, NULL, 0, NULL);
-	parent->nr_ancestors = jit->nr_ancestors + 1;
-	parent->stranger.pid = parent->stranger.inner_pid = origin.forked_from;
-	parent->access = &parent->stranger;
-}
-
-static void update(struct pp_jit *jit, uint64_t until)
-{
-	jit->updated = pp_now();
-	find_origin(jit);
-	read_map(jit, until);
-	if (jit->fd >= 0 && !is_deleted(jit->fd))
-		return;
-	open_map(jit);
-	read_map(jit, until);
-}
-
-void pp_jit_update(struct pp_jit *jit, uint64_t time)
-{
-	for (; jit; jit = jit->parent) {
-		if (jit->access && time >= jit->updated)
-			update(jit, UINT64_MAX);
+	if (last || now > runtime->next_check)
+		check_all_code(runtime);
+	g_hash_table_iter_init(&iter, runtime->pending);
+	while (g_hash_table_iter_next(&iter, (void **)&pending, NULL)) {
+		if (last)
+			pp_jit_finish(pending->jit);
+		pp_jit_update(pending->jit, now);
+		if (name_pending(pending, runtime->builder->stacks, sink))
+			g_hash_table_iter_remove(&iter);
 	}
 }
 
-static void finish(struct pp_jit *jit, uint64_t until)
+/* A perf map has no frame sizes. */
+static bool jit_step(void *program, const struct pp_native_frame *frame, struct pp_cursor *cursor)
 {
-	if (!jit->access)
-		return;
-	update(jit, until);
-	if (jit->map)
-		pp_jitmap_finish(jit->map);
-	let_go(jit);
+	return !frame->site && pp_cursor_step_frame_pointer(cursor);
 }
 
-void pp_jit_finish(struct pp_jit *jit)
+static bool jit_has_code(void *program, uint64_t addr)
 {
-	for (; jit; jit = jit->parent)
-		finish(jit, UINT64_MAX);
+	return pp_jit_covers(((struct jit_process *)program)->jit, addr);
 }
 
-void pp_jit_end(struct pp_jit *jit, uint64_t time)
+static bool jit_map(void *program, const struct pp_range *range)
 {
-	if (jit->refs > 1)
-		finish(jit, time ?: UINT64_MAX);
-	pp_jit_put(jit);
+	struct jit_process *process = program;
+	bool generated = pp_space_is_generated(process->space, range->value);
+
+	/* A container's /tmp goes with its last process, which may be before we see its stacks. */
+	if (generated && process->space->access.root)
+		pp_jit_update(process->jit, pp_space_time(process->space));
+	return generated;
 }
 
-bool pp_jit_is_final(const struct pp_jit *jit)
+static void *jit_start(void *shared, struct pp_address_space *space, uint64_t time, void *parent)
 {
-	return !jit || (!jit->access && pp_jit_is_final(jit->parent));
+	struct pp_jit *inherited =
+		parent && space->generated ? ((struct jit_process *)parent)->jit : NULL;
+	struct jit_process *process = g_new(struct jit_process, 1);
+
+	process->runtime = shared;
+	process->space = space;
+	process->jit = pp_jit_new(process->runtime->watcher, &space->access, time, inherited);
+	return process;
 }
 
-bool pp_jit_covers(const struct pp_jit *jit, uint64_t addr)
+static void jit_end(void *program)
 {
-	return jit &&
-	       ((jit->map && pp_jitmap_covers(jit->map, addr)) || pp_jit_covers(jit->parent, addr));
+	struct jit_process *process = program;
+
+	pp_jit_end(process->jit, process->space->machine->time);
+	g_free(process);
 }
 
-/* A line that was there in time beats one that came late, and of equals the nearest map wins. */
-void pp_jit_find(const struct pp_jit *own, uint64_t addr, uint64_t time,
-		 struct pp_jit_answer *answer)
+static void *jit_open(const struct pp_machine *machine, struct pp_stack_builder *builder)
 {
-	struct pp_jit_function function;
+	struct jit_runtime *runtime = g_new0(struct jit_runtime, 1);
 
-	answer->path = NULL;
-	answer->held_back = 0;
-	for (const struct pp_jit *jit = own; jit; jit = jit->parent) {
-		if (jit->map)
-			answer->held_back += pp_jitmap_held_back(jit->map, time);
-		if (jit->map && pp_jitmap_find(jit->map, addr, time, &function) &&
-		    (!answer->path || !function.late)) {
-			answer->path = jit->path;
-			answer->inherited = jit != own;
-			answer->function = function;
-			if (function.unsure && jit->growth && !answer->held_back)
-				pp_growth_watch_closely(jit->growth);
-			if (!function.late)
-				return;
-		}
-		time = MIN(time, jit->started);
-	}
+	runtime->builder = builder;
+	runtime->watcher = machine->live ? pp_jit_watcher_new() : NULL;
+	runtime->pending = g_hash_table_new_full(hash_pending, same_pending, free_pending, NULL);
+	return runtime;
 }
 
-bool pp_jit_read_code(const struct pp_jit *jit, uint64_t addr, uint64_t *code)
+static void jit_close(void *shared)
 {
-	return jit->access && pp_access_read_memory(jit->access, addr, code, sizeof(*code));
+	struct jit_runtime *runtime = shared;
+
+	g_hash_table_unref(runtime->pending);
+	pp_jit_watcher_free(runtime->watcher);
+	g_free(runtime);
 }
 
-bool pp_jit_parent_differs(const struct pp_jit *jit, uint64_t addr, uint64_t code)
-{
-	uint64_t theirs;
-
-	return jit->parent && pp_jit_read_code(jit->parent, addr, &theirs) && theirs != code;
-}
+const struct pp_runtime pp_jit_runtime = {
+	.open = jit_open,
+	.close = jit_close,
+	.start = jit_start,
+	.end = jit_end,
+	.map = jit_map,
+	.has_code = jit_has_code,
+	.step = jit_step,
+	.name = jit_name,
+	.put_names = jit_put_names,
+};

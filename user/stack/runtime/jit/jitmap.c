@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "stack/maps/ranges.h"
 #include "stack/runtime/jit/jitmap.h"
-#include "stack/elf/ranges.h"
 
 #define MAX_READ (256UL << 20)
 #define MAX_MEMORY (64UL << 20)
@@ -20,7 +21,7 @@
 #define NEARLY_A_BUFFER (BUFFER_SIZE - 256)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-struct function {
+struct jit_symbol {
 	struct pp_jitmap *map;
 	unsigned int refs;
 	uint32_t write;
@@ -28,7 +29,7 @@ struct function {
 	uint64_t earliest, latest; /* when it took its place */
 	uint64_t written; /* its line, at the earliest */
 	GArray *replaced; /* the struct pp_range that it covered, in order, or NULL */
-	bool forgetful; /* it did replace something */
+	bool history_lost; /* @replaced was dropped to save memory */
 	char name[];
 };
 
@@ -36,11 +37,11 @@ struct pp_jitmap {
 	int fd;
 	uint64_t since;
 	uint64_t offset, total_read;
-	uint64_t landmark; /* the bytes before @offset */
+	uint64_t tail; /* the bytes before @offset, which change if the file is written anew */
 	bool full, finished;
 
 	uint32_t nr_writes;
-	struct pp_write write; /* the last */
+	struct pp_timed_write write; /* the last */
 	uint64_t previous; /* the earliest time of the one before */
 	bool buffered; /* @write may hold lines that were made long before */
 
@@ -51,14 +52,15 @@ struct pp_jitmap {
 	char line[PP_NAME_MAX];
 };
 
-static void get_function(void *function)
+static void *get_function(void *function)
 {
-	((struct function *)function)->refs++;
+	((struct jit_symbol *)function)->refs++;
+	return function;
 }
 
 static void put_function(void *data)
 {
-	struct function *function = data;
+	struct jit_symbol *function = data;
 
 	if (--function->refs)
 		return;
@@ -66,16 +68,14 @@ static void put_function(void *data)
 	g_free(function);
 }
 
-static const struct pp_range_ops function_ops = { get_function, put_function };
-
 static void forget_oldest(struct pp_jitmap *map)
 {
-	struct function *function = g_queue_pop_head(&map->history);
+	struct jit_symbol *function = g_queue_pop_head(&map->history);
 	g_autoptr(GArray) replaced = g_steal_pointer(&function->replaced);
 
 	for (guint i = 0; i < replaced->len; i++)
 		put_function(g_array_index(replaced, struct pp_range, i).value);
-	function->forgetful = true;
+	function->history_lost = true;
 	put_function(function);
 }
 
@@ -85,7 +85,7 @@ struct pp_jitmap *pp_jitmap_new(uint64_t since)
 
 	map->fd = -1;
 	map->since = since;
-	map->functions = pp_ranges_new(&function_ops);
+	map->functions = pp_ranges_new(get_function, put_function);
 	return map;
 }
 
@@ -107,15 +107,12 @@ void pp_jitmap_set_file(struct pp_jitmap *map, int fd)
 
 static void add_function(struct pp_jitmap *map, const struct pp_range *range)
 {
-	struct function *function = range->value;
-	const struct pp_range *old;
+	struct jit_symbol *function = range->value;
 
-	for (uint64_t at = range->start; (old = pp_ranges_overlap(map->functions, at, range->end));
-	     at = old->end) {
+	pp_for_each_overlap(old, map->functions, range->start, range->end) {
 		if (!function->replaced) {
 			function->replaced = g_array_new(false, false, sizeof(*old));
-			get_function(function);
-			g_queue_push_tail(&map->history, function);
+			g_queue_push_tail(&map->history, get_function(function));
 		}
 		get_function(old->value);
 		g_array_append_vals(function->replaced, old, 1);
@@ -129,21 +126,21 @@ static void add_function(struct pp_jitmap *map, const struct pp_range *range)
 /* Reads a hexadecimal number and the blanks after it. Returns what follows, or NULL. */
 static const char *parse_field(const char *at, uint64_t *value)
 {
-	const char *digits = at[0] == '0' && g_ascii_tolower(at[1]) == 'x' ? at + 2 : at;
+	char *end;
 
-	for (at = digits, *value = 0; g_ascii_isxdigit(*at); at++) {
-		if (*value >> 60)
-			return NULL;
-		*value = *value << 4 | g_ascii_xdigit_value(*at);
-	}
-	return at > digits && (*at == ' ' || *at == '\t') ? at + strspn(at, " \t") : NULL;
+	/* The conversion would also take a sign. */
+	if (!g_ascii_isxdigit(*at))
+		return NULL;
+	errno = 0;
+	*value = g_ascii_strtoull(at, &end, 16);
+	return !errno && (*end == ' ' || *end == '\t') ? end + strspn(end, " \t") : NULL;
 }
 
 /* Only the @last line of a write is known to be as new as the write. */
 static void parse_line(struct pp_jitmap *map, bool last)
 {
 	const char *at = map->line;
-	struct function *function;
+	struct jit_symbol *function;
 	struct pp_range range = {};
 	uint64_t size = 0;
 	size_t length;
@@ -184,9 +181,9 @@ static void parse_block(struct pp_jitmap *map, const char *block, size_t size)
 	}
 }
 
-static uint64_t read_landmark(const struct pp_jitmap *map)
+static uint64_t read_tail(const struct pp_jitmap *map)
 {
-	size_t size = MIN(map->offset, sizeof(map->landmark));
+	size_t size = MIN(map->offset, sizeof(map->tail));
 	uint64_t bytes = 0;
 
 	return pread(map->fd, &bytes, size, map->offset - size) < 0 ? 0 : bytes;
@@ -200,16 +197,16 @@ static bool starts_line(const struct pp_jitmap *map)
 }
 
 /* Some runtimes write the whole file anew, and a new process may do either with an old file. */
-static bool is_appended(const struct pp_jitmap *map, const struct pp_write *write)
+static bool is_appended(const struct pp_jitmap *map, const struct pp_timed_write *write)
 {
 	if (!map->offset || write->size < map->offset)
 		return false;
 	if (map->nr_writes)
-		return read_landmark(map) == map->landmark;
+		return read_tail(map) == map->tail;
 	return write->size > map->offset && starts_line(map);
 }
 
-static void read_write(struct pp_jitmap *map, const struct pp_write *write)
+static void read_write(struct pp_jitmap *map, const struct pp_timed_write *write)
 {
 	char block[BLOCK_SIZE];
 	ssize_t got;
@@ -231,10 +228,11 @@ static void read_write(struct pp_jitmap *map, const struct pp_write *write)
 		map->total_read += got;
 		map->full = map->total_read > MAX_READ || map->bytes > MAX_MEMORY;
 	}
-	map->landmark = read_landmark(map);
+	map->tail = read_tail(map);
 }
 
-bool pp_jitmap_read(struct pp_jitmap *map, const struct pp_write *writes, size_t nr, uint64_t until)
+bool pp_jitmap_read(struct pp_jitmap *map, const struct pp_timed_write *writes, size_t nr,
+		    uint64_t until)
 {
 	size_t first = 0;
 
@@ -276,7 +274,7 @@ static int compare_address(const void *addr, const void *element)
 	return (*(const uint64_t *)addr >= range->end) - (*(const uint64_t *)addr < range->start);
 }
 
-static const struct function *predecessor(const struct function *function, uint64_t addr)
+static const struct jit_symbol *predecessor(const struct jit_symbol *function, uint64_t addr)
 {
 	const GArray *replaced = function->replaced;
 	const struct pp_range *range = replaced ? bsearch(&addr, replaced->data, replaced->len,
@@ -286,13 +284,13 @@ static const struct function *predecessor(const struct function *function, uint6
 	return range ? range->value : NULL;
 }
 
-struct candidates {
-	const char *names[MAX_NAMES_SHOWN]; /* sorted, so that like doubts share a row */
+struct name_candidates {
+	const char *names[MAX_NAMES_SHOWN]; /* sorted, so that the same set gives the same name */
 	unsigned int nr;
 	bool more;
 };
 
-static void add_candidate(struct candidates *candidates, const char *name)
+static void add_candidate(struct name_candidates *candidates, const char *name)
 {
 	const char **names = candidates->names;
 	unsigned int at = 0;
@@ -309,7 +307,7 @@ static void add_candidate(struct candidates *candidates, const char *name)
 	names[at] = name;
 }
 
-static void name_candidates(const struct candidates *candidates, char name[PP_NAME_MAX])
+static void name_candidates(const struct name_candidates *candidates, char name[PP_NAME_MAX])
 {
 	g_strlcpy(name, "[unsure: ", PP_NAME_MAX);
 	for (unsigned int i = 0; i < candidates->nr; i++) {
@@ -323,22 +321,22 @@ bool pp_jitmap_find(struct pp_jitmap *map, uint64_t addr, uint64_t time,
 		    struct pp_jit_function *found)
 {
 	const struct pp_range *range = pp_ranges_find(map->functions, addr);
-	const struct function *oldest, *older;
-	struct candidates candidates = {};
+	const struct jit_symbol *oldest, *older;
+	struct name_candidates candidates = {};
 
 	if (!range)
 		return false;
 	oldest = range->value;
 	for (unsigned int steps = 0; oldest->latest > time && !candidates.more; steps++) {
 		older = predecessor(oldest, addr);
-		candidates.more = oldest->forgetful || (older && steps == MAX_STEPS);
+		candidates.more = oldest->history_lost || (older && steps == MAX_STEPS);
 		if (!older)
 			break;
 		oldest = older;
 	}
 	found->start = oldest->start;
 	found->late = oldest->written > time;
-	for (const struct function *function = range->value; function != oldest;
+	for (const struct jit_symbol *function = range->value; function != oldest;
 	     function = predecessor(function, addr)) {
 		if (function->earliest <= time || function->write == oldest->write)
 			add_candidate(&candidates, function->name);
@@ -352,7 +350,7 @@ bool pp_jitmap_find(struct pp_jitmap *map, uint64_t addr, uint64_t time,
 	return true;
 }
 
-uint32_t pp_jitmap_held_back(const struct pp_jitmap *map, uint64_t time)
+uint32_t pp_jitmap_unflushed(const struct pp_jitmap *map, uint64_t time)
 {
 	bool holds = (map->length || map->buffered) && map->write.earliest <= time;
 

@@ -8,8 +8,8 @@
 
 #include <stdbool.h>
 
+#include "stack/runtime/jit/writes.h"
 #include "stack/symbols/demangle.h"
-#include "stack/runtime/jit/growth.h"
 
 struct pp_jit_function {
 	uint64_t start;
@@ -30,7 +30,7 @@ void pp_jitmap_set_file(struct pp_jitmap *map, int fd);
  * Reads what @writes have added before @until. Returns false, once, when the file has grown past
  * our limits.
  */
-bool pp_jitmap_read(struct pp_jitmap *map, const struct pp_write *writes, size_t nr,
+bool pp_jitmap_read(struct pp_jitmap *map, const struct pp_timed_write *writes, size_t nr,
 		    uint64_t until);
 /* No more is coming, so a last line counts without its end. */
 void pp_jitmap_finish(struct pp_jitmap *map);
@@ -43,6 +43,6 @@ bool pp_jitmap_find(struct pp_jitmap *map, uint64_t addr, uint64_t time,
  * If lines from before @time may still be in the writer's buffer, the number of writes so far.
  * Otherwise 0.
  */
-uint32_t pp_jitmap_held_back(const struct pp_jitmap *map, uint64_t time);
+uint32_t pp_jitmap_unflushed(const struct pp_jitmap *map, uint64_t time);
 
 #endif
