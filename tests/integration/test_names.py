@@ -14,6 +14,8 @@ from support.stacks import CALL_PATHS, sh
 
 WITH_INLINES = ";main;outer;middle;inner;"
 SPLIT = "objcopy --only-keep-debug --compress-debug-sections program program.debug; strip program"
+# A deleted file, and a namespace's mounts, can be reached only while the process lives.
+UNTIL_RESUMED = "#include <stdio.h>" + stacks.SLEEPER.replace("return 0", "getchar(); return 0")
 
 
 @pytest.fixture
@@ -168,17 +170,21 @@ def test_vdso_and_kernel(tmp_path):
 
 @pytest.mark.parametrize("change", ["rm program", "mv other program"])
 def test_a_binary_that_goes_while_it_runs(tmp_path, change):
-    def attempt(seconds):
-        source = stacks.SLEEPER.replace(
-            "{ outer();", f'{{ system("{change}"); usleep({seconds} * 1e6); outer();')
-        program = stacks.build(tmp_path / "program", "-w", "-include", "stdlib.h",
-                               "-include", "unistd.h", source=source)
-        stacks.build(tmp_path / "other", "-Dinner=wrong")
-        _, folded = stacks.record(tmp_path, program, cwd=tmp_path)
-        assert not tool.time_under(folded, "wrong")
-        return any(";main;outer;inner;" in path for path in stacks.sleeps(folded))
-
-    assert stacks.given_time(attempt)
+    """The recorder is stopped from before the exec until the file has gone."""
+    source = UNTIL_RESUMED.replace("{ outer();", f'{{ system("{change}; echo $PPID"); outer();')
+    stacks.build(tmp_path / "program", "-w", "-include", "stdlib.h", source=source)
+    stacks.build(tmp_path / "other", "-Dinner=wrong")
+    data, script = tmp_path / "data", "echo $$; read _; exec ./program"
+    with live.record(data, "sh", "-c", script, cwd=tmp_path) as recording:
+        recording.paused()
+        with recording.stopped():
+            recording.resume()
+            recording.paused()
+        recording.wait_for(";main;outer;inner;")
+        recording.resume()
+    folded = tool.folded(data, "thread")
+    assert not tool.time_under(folded, "wrong")
+    assert any(";main;outer;inner;" in path for path in stacks.sleeps(folded))
 
 
 def test_a_report_needs_only_the_recording(tmp_path, program):
@@ -193,13 +199,12 @@ def test_another_mount_namespace(tmp_path):
     (tmp_path / "mnt").mkdir()
     stacks.build(tmp_path / "mnt/program", "-Dinner=wrong")
     inside = "mount -t tmpfs none mnt; cp program program.debug mnt; exec mnt/program"
-
-    def attempt(seconds):
-        source = stacks.SLEEPER.replace("return 0", f"return usleep({seconds} * 1e6)")
-        stacks.build(tmp_path / "program", "-g", "-include", "unistd.h", source=source)
-        sh(f"{SPLIT}; objcopy --add-gnu-debuglink=program.debug program", tmp_path)
-        _, folded = stacks.record(tmp_path, "unshare", "-m", "sh", "-ec", inside, cwd=tmp_path)
-        assert not tool.time_under(folded, "wrong")
-        return any(WITH_INLINES in path for path in stacks.sleeps(folded))
-
-    assert stacks.given_time(attempt)
+    stacks.build(tmp_path / "program", "-g", source=UNTIL_RESUMED)
+    sh(f"{SPLIT}; objcopy --add-gnu-debuglink=program.debug program", tmp_path)
+    data = tmp_path / "data"
+    with live.record(data, "unshare", "-m", "sh", "-ec", inside, cwd=tmp_path) as recording:
+        recording.wait_for(WITH_INLINES)
+        recording.resume()
+    folded = tool.folded(data, "thread")
+    assert not tool.time_under(folded, "wrong")
+    assert any(WITH_INLINES in path for path in stacks.sleeps(folded))

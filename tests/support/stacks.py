@@ -63,11 +63,6 @@ def record(directory, *command, options=(), metric="thread", **kwargs):
     return done, tool.folded(data, metric)
 
 
-def given_time(attempt):
-    """Whether attempt(seconds) holds for a target that lives until the recorder gets to it."""
-    return any(attempt(seconds) for seconds in (0.2, 2, 20))
-
-
 def longest_sleep(directory, *command, **kwargs):
     _, stacks = record(directory, *command, **kwargs)
     found = sleeps(stacks)
