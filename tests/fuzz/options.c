@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autofree char *text = g_strndup((const char *)data, size);
 	g_autofree char *printable = pp_text_printable(text);
-	struct pp_selection selection = {};
+	struct pp_filter_options options = {};
 	struct pp_target target = {};
 	uint64_t number;
 	double percent;
@@ -30,9 +30,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pp_text_suggest(text, pp_leader_names());
 	pp_leader_is_raw(text);
 	for (int key = PP_OPT_TIME; key <= PP_OPT_WHERE; key++)
-		pp_select_option(&selection, key, text);
-	pp_select_option(&selection, PP_OPT_SYMBOLS, text);
-	pp_filter_clear(&selection.filter);
+		pp_take_filter_option(&options, key, text);
+	pp_take_filter_option(&options, PP_OPT_SYMBOLS, text);
+	pp_filter_clear(&options.filter);
 	pp_target_add_pids(&target, PP_TARGET_THREADS, text);
 	pp_target_clear(&target);
 	return 0;

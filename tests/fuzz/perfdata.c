@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "perf/data/import.h"
+#include "model/load/loader.h"
 #include "model/profile.h"
 
 struct checker {
@@ -46,16 +47,18 @@ static int check(struct pp_sink *sink, const struct pp_record *record)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct pp_profile *profile;
+	struct pp_loader *loader;
 	struct checker checker = { .sink.put = check };
 	uint64_t nr_samples;
 
 	if (!pp_is_perf_data(data, size))
 		return 0;
-	profile = pp_profile_new();
-	checker.next = pp_profile_sink(profile);
-	if (!pp_import_perf_data(data, size, "input", profile->stacks, &checker.sink, &nr_samples))
-		pp_profile_finish(profile);
-	pp_profile_free(profile);
+	loader = pp_loader_new(SIZE_MAX);
+	checker.next = pp_loader_sink(loader);
+	if (!pp_import_perf_data(data, size, "input", pp_loader_stacks(loader), &checker.sink,
+				 &nr_samples))
+		pp_profile_free(pp_profile_new(pp_loader_finish(loader)));
+	else
+		pp_loader_abandon(loader);
 	return 0;
 }

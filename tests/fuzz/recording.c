@@ -8,6 +8,7 @@
 
 #include "file/format.h"
 #include "file/reader.h"
+#include "model/load/loader.h"
 #include "model/profile.h"
 
 #define MEMORY_LIMIT (64 << 20)
@@ -33,17 +34,17 @@ static void wrap(GByteArray *file, const uint8_t *payload, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autoptr(GByteArray) file = g_byte_array_new();
-	struct pp_profile *profile = pp_profile_new();
+	struct pp_loader *loader = pp_loader_new(MEMORY_LIMIT);
 	g_autofree void *exact = NULL;
 
 	if (!pp_is_recording(data, size))
 		wrap(file, data, size);
 	g_byte_array_append(file, data, size);
 	exact = g_memdup2(file->data, file->len);
-	pp_profile_limit(profile, MEMORY_LIMIT);
-	if (!pp_read_recording(exact, file->len, "input", profile->stacks,
-			       pp_profile_sink(profile)))
-		pp_profile_finish(profile);
-	pp_profile_free(profile);
+	if (pp_read_recording(exact, file->len, "input", pp_loader_stacks(loader),
+			      pp_loader_sink(loader)))
+		pp_loader_abandon(loader);
+	else
+		pp_profile_free(pp_profile_new(pp_loader_finish(loader)));
 	return 0;
 }

@@ -3,9 +3,7 @@
 #ifndef PP_ANALYSIS_COSTS_H
 #define PP_ANALYSIS_COSTS_H
 
-#include <glib.h>
-
-#include "model/profile.h"
+#include "analysis/selection.h"
 
 /* In place of a wait class. */
 #define PP_COST_CODE PP_WAIT_CLASSES
@@ -19,8 +17,7 @@ struct pp_weight {
 struct pp_cost {
 	const char *comm;
 	const struct pp_stack *site;
-	const struct pp_stack
-		*call; /* the library function or the like that @site is in, or NULL */
+	const struct pp_stack *call; /* the library function that @site called, or NULL */
 	uint64_t class;
 	struct pp_weight weight;
 	bool spread; /* its function is one of many small ones in its program */
@@ -34,6 +31,6 @@ struct pp_costs {
 };
 
 /* Free the result's @items. */
-struct pp_costs pp_find_costs(const struct pp_profile *profile, uint64_t t0, uint64_t t1);
+struct pp_costs pp_find_costs(const struct pp_selection *selection);
 
 #endif

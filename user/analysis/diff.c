@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 #include "analysis/diff.h"
-#include "model/frames.h"
 #include "analysis/names.h"
 
 #define SIGMAS 3
@@ -19,14 +18,14 @@
 #define MAX_DRIFT 0.25
 #define INHERITED_SHARE 0.8
 
-struct counter {
+struct diff_counter {
 	struct pp_diff *diff;
-	struct pp_namer *namer;
+	struct pp_matcher *matcher;
 	enum pp_side side;
 };
 
 /* A sample, or a sampled wait, which may be cut into several slices. */
-struct draw {
+struct sample_draw {
 	const struct pp_event *event;
 	const struct pp_stack *function, *path;
 	double weight;
@@ -35,10 +34,10 @@ struct draw {
 /* Until they are judged, changes are kept by the id of their path. Valid until the next call. */
 static struct pp_change *change_of(GArray *changes, const struct pp_stack *path)
 {
-	if (path->id >= changes->len)
-		g_array_set_size(changes, path->id + 1);
-	g_array_index(changes, struct pp_change, path->id).path = path;
-	return &g_array_index(changes, struct pp_change, path->id);
+	struct pp_change *change = &pp_grown(changes, struct pp_change, path->id);
+
+	change->path = path;
+	return change;
 }
 
 static void add_amount(struct pp_amount *sum, const struct pp_amount *amount)
@@ -48,7 +47,7 @@ static void add_amount(struct pp_amount *sum, const struct pp_amount *amount)
 	sum->variance += amount->variance;
 }
 
-static void add_variance(struct counter *counter, GArray *changes, const struct pp_stack *path,
+static void add_variance(struct diff_counter *counter, GArray *changes, const struct pp_stack *path,
 			 double variance)
 {
 	if (path)
@@ -66,7 +65,8 @@ static const struct pp_stack *common_path(const struct pp_stack *a, const struct
 	return a == b ? a : NULL;
 }
 
-static void add_step(struct counter *counter, const struct draw *from, const struct draw *to)
+static void add_step(struct diff_counter *counter, const struct sample_draw *from,
+		     const struct sample_draw *to)
 {
 	/* Either sample may stand for time that was really the other's. */
 	double variance = (from->weight * from->weight + to->weight * to->weight) / 4;
@@ -82,31 +82,30 @@ static void add_step(struct counter *counter, const struct draw *from, const str
 	add_variance(counter, diff->paths, common_path(from->path, to->path), -2 * variance);
 }
 
-static void count_thread(struct counter *counter, const struct pp_thread *thread)
+static void count_thread(struct diff_counter *counter, const struct pp_thread *thread)
 {
 	struct pp_diff *diff = counter->diff;
-	struct draw draws[2][2] = {}; /* of running and of blocked time: the last two */
+	const struct pp_profile *profile = diff->sides[counter->side].all.profile;
+	struct sample_draw draws[2][2] = {}; /* of running and of blocked time: the last two */
 
 	for (size_t i = 0; i < thread->nr_slices; i++) {
 		const struct pp_slice *slice = &thread->slices[i];
 		bool running = slice->state == PP_STATE_RUNNING;
-		struct pp_amount amount = { .running_wall = running ? slice->wall : 0 };
-		struct draw new = { .event = slice->event }, *last = draws[running];
+		struct pp_amount amount = { .running_wall = slice->running_wall };
+		struct sample_draw new = { .event = slice->event }, *last = draws[running];
 		const struct pp_stack *stack;
 
-		if (slice->state == PP_STATE_RUNNABLE) {
-			diff->queued[counter->side] += slice->wall;
+		if (slice->state == PP_STATE_RUNNABLE)
 			continue;
-		}
 		for (int metric = 0; metric < PP_METRICS; metric++)
-			amount.ns[metric] = pp_slice_ns(slice, metric);
+			amount.ns[metric] = pp_slice_ns(&profile->blame, slice, metric);
 		/* The few samples of other threads decide, and each stands for a whole period. */
 		if (pp_slice_is_estimate(slice))
-			amount.variance = (double)amount.ns[diff->metric] *
-					  diff->profiles[counter->side]->start.period;
+			amount.variance =
+				(double)amount.ns[diff->metric] * profile->tables->start.period;
 		stack = pp_stack_interrupted(slice->stack);
-		new.function = pp_namer_function(counter->namer, stack);
-		new.path = pp_namer_path(counter->namer, stack);
+		new.function = pp_matcher_function(counter->matcher, stack);
+		new.path = pp_matcher_path(counter->matcher, stack);
 		add_amount(&diff->total.sides[counter->side], &amount);
 		add_amount(&change_of(diff->functions, new.function)->sides[counter->side],
 			   &amount);
@@ -122,7 +121,7 @@ static void count_thread(struct counter *counter, const struct pp_thread *thread
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(draws); i++) {
 		add_step(counter, &draws[i][0], &draws[i][1]);
-		add_step(counter, &draws[i][1], &(struct draw){});
+		add_step(counter, &draws[i][1], &(struct sample_draw){});
 	}
 }
 
@@ -161,8 +160,7 @@ static void add_callees(GArray *paths)
 
 static void mark_inherited(GArray *paths)
 {
-	for (size_t i = 0; i < paths->len; i++) {
-		const struct pp_change *callee = &g_array_index(paths, struct pp_change, i);
+	pp_for_each(const struct pp_change, callee, paths) {
 		struct pp_change *caller;
 
 		if (!callee->path || !callee->path->caller)
@@ -177,7 +175,7 @@ static int by_size(const void *left, const void *right)
 {
 	const struct pp_change *a = left, *b = right;
 
-	return (llabs(a->delta) < llabs(b->delta)) - (llabs(a->delta) > llabs(b->delta));
+	return PP_COMPARE(llabs(b->delta), llabs(a->delta));
 }
 
 static void judge_all(const struct pp_diff *diff, GArray *changes)
@@ -196,24 +194,34 @@ static void judge_all(const struct pp_diff *diff, GArray *changes)
 	g_array_sort(changes, by_size);
 }
 
+static struct pp_diff_side side_of(const struct pp_profile *profile)
+{
+	uint64_t elapsed = profile->tables->t1 - profile->tables->t0,
+		 cpu = profile->total[PP_METRIC_CPU];
+
+	return (struct pp_diff_side){ pp_select(profile, NULL), elapsed, cpu,
+				      profile->queued[PP_METRIC_WALL],
+				      (double)cpu / MAX(elapsed, 1) };
+}
+
 struct pp_diff *pp_diff_new(const struct pp_profile *before, const struct pp_profile *after,
 			    enum pp_metric metric)
 {
 	struct pp_diff *diff = g_new(struct pp_diff, 1);
-	struct counter counter = { .diff = diff };
+	struct diff_counter counter = { .diff = diff };
 
 	*diff = (struct pp_diff){
-		.profiles = { before, after },
+		.sides = { side_of(before), side_of(after) },
 		.metric = metric,
 		.functions = g_array_new(FALSE, TRUE, sizeof(struct pp_change)),
 		.paths = g_array_new(FALSE, TRUE, sizeof(struct pp_change)),
 		.names = pp_stacks_new(),
 	};
-	counter.namer = pp_namer_new(diff->names, before, after);
+	counter.matcher = pp_matcher_new(diff->names, before, after);
 	for (counter.side = 0; counter.side < PP_SIDES; counter.side++)
-		for (size_t i = 0; i < diff->profiles[counter.side]->nr_threads; i++)
-			count_thread(&counter, diff->profiles[counter.side]->threads[i]);
-	pp_namer_free(counter.namer);
+		for (size_t i = 0; i < diff->sides[counter.side].all.profile->nr_threads; i++)
+			count_thread(&counter, diff->sides[counter.side].all.profile->threads[i]);
+	pp_matcher_free(counter.matcher);
 	add_callees(diff->paths);
 	judge(diff, &diff->total);
 	judge_all(diff, diff->functions);
@@ -241,15 +249,10 @@ const struct pp_change *pp_diff_regression(const struct pp_diff *diff, double pe
 	/* The total is exact, so whether its growth matters is for the user's limit alone to say. */
 	if (pp_change_points(diff, &diff->total) > percent)
 		return &diff->total;
-	for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
-		for (size_t i = 0; i < lists[list]->len; i++) {
-			const struct pp_change *change =
-				&g_array_index(lists[list], struct pp_change, i);
-
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		pp_for_each(const struct pp_change, change, lists[i])
 			if (change->kind == PP_CHANGE_REAL && !change->inherited &&
 			    pp_change_points(diff, change) > percent)
 				return change;
-		}
-	}
 	return NULL;
 }

@@ -6,7 +6,7 @@
 #ifndef PP_ANALYSIS_DIFF_H
 #define PP_ANALYSIS_DIFF_H
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
 enum pp_side {
 	PP_BEFORE,
@@ -36,11 +36,18 @@ struct pp_change {
 	bool inherited; /* of a path: one of its callees accounts for it */
 };
 
+/* One of the two recordings, as a whole. */
+struct pp_diff_side {
+	struct pp_selection all;
+	uint64_t elapsed, cpu;
+	uint64_t queued; /* wall time */
+	double parallelism;
+};
+
 struct pp_diff {
-	const struct pp_profile *profiles[PP_SIDES];
+	struct pp_diff_side sides[PP_SIDES];
 	enum pp_metric metric;
 	struct pp_change total;
-	uint64_t queued[PP_SIDES]; /* wall time */
 	/* struct pp_change, the largest first: functions without their callees, paths with them */
 	GArray *functions, *paths;
 	struct pp_stacks *names;

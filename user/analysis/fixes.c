@@ -6,26 +6,23 @@
  */
 #include "analysis/costs.h"
 #include "analysis/fixes.h"
-#include "model/frames.h"
-#include "model/model.h"
-#include "base/table.h"
+#include "base/dict.h"
 
 #define LEAST_RUNNING 0.05 /* of code's time, for its queueing to be its own doing */
 #define USUAL_SHARE 0.8
 #define LEAST_SHARE 0.01 /* of the elapsed time, to be worth naming */
 #define CROWDED_SHARE 0.4 /* spent behind the target's own threads, for CPUs to come first */
-#define MAX_CALLERS 2
 
 /* Items with the same function, or with the same @comm if they are spread. */
-struct group {
+struct cost_group {
 	const void *subject;
 	uint64_t class;
 	uint64_t ns;
 };
 
-static struct group *group_of(struct pp_table *groups, const void *subject, uint64_t class)
+static struct cost_group *group_of(struct pp_dict *groups, const void *subject, uint64_t class)
 {
-	return pp_table_get(groups, &(struct group){ subject, class, 0 });
+	return pp_dict_get(groups, &(struct cost_group){ subject, class, 0 });
 }
 
 /* What to group @item by at @depth: its function at 0, then each of its callers. */
@@ -43,13 +40,13 @@ static const void *subject_of(const struct pp_cost *item, unsigned int depth)
 /* Returns the largest group of @members at @depth, and its time in @ns. */
 static GPtrArray *largest_group(const GPtrArray *members, unsigned int depth, uint64_t *ns)
 {
-	struct pp_table *groups = pp_table_new(sizeof(struct group), offsetof(struct group, ns));
+	struct pp_dict *groups = pp_dict_new(struct cost_group, ns);
 	GPtrArray *chosen = g_ptr_array_new();
-	struct group best = {};
+	struct cost_group best = {};
 
 	for (size_t i = 0; i < members->len; i++) {
 		const struct pp_cost *item = members->pdata[i];
-		struct group *group = group_of(groups, subject_of(item, depth), item->class);
+		struct cost_group *group = group_of(groups, subject_of(item, depth), item->class);
 
 		group->ns += item->weight.ns;
 		if (group->subject && group->ns > best.ns)
@@ -61,7 +58,7 @@ static GPtrArray *largest_group(const GPtrArray *members, unsigned int depth, ui
 		if (subject_of(item, depth) == best.subject && item->class == best.class)
 			g_ptr_array_add(chosen, item);
 	}
-	pp_table_free(groups);
+	pp_dict_free(groups);
 	*ns = best.ns;
 	return chosen;
 }
@@ -69,14 +66,14 @@ static GPtrArray *largest_group(const GPtrArray *members, unsigned int depth, ui
 /* The innermost call that holds most of the @total time of @members, or NULL. */
 static const struct pp_stack *common_caller(const GPtrArray *members, uint64_t total)
 {
-	struct pp_table *groups = pp_table_new(sizeof(struct group), offsetof(struct group, ns));
+	struct pp_dict *groups = pp_dict_new(struct cost_group, ns);
 	const struct pp_stack *best = NULL;
 
 	for (size_t i = 0; i < members->len; i++) {
 		const struct pp_cost *item = members->pdata[i];
 
 		for (const struct pp_stack *site = item->site; site; site = pp_site_caller(site)) {
-			struct group *group = group_of(groups, site, PP_COST_CODE);
+			struct cost_group *group = group_of(groups, site, PP_COST_CODE);
 
 			group->ns += item->weight.ns;
 			if (group->ns >= USUAL_SHARE * total &&
@@ -84,19 +81,8 @@ static const struct pp_stack *common_caller(const GPtrArray *members, uint64_t t
 				best = site;
 		}
 	}
-	pp_table_free(groups);
+	pp_dict_free(groups);
 	return best;
-}
-
-/* @site and @callers of the functions that its author would know above it. */
-static const struct pp_stack *shorten(struct pp_stacks *stacks, const struct pp_stack *site,
-				      unsigned int callers)
-{
-	if (!site)
-		return NULL;
-	return pp_stacks_push(stacks,
-			      callers ? shorten(stacks, pp_site_caller(site), callers - 1) : NULL,
-			      site->frame);
 }
 
 /*
@@ -107,7 +93,7 @@ static unsigned int narrow(GPtrArray **members, uint64_t ns)
 {
 	unsigned int callers = 0;
 
-	for (; callers < MAX_CALLERS; callers++) {
+	for (; callers < PP_MAX_FIX_CALLERS; callers++) {
 		uint64_t part;
 		g_autoptr(GPtrArray) chosen = largest_group(*members, callers + 1, &part);
 
@@ -125,6 +111,7 @@ static struct pp_fix describe(const struct pp_profile *profile, const struct pp_
 {
 	const struct pp_cost *largest = members->pdata[0];
 	struct pp_weight sum = {};
+	const struct pp_stack *site;
 	struct pp_fix fix;
 
 	for (size_t i = 0; i < members->len; i++) {
@@ -141,9 +128,10 @@ static struct pp_fix describe(const struct pp_profile *profile, const struct pp_
 	}
 	fix = (struct pp_fix){ .comm = largest->comm, .spread = largest->spread, .saving = sum.ns };
 	fix.estimated = (double)sum.estimated / sum.ns;
-	fix.site = shorten(profile->stacks,
-			   fix.spread ? common_caller(members, sum.ns) : largest->site, callers);
-	if (!profile->path) {
+	site = fix.spread ? common_caller(members, sum.ns) : largest->site;
+	for (unsigned int i = 0; site && i <= callers; site = pp_site_caller(site))
+		fix.path[i++] = site->frame;
+	if (!profile->path.nr_segments) {
 		fix.kind = PP_FIX_CODE;
 		return fix;
 	}
@@ -168,9 +156,9 @@ static bool next_fix(const struct pp_profile *profile, struct pp_costs *costs, u
 	unsigned int callers = 0;
 	uint64_t ns;
 
-	for (size_t i = 0; i < costs->items->len; i++)
-		if (!g_array_index(costs->items, struct pp_cost, i).taken)
-			g_ptr_array_add(left, &g_array_index(costs->items, struct pp_cost, i));
+	pp_for_each(struct pp_cost, item, costs->items)
+		if (!item->taken)
+			g_ptr_array_add(left, item);
 	members = largest_group(left, 0, &ns);
 	if (!ns)
 		return false;
@@ -180,36 +168,37 @@ static bool next_fix(const struct pp_profile *profile, struct pp_costs *costs, u
 	return true;
 }
 
-static int by_saving(const void *left, const void *right)
-{
-	const struct pp_fix *a = left, *b = right;
-
-	return (a->saving < b->saving) - (a->saving > b->saving);
-}
-
-void pp_find_fixes(const struct pp_profile *profile, uint64_t t0, uint64_t t1,
-		   struct pp_verdict *verdict)
+size_t pp_find_fixes(const struct pp_selection *selection, struct pp_fix best[PP_MAX_FIXES])
 {
 	g_autoptr(GArray) fixes = g_array_new(FALSE, FALSE, sizeof(struct pp_fix));
-	struct pp_fix fix, cpus = { .kind = PP_FIX_CPUS, .comm = profile->model->empty };
-	struct pp_costs costs = pp_find_costs(profile, t0, t1);
+	struct pp_fix fix, cpus = { .kind = PP_FIX_CPUS, .comm = "" };
+	struct pp_costs costs = pp_find_costs(selection);
+	uint64_t elapsed = pp_selection_elapsed(selection);
+	size_t nr = 0;
 	bool crowded;
 
 	/* Narrowing and bounding change the order, so look at more than will be shown. */
-	while (fixes->len < 2 * PP_MAX_FIXES && next_fix(profile, &costs, t1 - t0, &fix))
+	while (fixes->len < 2 * PP_MAX_FIXES && next_fix(selection->profile, &costs, elapsed, &fix))
 		g_array_append_val(fixes, fix);
 	g_array_unref(costs.items);
 
 	/* Code that mostly queues behind itself always seems to be worth more than CPUs are. */
 	cpus.saving = costs.queued;
-	crowded = pp_less(costs.queued, costs.stalled) > CROWDED_SHARE * (t1 - t0);
+	crowded = pp_less(costs.queued, costs.stalled) > CROWDED_SHARE * elapsed;
 	if (!crowded)
 		g_array_append_val(fixes, cpus);
-	g_array_sort(fixes, by_saving);
+	pp_sort_descending(fixes, struct pp_fix, saving);
 	if (crowded)
 		g_array_prepend_val(fixes, cpus);
-	for (size_t i = 0; i < fixes->len && verdict->nr_fixes < PP_MAX_FIXES; i++)
-		if (g_array_index(fixes, struct pp_fix, i).saving > LEAST_SHARE * (t1 - t0))
-			verdict->fixes[verdict->nr_fixes++] =
-				g_array_index(fixes, struct pp_fix, i);
+	pp_for_each(const struct pp_fix, each, fixes)
+		if (nr < PP_MAX_FIXES && each->saving > LEAST_SHARE * elapsed)
+			best[nr++] = *each;
+	return nr;
+}
+
+const char *pp_fix_kind_name(enum pp_fix_kind kind)
+{
+	static const char *const names[] = { "serial", "parallel", "code", "wait", "cpus" };
+
+	return names[kind];
 }

@@ -3,7 +3,7 @@
 #ifndef PP_ANALYSIS_GROUPS_H
 #define PP_ANALYSIS_GROUPS_H
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
 enum pp_grouping {
 	PP_BY_PROCESS,
@@ -19,14 +19,13 @@ struct pp_group {
 	uint32_t pid; /* 0 for a cgroup */
 	uint64_t cpu;
 	/*
-	 * As from pp_timeline_histogram(), but rebuilt from the threads' spans. Its mean is exact.
+	 * As from pp_histogram(), but rebuilt from the threads' spans. Its mean is exact.
 	 * Threads that switch many times within a span are taken to overlap as little as they can.
 	 */
 	GArray *histogram;
 };
 
 /* struct pp_group, the busiest first, for those that ran. Freeing it frees the histograms. */
-GArray *pp_groups(const struct pp_profile *profile, const struct pp_filter *filter,
-		  enum pp_grouping grouping);
+GArray *pp_groups(const struct pp_selection *selection, enum pp_grouping grouping);
 
 #endif

@@ -5,17 +5,18 @@
 
 #include "model/profile.h"
 
-struct pp_namer;
+struct pp_matcher;
 
 /* For the stacks of the two profiles' slices. What it returns lives in @names. */
-struct pp_namer *pp_namer_new(struct pp_stacks *names, const struct pp_profile *one,
-			      const struct pp_profile *other);
-void pp_namer_free(struct pp_namer *namer);
+struct pp_matcher *pp_matcher_new(struct pp_stacks *names, const struct pp_profile *one,
+				  const struct pp_profile *other);
+void pp_matcher_free(struct pp_matcher *matcher);
 
 /* The whole of @stack, but for a wait's frames below pp_stack_symbol(). */
-const struct pp_stack *pp_namer_path(struct pp_namer *namer, const struct pp_stack *stack);
+const struct pp_stack *pp_matcher_path(struct pp_matcher *matcher, const struct pp_stack *stack);
 
 /* Only pp_stack_symbol(), and a wait's last frame. */
-const struct pp_stack *pp_namer_function(struct pp_namer *namer, const struct pp_stack *stack);
+const struct pp_stack *pp_matcher_function(struct pp_matcher *matcher,
+					   const struct pp_stack *stack);
 
 #endif

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "model/model.h"
 #include "analysis/threads.h"
 
-GArray *pp_sum_threads(const struct pp_profile *profile, const struct pp_filter *filter)
+GArray *pp_sum_threads(const struct pp_selection *selection)
 {
 	GArray *sums = g_array_new(FALSE, FALSE, sizeof(struct pp_thread_sum));
-	uint64_t t0, t1;
+	const struct pp_tables *tables = selection->tables;
+	uint64_t t0 = selection->t0, t1 = selection->t1;
 
-	pp_filter_window(profile, filter, &t0, &t1);
-	for (size_t i = 0; i + 1 < profile->nr_threads; i++) {
-		const struct pp_thread *thread = profile->threads[i];
+	for (size_t i = 0; i < tables->nr_threads; i++) {
+		const struct pp_thread *thread = tables->threads[i];
 		struct pp_thread_sum sum = {
 			.who = pp_thread_who(thread, t1),
 			.lifetime = pp_less(MIN(thread->t1, t1), MAX(thread->t0, t0)),
@@ -18,7 +17,8 @@ GArray *pp_sum_threads(const struct pp_profile *profile, const struct pp_filter 
 		for (size_t j = 0; j < thread->nr_slices; j++) {
 			uint64_t ns[PP_METRICS];
 
-			pp_filter_weigh(profile, filter, &thread->slices[j], ns);
+			if (!pp_weigh(selection, &thread->slices[j], ns))
+				continue;
 			sum.state[thread->slices[j].state] += ns[PP_METRIC_THREAD];
 			pp_add_metrics(sum.ns, ns);
 		}
@@ -26,4 +26,9 @@ GArray *pp_sum_threads(const struct pp_profile *profile, const struct pp_filter 
 			g_array_append_val(sums, sum);
 	}
 	return sums;
+}
+
+void pp_sort_threads(GArray *sums, enum pp_metric metric)
+{
+	pp_sort_descending(sums, struct pp_thread_sum, ns[metric]);
 }

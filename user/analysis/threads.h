@@ -3,7 +3,7 @@
 #ifndef PP_ANALYSIS_THREADS_H
 #define PP_ANALYSIS_THREADS_H
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
 struct pp_thread_sum {
 	const struct pp_identity *who;
@@ -12,7 +12,10 @@ struct pp_thread_sum {
 	uint64_t ns[PP_METRICS];
 };
 
-/* struct pp_thread_sum by birth, without the stand-in. */
-GArray *pp_sum_threads(const struct pp_profile *profile, const struct pp_filter *filter);
+/* struct pp_thread_sum by birth, for the real threads. */
+GArray *pp_sum_threads(const struct pp_selection *selection);
+
+/* The most first. */
+void pp_sort_threads(GArray *sums, enum pp_metric metric);
 
 #endif

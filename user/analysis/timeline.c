@@ -2,40 +2,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/activity.h"
-#include "model/model.h"
 #include "analysis/timeline.h"
+#include "model/activity.h"
 
 /* Phases are made of so many equal cells, and none has fewer than MIN_CELLS. */
 #define NR_CELLS 200
 #define MIN_CELLS 5
 #define WAITING_BELOW 0.5
 #define SERIAL_BELOW 1.35
-
-GArray *pp_timeline_histogram(const struct pp_profile *profile, uint64_t t0, uint64_t t1)
-{
-	GArray *histogram = g_array_new(FALSE, TRUE, sizeof(uint64_t));
-
-	if (profile->start.features & PP_HAS_SWITCHES)
-		g_array_set_size(histogram, 1);
-	for (size_t i = pp_count_until(profile->intervals, profile->nr_intervals, t1, t0);
-	     i < profile->nr_intervals && profile->intervals[i].t0 < t1; i++) {
-		const struct pp_interval *interval = &profile->intervals[i];
-		const struct pp_slice span = { .t0 = interval->t0, .t1 = interval->t1 };
-
-		for (uint32_t j = 0; j < interval->nr; j++) {
-			const struct pp_level *level = &interval->levels[j];
-			uint64_t ns = pp_slice_part(&span, level->ns, t0, t1);
-
-			if (!ns)
-				continue;
-			if (level->level >= histogram->len)
-				g_array_set_size(histogram, level->level + 1);
-			g_array_index(histogram, uint64_t, level->level) += ns;
-		}
-	}
-	return histogram;
-}
 
 double pp_histogram_mean(const GArray *histogram)
 {
@@ -48,37 +22,39 @@ double pp_histogram_mean(const GArray *histogram)
 	return time ? area / time : 0;
 }
 
-void pp_timeline_means(const struct pp_profile *profile, uint64_t t0, uint64_t t1, double *means,
-		       size_t nr)
+void pp_timeline_means(const struct pp_selection *selection, double *means, size_t nr)
 {
+	uint64_t t0 = selection->t0, elapsed = pp_selection_elapsed(selection);
+
 	for (size_t i = 0; i < nr; i++) {
-		g_autoptr(GArray) histogram = pp_timeline_histogram(
-			profile, t0 + pp_scale(t1 - t0, i, nr), t0 + pp_scale(t1 - t0, i + 1, nr));
+		g_autoptr(GArray) histogram =
+			pp_histogram(selection->tables, t0 + pp_scale(elapsed, i, nr),
+				     t0 + pp_scale(elapsed, i + 1, nr));
 
 		means[i] = pp_histogram_mean(histogram);
 	}
 }
 
 /* Neighbouring cells. */
-struct run {
+struct cell_run {
 	unsigned int cells;
 	double area;
 };
 
-static double level_of(const struct run *run)
+static double level_of(const struct cell_run *run)
 {
 	return run->area / run->cells;
 }
 
-static enum pp_phase_kind kind_of(const struct run *run)
+static enum pp_phase_kind kind_of(const struct cell_run *run)
 {
 	if (level_of(run) < WAITING_BELOW)
 		return PP_PHASE_WAITING;
 	return level_of(run) < SERIAL_BELOW ? PP_PHASE_SERIAL : PP_PHASE_PARALLEL;
 }
 
-/* Whether two neighbours are one phase: of a kind, and neither twice as parallel as the other. */
-static bool alike(const struct run *pair)
+/* Whether two neighbours are one phase: of one kind, and at similar levels. */
+static bool alike(const struct cell_run *pair)
 {
 	double a = level_of(&pair[0]), b = level_of(&pair[1]);
 
@@ -87,13 +63,13 @@ static bool alike(const struct run *pair)
 }
 
 /* The pair of neighbours that loses the least detail by becoming one, or -1 if all may stay. */
-static int pair_to_join(const struct run *runs, size_t nr)
+static int pair_to_join(const struct cell_run *runs, size_t nr)
 {
 	double least = INFINITY;
 	int best = -1;
 
 	for (size_t i = 0; i + 1 < nr; i++) {
-		const struct run *a = &runs[i], *b = a + 1;
+		const struct cell_run *a = &runs[i], *b = a + 1;
 		double step = sqrt(level_of(a)) - sqrt(level_of(b));
 		double cost = step * step * a->cells * b->cells / (a->cells + b->cells);
 
@@ -107,27 +83,29 @@ static int pair_to_join(const struct run *runs, size_t nr)
 	return best;
 }
 
-size_t pp_timeline_phases(const struct pp_profile *profile, uint64_t t0, uint64_t t1,
+size_t pp_timeline_phases(const struct pp_selection *selection,
 			  struct pp_phase phases[PP_MAX_PHASES])
 {
-	struct run runs[NR_CELLS];
+	const struct pp_profile *profile = selection->profile;
+	uint64_t t0 = selection->t0, t1 = selection->t1;
+	struct cell_run runs[NR_CELLS];
 	double means[NR_CELLS];
 	struct pp_tally *tally;
 	size_t nr = NR_CELLS, cell = 0;
 	int pair;
 
-	if (!profile->nr_intervals || t1 - t0 < NR_CELLS)
+	if (!profile->tables->nr_intervals || t1 - t0 < NR_CELLS)
 		return 0;
-	pp_timeline_means(profile, t0, t1, means, NR_CELLS);
+	pp_timeline_means(selection, means, NR_CELLS);
 	for (size_t i = 0; i < NR_CELLS; i++)
-		runs[i] = (struct run){ 1, means[i] };
+		runs[i] = (struct cell_run){ 1, means[i] };
 	while ((pair = pair_to_join(runs, nr)) >= 0) {
 		runs[pair + 1].cells += runs[pair].cells;
 		runs[pair + 1].area += runs[pair].area;
 		memmove(&runs[pair], &runs[pair + 1], (--nr - pair) * sizeof(*runs));
 	}
 
-	tally = pp_tally_new(profile);
+	tally = pp_tally_new(profile->tables, &profile->blame, PP_METRIC_WALL);
 	for (size_t i = 0; i < nr; i++) {
 		struct pp_phase *phase = &phases[i];
 
@@ -137,8 +115,7 @@ size_t pp_timeline_phases(const struct pp_profile *profile, uint64_t t0, uint64_
 		phase->kind = kind_of(&runs[i]);
 		phase->level = level_of(&runs[i]);
 		for (size_t j = 0; j < profile->nr_threads; j++)
-			pp_tally_thread(tally, profile->threads[j], phase->t0, phase->t1,
-					PP_METRIC_WALL);
+			pp_tally_thread(tally, profile->threads[j], phase->t0, phase->t1);
 		phase->main = pp_tally_take(tally, &phase->main_ns);
 	}
 	pp_tally_free(tally);

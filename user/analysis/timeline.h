@@ -1,20 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Parallelism over time. All of this is empty for a source without PP_HAS_SWITCHES. */
+/* Parallelism over time. All of this is empty for a source without PP_pp_has_switches(profile->tables)ITCHES. */
 #ifndef PP_ANALYSIS_TIMELINE_H
 #define PP_ANALYSIS_TIMELINE_H
 
-#include <glib.h>
+#include "analysis/selection.h"
 
-#include "model/profile.h"
+/* The CPU time within @interval. */
+static inline uint64_t pp_interval_busy(const struct pp_interval *interval)
+{
+	uint64_t busy = 0;
 
-/* The time at each level between @t0 and @t1: uint64_t, from level 0 to the highest seen. */
-GArray *pp_timeline_histogram(const struct pp_profile *profile, uint64_t t0, uint64_t t1);
+	for (uint32_t i = 0; i < interval->nr; i++)
+		busy += interval->levels[i].level * interval->levels[i].ns;
+	return busy;
+}
+
+static inline GArray *pp_timeline_histogram(const struct pp_selection *selection)
+{
+	return pp_histogram(selection->tables, selection->t0, selection->t1);
+}
 
 double pp_histogram_mean(const GArray *histogram);
 
-/* Cuts @t0 to @t1 into @nr equal parts, and gives the mean level of each. */
-void pp_timeline_means(const struct pp_profile *profile, uint64_t t0, uint64_t t1, double *means,
-		       size_t nr);
+/* Cuts the selection's time into @nr equal parts, and gives the mean level of each. */
+void pp_timeline_means(const struct pp_selection *selection, double *means, size_t nr);
 
 enum pp_phase_kind {
 	PP_PHASE_WAITING,
@@ -32,8 +41,8 @@ struct pp_phase {
 
 #define PP_MAX_PHASES 8
 
-/* Fills @phases, which then cover @t0 to @t1, and returns how many there are. */
-size_t pp_timeline_phases(const struct pp_profile *profile, uint64_t t0, uint64_t t1,
+/* Fills @phases, which then cover the selection's time, and returns how many there are. */
+size_t pp_timeline_phases(const struct pp_selection *selection,
 			  struct pp_phase phases[PP_MAX_PHASES]);
 
 const char *pp_phase_kind_name(enum pp_phase_kind kind);

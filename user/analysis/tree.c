@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
-#include "model/frames.h"
-#include "base/table.h"
 #include "analysis/tree.h"
 
 /*
@@ -11,30 +9,29 @@
  */
 #define MAX_BOTTOM_UP_NODES 1000000
 
-struct link {
-	struct pp_node *parent;
-	const struct pp_frame *frame, *wait;
-	struct pp_node *node;
-};
-
-struct shortcut {
-	struct pp_node *thread;
-	const struct pp_stack *stack;
-	struct pp_node *node;
-};
-
-struct builder {
-	struct pp_tree *tree;
-	struct pp_table *links, *shortcuts;
-};
-
-static struct pp_node *add_node(struct pp_tree *tree, struct pp_node *parent,
-				const struct pp_frame *frame)
+static guint hash_key(const void *key)
 {
-	struct pp_node *node = g_new0(struct pp_node, 1);
+	const uintptr_t *words = key;
 
-	node->frame = frame;
-	node->id = tree->nr_nodes++;
+	return (words[0] * 31 + words[1]) * 0x9e3779b97f4a7c15ULL >> 32;
+}
+
+static gboolean equal_keys(const void *a, const void *b)
+{
+	return !memcmp(a, b, sizeof(((struct pp_node *)0)->key));
+}
+
+static struct pp_node *find_node(const struct pp_tree *tree, const void *scope, const void *subject)
+{
+	return g_hash_table_lookup(tree->by_key, (const void *[]){ scope, subject });
+}
+
+static struct pp_node *add_node(struct pp_tree *tree, const void *scope, const void *subject,
+				struct pp_node *parent, const struct pp_frame *frame)
+{
+	struct pp_node *node = g_new(struct pp_node, 1);
+
+	*node = (struct pp_node){ { scope, subject }, frame, .id = tree->nodes->len };
 	if (parent) {
 		node->parent = parent;
 		node->depth = parent->depth + 1;
@@ -42,87 +39,18 @@ static struct pp_node *add_node(struct pp_tree *tree, struct pp_node *parent,
 		parent->child = node;
 	}
 	g_ptr_array_add(tree->nodes, node);
+	g_hash_table_add(tree->by_key, node);
 	return node;
 }
 
-static struct pp_node *child_of(struct builder *builder, struct pp_node *parent,
-				const struct pp_frame *frame, const struct pp_frame *wait)
+struct pp_tree *pp_tree_new(void)
 {
-	struct link *link =
-		pp_table_get(builder->links, &(struct link){ parent, frame, wait, NULL });
-
-	if (!link->node) {
-		link->node = add_node(builder->tree, parent, frame);
-		link->node->wait = wait;
-	}
-	return link->node;
-}
-
-static struct pp_node *top_down(struct builder *builder, struct pp_node *thread,
-				const struct pp_stack *stack)
-{
-	struct shortcut *shortcut;
-
-	if (!stack)
-		return thread;
-	shortcut = pp_table_get(builder->shortcuts, &(struct shortcut){ thread, stack, NULL });
-	/* Equal stacks are one, so no other stack leads to this node. */
-	if (!shortcut->node)
-		shortcut->node = add_node(builder->tree, top_down(builder, thread, stack->caller),
-					  stack->frame);
-	return shortcut->node;
-}
-
-static struct pp_node *bottom_up(struct builder *builder, const struct pp_frame *thread,
-				 const struct pp_stack *stack)
-{
-	const struct pp_frame *wait = stack->frame->flags & PP_FRAME_WAIT ? stack->frame : NULL;
-	struct pp_node *node = builder->tree->root;
-
-	for (stack = pp_stack_symbol(stack); stack; stack = stack->caller) {
-		node = child_of(builder, node, stack->frame, node->depth ? NULL : wait);
-		if (builder->tree->nr_nodes > MAX_BOTTOM_UP_NODES && !node->child)
-			return node;
-	}
-	return child_of(builder, node, thread, NULL);
-}
-
-struct pp_tree *pp_tree_new(const struct pp_profile *profile, const struct pp_filter *filter,
-			    enum pp_tree_kind kind)
-{
-	g_autoptr(GArray) sums = pp_sum_stacks(profile, filter);
-	struct pp_tree *tree = g_new0(struct pp_tree, 1);
-	struct builder builder = {
-		.tree = tree,
-		.links = pp_table_new(sizeof(struct link), offsetof(struct link, node)),
-		.shortcuts = pp_table_new(sizeof(struct shortcut), offsetof(struct shortcut, node)),
-	};
+	struct pp_tree *tree = g_new(struct pp_tree, 1);
 
 	tree->nodes = g_ptr_array_new_with_free_func(g_free);
-	tree->root = add_node(tree, NULL, NULL);
-	for (size_t i = 0; i < sums->len; i++) {
-		const struct pp_stack_sum *sum = &g_array_index(sums, struct pp_stack_sum, i);
-		struct pp_frame name = { .sym = sum->comm, .flags = PP_FRAME_THREAD };
-		const struct pp_frame *thread = pp_stacks_frame(profile->stacks, &name);
-		struct pp_node *node;
-
-		if (kind == PP_TREE_TOP_DOWN)
-			node = top_down(&builder, child_of(&builder, tree->root, thread, NULL),
-					sum->stack);
-		else
-			node = bottom_up(&builder, thread, sum->stack);
-		pp_add_metrics(node->self, sum->ns);
-	}
-	/* A node is younger than its parent. */
-	for (size_t i = tree->nr_nodes; i--;) {
-		struct pp_node *node = tree->nodes->pdata[i];
-
-		pp_add_metrics(node->total, node->self);
-		if (node->parent)
-			pp_add_metrics(node->parent->total, node->total);
-	}
-	pp_table_free(builder.shortcuts);
-	pp_table_free(builder.links);
+	tree->by_key = g_hash_table_new(hash_key, equal_keys);
+	tree->thread_names = pp_stacks_new();
+	tree->root = add_node(tree, NULL, NULL, NULL, NULL);
 	return tree;
 }
 
@@ -130,8 +58,77 @@ void pp_tree_free(struct pp_tree *tree)
 {
 	if (!tree)
 		return;
+	g_free(tree->root->ns);
+	pp_stacks_free(tree->thread_names);
+	g_hash_table_unref(tree->by_key);
 	g_ptr_array_unref(tree->nodes);
 	g_free(tree);
+}
+
+static struct pp_node *thread_node(struct pp_tree *tree, struct pp_node *parent, const char *comm)
+{
+	struct pp_frame name = { .sym = comm, .flags = PP_FRAME_THREAD };
+
+	return find_node(tree, parent, comm) ?:
+					       add_node(tree, parent, comm, parent,
+							pp_stacks_frame(tree->thread_names, &name));
+}
+
+/* Equal stacks are one, so a node is found by its whole stack, with no walk from the root. */
+struct pp_node *pp_tree_add(struct pp_tree *tree, const char *comm, const struct pp_stack *stack)
+{
+	if (!stack)
+		return thread_node(tree, tree->root, comm);
+	return find_node(tree, comm, stack) ?:
+		       add_node(tree, comm, stack, pp_tree_add(tree, comm, stack->caller),
+				stack->frame);
+}
+
+static struct pp_node *add_bottom_up(struct pp_tree *tree, const char *comm,
+				     const struct pp_stack *stack)
+{
+	const struct pp_frame *wait = stack->frame->flags & PP_FRAME_WAIT ? stack->frame : NULL;
+	struct pp_node *node = tree->root;
+
+	for (stack = pp_stack_symbol(stack); stack; stack = stack->caller, wait = NULL) {
+		/* A function has a branch for its own work, and one for each class of its waits. */
+		const void *scope = wait ? (const void *)wait : node;
+
+		node = find_node(tree, scope, stack->frame) ?:
+			       add_node(tree, scope, stack->frame, node, stack->frame);
+		node->wait = wait;
+		if (tree->nodes->len > MAX_BOTTOM_UP_NODES && !node->child)
+			return node;
+	}
+	return thread_node(tree, node, comm);
+}
+
+struct pp_tree *pp_sum_tree(const struct pp_selection *selection, enum pp_tree_kind kind)
+{
+	g_autoptr(GArray) sums = pp_sum_stacks(selection);
+	GArray *times = g_array_new(FALSE, TRUE, sizeof(struct pp_node_time));
+	struct pp_tree *tree = pp_tree_new();
+	struct pp_node_time *ns;
+
+	g_array_set_size(times, 1);
+	pp_for_each(const struct pp_stack_sum, sum, sums) {
+		const struct pp_node *node = kind == PP_TREE_TOP_DOWN ?
+						     pp_tree_add(tree, sum->comm, sum->stack) :
+						     add_bottom_up(tree, sum->comm, sum->stack);
+
+		g_array_set_size(times, tree->nodes->len);
+		pp_add_metrics(g_array_index(times, struct pp_node_time, node->id).self, sum->ns);
+	}
+	ns = (struct pp_node_time *)g_array_free(times, FALSE);
+	for (size_t id = tree->nodes->len; id--;) {
+		struct pp_node *node = tree->nodes->pdata[id];
+
+		node->ns = &ns[id];
+		pp_add_metrics(ns[id].total, ns[id].self);
+		if (node->parent)
+			pp_add_metrics(ns[node->parent->id].total, ns[id].total);
+	}
+	return tree;
 }
 
 static int by_total(const void *left, const void *right, void *data)
@@ -139,16 +136,15 @@ static int by_total(const void *left, const void *right, void *data)
 	const struct pp_node *a = *(void *const *)left, *b = *(void *const *)right;
 	enum pp_metric metric = GPOINTER_TO_UINT(data);
 
-	if (a->total[metric] != b->total[metric])
-		return a->total[metric] < b->total[metric] ? 1 : -1;
-	return strcmp(a->frame->sym, b->frame->sym);
+	return PP_COMPARE(b->ns->total[metric], a->ns->total[metric]) ?:
+		       strcmp(a->frame->sym, b->frame->sym);
 }
 
-void pp_tree_sort(struct pp_tree *tree, enum pp_metric metric)
+void pp_tree_sort_by(struct pp_tree *tree, GCompareDataFunc compare, void *data)
 {
 	g_autoptr(GPtrArray) children = g_ptr_array_new();
 
-	for (size_t i = 0; i < tree->nr_nodes; i++) {
+	for (size_t i = 0; i < tree->nodes->len; i++) {
 		struct pp_node *node = tree->nodes->pdata[i];
 
 		if (!node->child || !node->child->sibling)
@@ -156,7 +152,7 @@ void pp_tree_sort(struct pp_tree *tree, enum pp_metric metric)
 		g_ptr_array_set_size(children, 0);
 		for (struct pp_node *child = node->child; child; child = child->sibling)
 			g_ptr_array_add(children, child);
-		g_ptr_array_sort_with_data(children, by_total, GUINT_TO_POINTER(metric));
+		g_ptr_array_sort_with_data(children, compare, data);
 		node->child = NULL;
 		for (size_t j = children->len; j--;) {
 			struct pp_node *child = children->pdata[j];
@@ -165,6 +161,11 @@ void pp_tree_sort(struct pp_tree *tree, enum pp_metric metric)
 			node->child = child;
 		}
 	}
+}
+
+void pp_tree_sort(struct pp_tree *tree, enum pp_metric metric)
+{
+	pp_tree_sort_by(tree, by_total, GUINT_TO_POINTER(metric));
 }
 
 struct pp_node *pp_node_next(const struct pp_node *node, bool descend)

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "model/frames.h"
-#include "base/table.h"
 #include "analysis/waits.h"
+#include "base/dict.h"
 
-struct lock {
+struct lock_sum {
 	uint64_t process, address;
 	uint64_t ns;
 };
@@ -19,99 +18,104 @@ static const struct {
 	[PP_WAKER_OUTSIDE + 1] = { "none", "[none]" },
 };
 
-static size_t kind_of(const struct pp_pause *pause)
+static size_t kind_of(const struct pp_offcpu_wait *offcpu)
 {
-	return pause->flags & PP_WAIT_CUT ? PP_WAKER_OUTSIDE + 1 :
-					    MIN(pause->waker_kind, PP_WAKER_OUTSIDE);
+	return offcpu->flags & PP_WAIT_CUT ? PP_WAKER_OUTSIDE + 1 :
+					     MIN(offcpu->waker_kind, PP_WAKER_OUTSIDE);
 }
 
-const char *pp_waker_kind_name(const struct pp_pause *pause)
+const char *pp_waker_kind_name(const struct pp_offcpu_wait *offcpu)
 {
-	return kinds[kind_of(pause)].name;
+	return kinds[kind_of(offcpu)].name;
 }
 
-const char *pp_waker_label(const struct pp_event *wait)
+const struct pp_identity *pp_waker_of(const struct pp_profile *profile, const struct pp_event *wait)
 {
-	const struct pp_pause *pause = wait->pause;
+	const struct pp_dependency *dependency = pp_dependency_of(&profile->graph, wait);
 
-	if (pause->waker && !pause->guessed)
-		return pp_thread_who(pause->waker, wait->time - pause->runnable)->comm;
-	return *pause->waker_name ? pause->waker_name : kinds[kind_of(pause)].label;
+	if (!dependency->waker || dependency->inferred)
+		return NULL;
+	return pp_thread_who(dependency->waker, pp_wait_woken(wait));
+}
+
+const char *pp_waker_label(const struct pp_profile *profile, const struct pp_event *wait)
+{
+	const struct pp_identity *waker = pp_waker_of(profile, wait);
+
+	if (waker)
+		return waker->comm;
+	return *wait->offcpu->waker_name ? wait->offcpu->waker_name :
+					   kinds[kind_of(wait->offcpu)].label;
 }
 
 static int by_time(const void *left, const void *right)
 {
 	const struct pp_wake_sum *a = left, *b = right;
 
-	if (a->lock_ns != b->lock_ns)
-		return a->lock_ns < b->lock_ns ? 1 : -1;
-	if (a->process != b->process)
-		return a->process > b->process ? 1 : -1;
-	if (a->lock != b->lock)
-		return a->lock > b->lock ? 1 : -1;
-	return (a->ns[PP_METRIC_THREAD] < b->ns[PP_METRIC_THREAD]) -
-	       (a->ns[PP_METRIC_THREAD] > b->ns[PP_METRIC_THREAD]);
+	return PP_COMPARE(b->lock_ns, a->lock_ns)	  ?:
+		       PP_COMPARE(a->process, b->process) ?:
+		       PP_COMPARE(a->lock, b->lock)	  ?:
+		       PP_COMPARE(b->ns[PP_METRIC_THREAD], a->ns[PP_METRIC_THREAD]);
 }
 
 static void total_locks(GArray *sums)
 {
-	struct pp_table *locks = pp_table_new(sizeof(struct lock), offsetof(struct lock, ns));
+	struct pp_dict *locks = pp_dict_new(struct lock_sum, ns);
 
 	/* The second pass finds the totals complete. */
 	for (int pass = 0; pass < 2; pass++) {
-		for (size_t i = 0; i < sums->len; i++) {
-			struct pp_wake_sum *sum = &g_array_index(sums, struct pp_wake_sum, i);
-			struct lock *lock =
-				pp_table_get(locks, &(struct lock){ sum->process, sum->lock, 0 });
+		pp_for_each(struct pp_wake_sum, sum, sums) {
+			struct lock_sum *lock = pp_dict_get(
+				locks, &(struct lock_sum){ sum->process, sum->lock, 0 });
 
 			lock->ns += pass ? 0 : sum->ns[PP_METRIC_THREAD];
 			sum->lock_ns = lock->ns;
 		}
 	}
-	pp_table_free(locks);
+	pp_dict_free(locks);
 }
 
-static void add_slice(const struct pp_profile *profile, struct pp_table *sums,
+static void add_slice(const struct pp_profile *profile, struct pp_dict *sums,
 		      const struct pp_slice *slice, const uint64_t *ns, bool by_lock)
 {
-	const struct pp_pause *pause = slice->event->pause;
+	const struct pp_offcpu_wait *offcpu = slice->event->offcpu;
 	struct pp_wake_sum *sum, key = {
 		.process = by_lock ? slice->who->thread->process : 0,
-		.lock = by_lock ? pause->lock : 0,
+		.lock = by_lock ? offcpu->lock : 0,
 		.comm = slice->who->comm,
 		.site = pp_stack_site(slice->stack)->frame,
 		.class = slice->class,
-		.waker = pp_waker_label(slice->event),
+		.waker = pp_waker_label(profile, slice->event),
 	};
 
-	if (pause->waker_stack)
-		key.waker_site =
-			pp_stack_site(pp_profile_functions(profile, pause->waker_stack))->frame;
-	sum = pp_table_get(sums, &key);
+	if (offcpu->waker_stack) {
+		const struct pp_stack *stack =
+			pp_functions_of(profile->tables->functions, offcpu->waker_stack);
+
+		key.waker_site = pp_stack_site(stack)->frame;
+	}
+	sum = pp_dict_get(sums, &key);
 	sum->example = slice->event;
-	sum->count += slice->summed ? (double)ns[PP_METRIC_THREAD] / MAX(pause->blocked, 1) : 1;
+	sum->count += slice->summed ? (double)ns[PP_METRIC_THREAD] / MAX(offcpu->blocked, 1) : 1;
 	pp_add_metrics(sum->ns, ns);
 }
 
-GArray *pp_sum_wakes(const struct pp_profile *profile, const struct pp_filter *filter, bool by_lock)
+GArray *pp_sum_wakes(const struct pp_selection *selection, bool by_lock)
 {
-	struct pp_table *table =
-		pp_table_new(sizeof(struct pp_wake_sum), offsetof(struct pp_wake_sum, example));
+	struct pp_dict *table = pp_dict_new(struct pp_wake_sum, example);
+	uint64_t ns[PP_METRICS];
 	GArray *sums;
 
-	for (size_t i = 0; i < profile->nr_slices; i++) {
-		const struct pp_slice *slice = &profile->slices[i];
-		uint64_t ns[PP_METRICS];
-
-		if (slice->state != PP_STATE_BLOCKED || !slice->event)
+	pp_for_each_slice(slice, selection->profile) {
+		if (!pp_has_wake_up(slice))
 			continue;
 		if (by_lock &&
-		    (!slice->event->pause->lock || slice->event->pause->flags & PP_WAIT_CUT))
+		    (!slice->event->offcpu->lock || slice->event->offcpu->flags & PP_WAIT_CUT))
 			continue;
-		if (pp_filter_weigh(profile, filter, slice, ns))
-			add_slice(profile, table, slice, ns, by_lock);
+		if (pp_weigh(selection, slice, ns))
+			add_slice(selection->profile, table, slice, ns, by_lock);
 	}
-	sums = pp_table_finish(table);
+	sums = pp_dict_finish(table);
 	total_locks(sums);
 	g_array_sort(sums, by_time);
 	return sums;

@@ -3,7 +3,7 @@
 #ifndef PP_ANALYSIS_WAITS_H
 #define PP_ANALYSIS_WAITS_H
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
 /* The waits of one function that one kind of waker, in one function, ended. */
 struct pp_wake_sum {
@@ -24,8 +24,7 @@ struct pp_wake_sum {
  * struct pp_wake_sum, the longest first. With @by_lock there are only waits for locks that were
  * released, and those of one lock are together.
  */
-GArray *pp_sum_wakes(const struct pp_profile *profile, const struct pp_filter *filter,
-		     bool by_lock);
+GArray *pp_sum_wakes(const struct pp_selection *selection, bool by_lock);
 
 static inline bool pp_same_lock(const struct pp_wake_sum *a, const struct pp_wake_sum *b)
 {
@@ -33,9 +32,19 @@ static inline bool pp_same_lock(const struct pp_wake_sum *a, const struct pp_wak
 }
 
 /* "thread", "timer", "interrupt", "outside", "unknown", or "none" for a wait that never ended. */
-const char *pp_waker_kind_name(const struct pp_pause *pause);
+const char *pp_waker_kind_name(const struct pp_offcpu_wait *offcpu);
+
+/* Whether @slice is blocked time whose event says what ended it. */
+static inline bool pp_has_wake_up(const struct pp_slice *slice)
+{
+	return slice->state == PP_STATE_BLOCKED && slice->event;
+}
+
+/* The thread of the target that the record names as the waker, as it was then, or NULL. */
+const struct pp_identity *pp_waker_of(const struct pp_profile *profile,
+				      const struct pp_event *wait);
 
 /* The name of the thread, process or device that ended the wait, or else the kind in brackets. */
-const char *pp_waker_label(const struct pp_event *wait);
+const char *pp_waker_label(const struct pp_profile *profile, const struct pp_event *wait);
 
 #endif

@@ -3,21 +3,15 @@
 #ifndef PP_ANALYSIS_WARNINGS_H
 #define PP_ANALYSIS_WARNINGS_H
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
-/* How much of a selection each doubt touches. */
-struct pp_doubts {
-	uint64_t total[PP_METRICS];
-	uint64_t ns[PP_DOUBTS][PP_METRICS];
-};
-
-struct pp_doubts pp_sum_doubts(const struct pp_profile *profile, const struct pp_filter *filter);
+/* The samples that the measured CPU time calls for; 0 if that is unknown. */
+uint64_t pp_expected_samples(const struct pp_tables *tables);
 
 /*
- * Whole sentences for a view of @metric: those about the recording, and one for each of @doubts
- * that matters in that metric. Free them with g_strfreev().
+ * Whole sentences for a view of @metric: those about the recording, and one for each of the
+ * selection's doubts that matters in that metric. Free them with g_strfreev().
  */
-char **pp_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
-		   enum pp_metric metric);
+char **pp_warnings(const struct pp_selection *selection, enum pp_metric metric);
 
 #endif

@@ -15,23 +15,24 @@ enum {
 	OPT_FAIL_ABOVE
 };
 
-struct request {
+struct diff_options {
 	enum pp_metric metric;
 	double percent_limit, fail_above;
 	bool json;
 };
 
 /* A gate must not pass a run because most of it is missing. */
-static bool can_judge(const struct request *request, const struct pp_profile *profile,
+static bool can_judge(const struct diff_options *request, const struct pp_profile *profile,
 		      const char *path)
 {
-	if (isinf(request->fail_above) || (profile->complete && !profile->command_ran_on))
+	if (isinf(request->fail_above) ||
+	    (pp_is_complete(profile->tables) && !profile->tables->command_ran_on))
 		return true;
 	pp_error("%s is incomplete, so --fail-above cannot judge it; record again", path);
 	return false;
 }
 
-static int compare(const struct request *request, const struct pp_profile *before,
+static int compare(const struct diff_options *request, const struct pp_profile *before,
 		   const struct pp_profile *after)
 {
 	struct pp_diff *diff = pp_diff_new(before, after, request->metric);
@@ -57,9 +58,9 @@ static int compare(const struct request *request, const struct pp_profile *befor
 	return status;
 }
 
-static struct pp_profile *load(const struct request *request, const char *path)
+static const struct pp_profile *load(const struct diff_options *request, const char *path)
 {
-	struct pp_profile *profile = pp_load(path, PP_ARGV_SAFE);
+	const struct pp_profile *profile = pp_load(path, PP_ARGV_SAFE);
 
 	if (profile &&
 	    !(pp_check_metric(profile, request->metric) && can_judge(request, profile, path)))
@@ -67,7 +68,7 @@ static struct pp_profile *load(const struct request *request, const char *path)
 	return profile;
 }
 
-static bool take_option(struct request *request, int key)
+static bool take_option(struct diff_options *request, int key)
 {
 	int chosen;
 
@@ -87,8 +88,8 @@ static bool take_option(struct request *request, int key)
 
 static int run(const struct pp_command *command, int argc, char **argv)
 {
-	struct request request = { .percent_limit = -1, .fail_above = INFINITY };
-	struct pp_profile *before, *after = NULL;
+	struct diff_options request = { .percent_limit = -1, .fail_above = INFINITY };
+	const struct pp_profile *before, *after = NULL;
 	int key, status = PP_FAILED;
 
 	while ((key = pp_next_option(command, argc, argv)) != -1)

@@ -9,7 +9,6 @@
 #include "cli/load.h"
 #include "cli/select.h"
 #include "view/export/export.h"
-#include "view/export/folded.h"
 
 enum {
 	OPT_FORMAT = 256,
@@ -17,7 +16,7 @@ enum {
 	OPT_ARGV,
 };
 
-static const struct format {
+static const struct export_format {
 	const char *name;
 	const char *suffix; /* of a file name that implies the format */
 	pp_exporter *write;
@@ -31,16 +30,16 @@ static const struct format {
 	{ "speedscope", ".speedscope.json", pp_write_speedscope, false },
 };
 
-struct request {
+struct export_options {
 	const char *input;
 	const char *output; /* NULL for standard output */
-	const struct format *format;
+	const struct export_format *format;
 	enum pp_metric metric;
 	enum pp_argv argv;
-	struct pp_selection selection;
+	struct pp_filter_options filters;
 };
 
-static const struct format *format_by_name(const char *name)
+static const struct export_format *format_by_name(const char *name)
 {
 	const char *names[G_N_ELEMENTS(formats) + 1] = {};
 	int index;
@@ -51,7 +50,20 @@ static const struct format *format_by_name(const char *name)
 	return index < 0 ? NULL : &formats[index];
 }
 
-static const struct format *format_by_suffix(const char *path)
+/* "folded, svg or html" */
+static char format_list[256];
+
+static void list_formats(void)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+		if (i)
+			g_strlcat(format_list, i + 1 < G_N_ELEMENTS(formats) ? ", " : " or ",
+				  sizeof(format_list));
+		g_strlcat(format_list, formats[i].name, sizeof(format_list));
+	}
+}
+
+static const struct export_format *format_by_suffix(const char *path)
 {
 	g_autofree char *lower = g_ascii_strdown(path, -1);
 
@@ -61,7 +73,7 @@ static const struct format *format_by_suffix(const char *path)
 	return NULL;
 }
 
-static bool take_option(struct request *request, int key)
+static bool take_option(struct export_options *request, int key)
 {
 	int chosen;
 
@@ -82,11 +94,11 @@ static bool take_option(struct request *request, int key)
 		request->argv = chosen = pp_choose("--argv mode", optarg, pp_argv_names);
 		return chosen >= 0;
 	default:
-		return pp_select_option(&request->selection, key, optarg);
+		return pp_take_filter_option(&request->filters, key, optarg);
 	}
 }
 
-static bool replaces_input(const struct request *request)
+static bool replaces_input(const struct export_options *request)
 {
 	struct stat in, out;
 
@@ -95,7 +107,8 @@ static bool replaces_input(const struct request *request)
 	return !stat(request->output, &out) && in.st_dev == out.st_dev && in.st_ino == out.st_ino;
 }
 
-static int parse(const struct pp_command *command, int argc, char **argv, struct request *request)
+static int parse(const struct pp_command *command, int argc, char **argv,
+		 struct export_options *request)
 {
 	for (int key; (key = pp_next_option(command, argc, argv)) != -1;)
 		if (!take_option(request, key))
@@ -107,9 +120,7 @@ static int parse(const struct pp_command *command, int argc, char **argv, struct
 	if (!request->format && request->output)
 		request->format = format_by_suffix(request->output);
 	if (!request->format)
-		return pp_usage_error(
-			command,
-			"choose a --format: folded, svg, html, pprof, perfetto or speedscope");
+		return pp_usage_error(command, "choose a --format: %s", format_list);
 	if (request->format->binary && !request->output && isatty(STDOUT_FILENO))
 		return pp_usage_error(command, "%s is a binary format; name a file with -o",
 				      request->format->name);
@@ -119,9 +130,10 @@ static int parse(const struct pp_command *command, int argc, char **argv, struct
 	return PP_OK;
 }
 
-static int write_stream(FILE *out, const struct request *request, const struct pp_profile *profile)
+static int write_stream(FILE *out, const struct export_options *request,
+			const struct pp_selection *selection)
 {
-	request->format->write(out, profile, &request->selection.filter, request->metric);
+	request->format->write(out, selection, request->metric);
 	return pp_finish_output(out);
 }
 
@@ -133,7 +145,7 @@ static mode_t mode_for(const char *path)
 	return lstat(path, &st) ? 0666 : (st.st_mode & 0666) | 0600;
 }
 
-static int write_file(const struct request *request, const struct pp_profile *profile)
+static int write_file(const struct export_options *request, const struct pp_selection *selection)
 {
 	struct pp_output output;
 	int status = PP_FAILED;
@@ -148,7 +160,7 @@ static int write_file(const struct request *request, const struct pp_profile *pr
 		pp_error("cannot write to %s: %m", request->output);
 		goto close_output;
 	}
-	status = write_stream(out, request, profile);
+	status = write_stream(out, request, selection);
 	/* Network file systems report a full disk only now. */
 	if (fclose(out) && status == PP_OK) {
 		pp_error("cannot write to %s: %m; choose another place with -o", request->output);
@@ -160,44 +172,46 @@ close_output:
 	return pp_output_close(&output) ? PP_FAILED : status;
 }
 
-static int export(struct request *request, const struct pp_profile *profile)
+static int export(struct export_options *request, const struct pp_profile *profile)
 {
-	uint64_t total[PP_METRICS];
+	struct pp_selection selection;
 
-	if (!pp_select_resolve(&request->selection, profile))
+	if (!pp_resolve_filter(&request->filters, profile))
 		return PP_BAD_USAGE;
 	if (!pp_check_metric(profile, request->metric))
 		return PP_FAILED;
-	pp_print_warnings(profile, &request->selection.filter, request->metric);
-	pp_filter_total(profile, &request->selection.filter, total);
-	if (!total[PP_METRIC_THREAD] && !total[PP_METRIC_WALL])
+	selection = pp_select(profile, &request->filters.filter);
+	pp_print_warnings(&selection, request->metric);
+	if (!selection.total[PP_METRIC_THREAD] && !selection.total[PP_METRIC_WALL])
 		pp_warn_unmatched(profile);
-	else if (!total[request->metric])
+	else if (!selection.total[request->metric])
 		pp_warn("the selection has no %s time; try --metric thread",
 			pp_metric_names[request->metric]);
-	return request->output ? write_file(request, profile) :
-				 write_stream(stdout, request, profile);
+	return request->output ? write_file(request, &selection) :
+				 write_stream(stdout, request, &selection);
 }
 
 static int run(const struct pp_command *command, int argc, char **argv)
 {
-	struct request request = {};
-	int status = parse(command, argc, argv, &request);
+	struct export_options request = {};
+	int status;
 
+	list_formats();
+	status = parse(command, argc, argv, &request);
 	if (status == PP_OK) {
-		struct pp_profile *profile = pp_load(request.input, request.argv);
+		const struct pp_profile *profile = pp_load(request.input, request.argv);
 
 		status = profile ? export(&request, profile) : PP_FAILED;
 		g_clear_pointer(&profile, pp_profile_free);
 	}
-	pp_filter_clear(&request.selection.filter);
+	pp_filter_clear(&request.filters.filter);
 	return status;
 }
 
 static const struct pp_option options[] = {
 	{ 'i', "input", "FILE", "the recording or perf.data file (default " PP_DEFAULT_FILE ")" },
 	{ 'o', "output", "FILE", "where to write (default: standard output)" },
-	{ OPT_FORMAT, "format", "FORMAT", "folded, svg, html, pprof, perfetto or speedscope" },
+	{ OPT_FORMAT, "format", "FORMAT", format_list },
 	{ OPT_METRIC, "metric", "METRIC", "wall (default), cpu, thread or critical" },
 	{ OPT_ARGV, "argv", "MODE", "safe (default), full or none; how much of the command line" },
 	PP_SELECT_OPTIONS,

@@ -11,12 +11,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/warnings.h"
 #include "base/progress.h"
 #include "cli/command.h"
 #include "cli/load.h"
 #include "file/reader.h"
+#include "model/load/loader.h"
 #include "perf/data/import.h"
-#include "analysis/warnings.h"
 #include "view/verdict.h"
 
 #define READ_SIZE (64 << 10)
@@ -34,7 +35,7 @@
 /* Arrays double as they grow, and views need room of their own. */
 #define RLIMIT_PARTS 5
 
-struct contents {
+struct input_file {
 	char *data;
 	size_t size;
 	bool mapped;
@@ -54,13 +55,13 @@ bool pp_choose_input(const struct pp_command *command, int argc, char **argv, co
 	return true;
 }
 
-static bool is_known(const struct contents *contents)
+static bool is_known(const struct input_file *contents)
 {
 	return pp_is_recording(contents->data, contents->size) ||
 	       pp_is_perf_data(contents->data, contents->size);
 }
 
-static int read_stream(int fd, struct contents *contents)
+static int read_stream(int fd, struct input_file *contents)
 {
 	size_t room = 0;
 	ssize_t got = 1;
@@ -81,7 +82,7 @@ static int read_stream(int fd, struct contents *contents)
 	return 0;
 }
 
-static int read_contents(int fd, struct contents *contents)
+static int read_contents(int fd, struct input_file *contents)
 {
 	struct stat status;
 	void *data;
@@ -93,7 +94,7 @@ static int read_contents(int fd, struct contents *contents)
 	data = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (data == MAP_FAILED)
 		return read_stream(fd, contents);
-	*contents = (struct contents){ data, status.st_size, true, fd };
+	*contents = (struct input_file){ data, status.st_size, true, fd };
 	return 0;
 }
 
@@ -110,7 +111,7 @@ static const char *remedy(int err, const char *path)
 	return "; make one with 'parprof record -- COMMAND', or name another with -i";
 }
 
-static bool get_contents(const char *path, const char *name, struct contents *contents)
+static bool get_contents(const char *path, const char *name, struct input_file *contents)
 {
 	/* perf record --threads writes a directory, which the importer refuses by name. */
 	g_autofree char *inner = g_build_filename(path, "data", NULL);
@@ -160,30 +161,20 @@ static size_t stack_allowance(size_t file_size)
 	return within_rlimits(MIN(wanted, ram / STACKS_RAM_PARTS), 2 * RLIMIT_PARTS);
 }
 
-static struct pp_profile *parse(const struct contents *contents, const char *name,
-				size_t max_stack_bytes)
+static int parse(struct pp_loader *loader, const struct input_file *contents, const char *name,
+		 size_t max_stack_bytes)
 {
-	struct pp_profile *profile = pp_profile_new();
-	struct pp_sink *sink = pp_profile_sink(profile);
+	struct pp_stacks *stacks = pp_loader_stacks(loader);
+	struct pp_sink *sink = pp_loader_sink(loader);
+	uint64_t nr_samples = 0;
 	int err;
 
-	pp_profile_limit(profile, within_rlimits(MEMORY_BASE + MEMORY_PER_BYTE * contents->size,
-						 RLIMIT_PARTS));
-	pp_stacks_set_allowance(profile->stacks,
-				MIN(stack_allowance(contents->size), max_stack_bytes));
-	if (pp_is_recording(contents->data, contents->size)) {
-		err = pp_read_recording(contents->data, contents->size, name, profile->stacks,
-					sink);
-	} else {
-		uint64_t nr_samples = 0;
-
-		err = pp_import_perf_data(contents->data, contents->size, name, profile->stacks,
-					  sink, &nr_samples);
-		profile->nr_samples = nr_samples;
-	}
-	if (err)
-		g_clear_pointer(&profile, pp_profile_free);
-	return profile;
+	pp_stacks_set_allowance(stacks, MIN(stack_allowance(contents->size), max_stack_bytes));
+	if (pp_is_recording(contents->data, contents->size))
+		return pp_read_recording(contents->data, contents->size, name, stacks, sink);
+	err = pp_import_perf_data(contents->data, contents->size, name, stacks, sink, &nr_samples);
+	pp_loader_header(loader)->nr_samples = nr_samples;
+	return err;
 }
 
 /* A pipe belongs to its reader, whoever made what comes through it. */
@@ -194,9 +185,10 @@ static bool is_own(int fd)
 	return !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_uid == geteuid();
 }
 
-static void name_target(struct pp_profile *profile, int fd, enum pp_argv shown)
+static void name_target(struct pp_loader *loader, int fd, enum pp_argv shown)
 {
-	struct pp_start *start = &profile->start;
+	struct pp_tables *header = pp_loader_header(loader);
+	struct pp_start *start = &header->start;
 	g_autofree char *name = NULL;
 
 	if (shown == PP_ARGV_FULL && start->target == start->safe_target &&
@@ -204,37 +196,39 @@ static void name_target(struct pp_profile *profile, int fd, enum pp_argv shown)
 		pp_notice(
 			"the recording holds a masked command line; 'record --argv full' keeps it whole");
 	if (shown == PP_ARGV_OWN && is_own(fd))
-		name = pp_argv_attached(fd, profile->t0) ?: pp_argv_show(start, PP_ARGV_FULL);
+		name = pp_argv_attached(fd, header->t0) ?: pp_argv_show(start, PP_ARGV_FULL);
 	else
 		name = pp_argv_show(start, shown == PP_ARGV_OWN ? PP_ARGV_SAFE : shown);
-	start->target = pp_stacks_string(profile->stacks, name);
-	start->safe_target = pp_stacks_string(profile->stacks, "");
+	start->target = pp_stacks_string(pp_loader_stacks(loader), name);
+	start->safe_target = pp_stacks_string(pp_loader_stacks(loader), "");
 }
 
-static struct pp_profile *load(const char *path, enum pp_argv shown, size_t max_stack_bytes)
+static const struct pp_profile *load(const char *path, enum pp_argv shown, size_t max_stack_bytes)
 {
 	const char *name = strcmp(path, "-") ? path : "standard input";
-	struct pp_profile *profile = NULL;
-	struct contents contents = {};
+	struct pp_loader *loader = NULL;
+	struct input_file contents = {};
 
 	/* Whoever loads a profile goes on to print it, and pp_finish_output() expects EPIPE. */
 	signal(SIGPIPE, SIG_IGN);
-	if (get_contents(path, name, &contents))
-		profile = parse(&contents, name, max_stack_bytes);
-	if (profile)
-		name_target(profile, contents.fd, shown);
+	if (get_contents(path, name, &contents)) {
+		loader = pp_loader_new(within_rlimits(MEMORY_BASE + MEMORY_PER_BYTE * contents.size,
+						      RLIMIT_PARTS));
+		if (parse(loader, &contents, name, max_stack_bytes))
+			g_clear_pointer(&loader, pp_loader_abandon);
+		else
+			name_target(loader, contents.fd, shown);
+	}
 	if (contents.fd >= 0)
 		close(contents.fd);
 	if (contents.mapped)
 		munmap(contents.data, contents.size);
 	else
 		g_free(contents.data);
-	if (profile)
-		pp_profile_finish(profile);
-	return profile;
+	return loader ? pp_profile_new(pp_loader_finish(loader)) : NULL;
 }
 
-struct pp_profile *pp_load(const char *path, enum pp_argv shown)
+const struct pp_profile *pp_load(const char *path, enum pp_argv shown)
 {
 	return load(path, shown, SIZE_MAX);
 }
@@ -248,38 +242,29 @@ bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric)
 	return false;
 }
 
-static void print_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
-			   enum pp_metric metric)
+void pp_print_warnings(const struct pp_selection *selection, enum pp_metric metric)
 {
-	g_auto(GStrv) warnings = pp_warnings(profile, doubts, metric);
+	g_auto(GStrv) warnings = pp_warnings(selection, metric);
 
 	for (char **warning = warnings; *warning; warning++)
 		pp_warn("%s", *warning);
 }
 
-void pp_print_warnings(const struct pp_profile *profile, const struct pp_filter *filter,
-		       enum pp_metric metric)
-{
-	struct pp_doubts doubts = pp_sum_doubts(profile, filter);
-
-	print_warnings(profile, &doubts, metric);
-}
-
 void pp_print_summary(const char *path)
 {
-	struct pp_profile *profile = load(path, PP_ARGV_NONE, STACKS_OF_SUMMARY);
+	const struct pp_profile *profile = load(path, PP_ARGV_NONE, STACKS_OF_SUMMARY);
 	g_autofree char *summary = NULL;
 	struct pp_verdict verdict;
-	struct pp_doubts doubts;
+	struct pp_selection all;
 
 	if (!profile)
 		return;
-	pp_verdict_make(profile, profile->t0, profile->t1, &verdict);
+	all = pp_select(profile, NULL);
+	verdict = pp_judge(&all);
 	summary = pp_verdict_summary(profile, &verdict);
-	doubts = pp_sum_doubts(profile, NULL);
 	/* The file has those frames, and the summary has no use for them. */
-	doubts.ns[PP_DOUBT_SHORTENED][PP_METRIC_WALL] = 0;
-	print_warnings(profile, &doubts, PP_METRIC_WALL);
+	all.doubts[PP_DOUBT_SHORTENED][PP_METRIC_WALL] = 0;
+	pp_print_warnings(&all, PP_METRIC_WALL);
 	pp_notice("%s", summary);
 	pp_profile_free(profile);
 }

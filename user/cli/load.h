@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
+#include "analysis/selection.h"
 #include "cli/command.h"
 #include "file/argv.h"
-#include "analysis/filter.h"
 
 /* In place of an enum pp_argv: the typed command from the user's own file, and otherwise safe. */
 #define PP_ARGV_OWN PP_ARGV_MODES
@@ -23,14 +23,13 @@ bool pp_choose_input(const struct pp_command *command, int argc, char **argv, co
  * user why not. The profile holds only as much of the command line as @shown allows, so no view
  * can give more away. Free the result with pp_profile_free().
  */
-struct pp_profile *pp_load(const char *path, enum pp_argv shown);
+const struct pp_profile *pp_load(const char *path, enum pp_argv shown);
 
 /* Returns false, after telling the user, if the recording's source cannot give @metric. */
 bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric);
 
-/* Prints the profile's warnings on standard error, for outputs that have no place for them. */
-void pp_print_warnings(const struct pp_profile *profile, const struct pp_filter *filter,
-		       enum pp_metric metric);
+/* Prints the warnings on standard error, for outputs that have no place for them. */
+void pp_print_warnings(const struct pp_selection *selection, enum pp_metric metric);
 
 /* Prints the one-line verdict and the warnings of the recording at @path on standard error. */
 void pp_print_summary(const char *path);

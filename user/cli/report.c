@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/load.h"
 #include "cli/select.h"
+#include "view/json/report.h"
 #include "view/text/report.h"
 #include "view/tui/tui.h"
 
@@ -34,12 +35,12 @@ enum {
 	OPT_INLINE,
 };
 
-struct request {
+struct report_options {
 	const char *path, *keys;
 	enum pp_argv argv;
 	int output; /* OPT_STDIO, OPT_TUI, OPT_JSON, or 0 for whichever suits */
 	bool tabular; /* an option was given that the interactive report has no use for */
-	struct pp_selection selection;
+	struct pp_filter_options filters;
 	struct pp_report report;
 };
 
@@ -79,7 +80,7 @@ static bool take_layout_option(struct pp_report *report, int key, const char *ar
 	}
 }
 
-static bool take_table_option(struct request *request, int key, const char *argument)
+static bool take_table_option(struct report_options *request, int key, const char *argument)
 {
 	static const char *const trees[] = { "top-down", "bottom-up", NULL };
 	struct pp_report *report = &request->report;
@@ -124,7 +125,7 @@ static bool take_table_option(struct request *request, int key, const char *argu
 	return chosen >= 0;
 }
 
-static bool take_option(const struct pp_command *command, struct request *request, int key)
+static bool take_option(const struct pp_command *command, struct report_options *request, int key)
 {
 	int chosen;
 
@@ -163,94 +164,86 @@ static bool take_option(const struct pp_command *command, struct request *reques
 	case PP_OPT_DSOS:
 	case PP_OPT_SYMBOLS:
 	case PP_OPT_TIME ... PP_OPT_WHERE:
-		return pp_select_option(&request->selection, key, optarg);
+		return pp_take_filter_option(&request->filters, key, optarg);
 	default:
 		return take_table_option(request, key, optarg);
 	}
 }
 
-static const char *key_meant(const char *typed, const char *const *names)
-{
-	static const char *const aliases[][2] = {
-		{ "symbol", "sym" }, { "command", "comm" },	{ "level", "parallelism" },
-		{ "wait", "class" }, { "wait-class", "class" }, { "wait_class", "class" },
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(aliases); i++)
-		if (!strcmp(typed, aliases[i][0]) && !g_strv_contains(names, typed))
-			return aliases[i][1];
-	return typed;
-}
-
 /* The recording's named values are keys too, so this has to wait until it is loaded. */
 static bool resolve_keys(struct pp_query *query, const struct pp_profile *profile, const char *list)
 {
-	const char *names[PP_KEY_VALUE + PP_MAX_VALUE_NAMES + 1] = {};
+	g_autofree const char **names = pp_key_names(profile->tables);
 	g_auto(GStrv) typed = g_strsplit(*list ? list : " ", ",", -1);
 
-	memcpy(names, pp_key_names, PP_KEY_VALUE * sizeof(*names));
-	for (size_t i = 0; i < profile->nr_value_names; i++)
-		names[PP_KEY_VALUE + i] = profile->value_names[i];
 	for (char **word = typed; *word; word++) {
-		int chosen;
+		struct pp_key key;
 
 		/* perf's name for the order that the rows always have. */
 		if (!strcmp(g_strstrip(*word), "overhead") && (word[1] || query->nr_keys))
 			continue;
-		chosen = pp_choose("sort key", key_meant(*word, names), names);
-		if (chosen < 0)
+		if (!pp_key_find(profile->tables, *word, &key)) {
+			pp_choose("sort key", *word, names);
 			return false;
+		}
 		if (query->nr_keys == PP_MAX_KEYS) {
 			pp_error("--sort takes at most %d keys", PP_MAX_KEYS);
 			return false;
 		}
-		query->keys[query->nr_keys++] =
-			(struct pp_key){ MIN(chosen, PP_KEY_VALUE), names[chosen] };
+		query->keys[query->nr_keys++] = key;
 	}
 	return true;
 }
 
-static int show(struct request *request, const struct pp_profile *profile)
+static int show(struct report_options *request, const struct pp_profile *profile)
 {
-	const struct pp_filter *filter = &request->selection.filter;
 	struct pp_report *report = &request->report;
 	enum pp_metric metric = report->query.metric;
 
 	if (!resolve_keys(&report->query, profile, request->keys) ||
-	    !pp_select_resolve(&request->selection, profile))
+	    !pp_resolve_filter(&request->filters, profile))
 		return PP_BAD_USAGE;
 	if (!pp_check_metric(profile,
 			     report->sections & PP_SECTION_PATH ? PP_METRIC_CRITICAL : metric))
 		return PP_FAILED;
-	report->profile = profile;
-	report->query.filter = filter;
-	pp_filter_window(profile, filter, &report->t0, &report->t1);
-	pp_filter_total(profile, filter, report->total);
-	if (!report->total[PP_METRIC_THREAD] && !report->total[PP_METRIC_WALL])
+	report->selection = pp_select(profile, &request->filters.filter);
+	if (!report->selection.total[PP_METRIC_THREAD] && !report->selection.total[PP_METRIC_WALL])
 		pp_warn_unmatched(profile);
 	if (report->percent_limit < 0)
 		report->percent_limit = request->output == OPT_JSON ? 0 : DEFAULT_PERCENT_LIMIT;
-	if (profile->start.target_kind == PP_TARGET_SYSTEM && profile->path)
+	if (profile->tables->start.target_kind == PP_TARGET_SYSTEM && profile->path.nr_segments)
 		report->sections |= PP_SECTION_GROUPS;
 
 	if ((request->output == OPT_TUI || (!request->output && !request->tabular)) &&
-	    pp_tui_run(profile, filter, metric))
+	    pp_tui_run(&report->selection, metric))
 		return PP_OK;
 	if (request->output == OPT_TUI) {
 		pp_error("--tui needs a terminal that can move its cursor; use --stdio");
 		return PP_FAILED;
 	}
 	if (report->quiet && request->output != OPT_JSON)
-		pp_print_warnings(profile, filter, metric);
+		pp_print_warnings(&report->selection, metric);
 	(request->output == OPT_JSON ? pp_write_report_json : pp_write_report)(stdout, report);
 	return pp_finish_output(stdout);
 }
 
-static int serve(const struct pp_command *command, struct request *request, int argc, char **argv)
+static char sort_help[256];
+
+static void write_sort_help(void)
 {
-	struct pp_profile *profile;
+	g_autofree const char **names = pp_key_names(NULL);
+	g_autofree char *list = g_strjoinv(", ", (char **)names);
+
+	snprintf(sort_help, sizeof(sort_help), "%s, or a value's name", list);
+}
+
+static int serve(const struct pp_command *command, struct report_options *request, int argc,
+		 char **argv)
+{
+	const struct pp_profile *profile;
 	int key, status;
 
+	write_sort_help();
 	pp_complete_graph_options(argc, argv);
 	while ((key = pp_next_option(command, argc, argv)) != -1)
 		if (!take_option(command, request, key))
@@ -271,14 +264,14 @@ static int serve(const struct pp_command *command, struct request *request, int 
 
 static int run(const struct pp_command *command, int argc, char **argv)
 {
-	struct request request = {
+	struct report_options request = {
 		.keys = DEFAULT_KEYS,
 		.argv = PP_ARGV_OWN,
 		.report = { .percent_limit = -1, .graph = PP_DEFAULT_GRAPH_STYLE },
 	};
 	int status = serve(command, &request, argc, argv);
 
-	pp_filter_clear(&request.selection.filter);
+	pp_filter_clear(&request.filters.filter);
 	return status;
 }
 
@@ -289,8 +282,7 @@ static const struct pp_option options[] = {
 	{ OPT_JSON, "json", NULL, "print JSON" },
 	{ OPT_METRIC, "metric", "METRIC", "order by wall (default), cpu, thread or critical" },
 	{ OPT_LATENCY, "latency", NULL, "perf's name for --metric wall" },
-	{ 's', "sort", "KEYS",
-	  "comm, pid, tid, dso, sym, parallelism, class, cgroup, waker, lock, or a value's name" },
+	{ 's', "sort", "KEYS", sort_help },
 	{ 'H', "hierarchy", NULL, "nest the rows, one level for each key" },
 	{ OPT_CHILDREN, "children", NULL, "also give each function's time with its callees" },
 	{ OPT_NO_CHILDREN, "no-children", NULL, "do not; the default" },

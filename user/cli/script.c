@@ -8,17 +8,18 @@ enum {
 	OPT_JSON = 256
 };
 
-static int show(const char *path, struct pp_selection *selection, bool json)
+static int show(const char *path, struct pp_filter_options *options, bool json)
 {
-	struct pp_profile *profile = pp_load(path, PP_ARGV_NONE);
+	const struct pp_profile *profile = pp_load(path, PP_ARGV_NONE);
 	int status = PP_BAD_USAGE;
 
 	if (!profile)
 		return PP_FAILED;
-	if (pp_select_resolve(selection, profile)) {
-		pp_print_warnings(profile, &selection->filter, PP_METRIC_WALL);
-		if (!pp_write_script(stdout, profile, &selection->filter, json) &&
-		    profile->nr_samples)
+	if (pp_resolve_filter(options, profile)) {
+		struct pp_selection selection = pp_select(profile, &options->filter);
+
+		pp_print_warnings(&selection, PP_METRIC_WALL);
+		if (!pp_write_script(stdout, &selection, json) && profile->tables->nr_samples)
 			pp_warn_unmatched(profile);
 		status = pp_finish_output(stdout);
 	}
@@ -28,7 +29,7 @@ static int show(const char *path, struct pp_selection *selection, bool json)
 
 static int run(const struct pp_command *command, int argc, char **argv)
 {
-	struct pp_selection selection = {};
+	struct pp_filter_options options = {};
 	const char *path = NULL;
 	bool json = false, valid = true;
 	int key, status = PP_BAD_USAGE;
@@ -39,11 +40,11 @@ static int run(const struct pp_command *command, int argc, char **argv)
 		else if (key == OPT_JSON)
 			json = true;
 		else if (key != 'f')
-			valid = pp_select_option(&selection, key, optarg);
+			valid = pp_take_filter_option(&options, key, optarg);
 	}
 	if (valid && pp_choose_input(command, argc, argv, &path))
-		status = show(path, &selection, json);
-	pp_filter_clear(&selection.filter);
+		status = show(path, &options, json);
+	pp_filter_clear(&options.filter);
 	return status;
 }
 

@@ -171,24 +171,24 @@ static bool parse_moment(char *text, struct pp_moment *moment)
 	       moment->ns <= 100 * PP_SEC;
 }
 
-static bool take_time(struct pp_selection *selection, const char *text)
+static bool take_time(struct pp_filter_options *options, const char *text)
 {
 	g_auto(GStrv) ends = g_strsplit(text, strchr(text, ',') ? "," : "-", -1);
 
 	if (g_strv_length(ends) == 2 && (*ends[0] || strchr(text, ',')) &&
-	    parse_moment(ends[0], &selection->from) && parse_moment(ends[1], &selection->to))
+	    parse_moment(ends[0], &options->from) && parse_moment(ends[1], &options->to))
 		return true;
 	pp_error("--time needs FROM,TO such as 0.5,2 or 500ms,2s or 10%%,50%%, not '%s'", text);
 	return false;
 }
 
-bool pp_select_option(struct pp_selection *selection, int key, const char *argument)
+bool pp_take_filter_option(struct pp_filter_options *options, int key, const char *argument)
 {
-	struct pp_filter *filter = &selection->filter;
+	struct pp_filter *filter = &options->filter;
 
 	switch (key) {
 	case PP_OPT_TIME:
-		return take_time(selection, argument);
+		return take_time(options, argument);
 	case PP_OPT_PARALLELISM:
 		return take_levels(filter, argument);
 	case PP_OPT_COMMS:
@@ -211,47 +211,44 @@ bool pp_select_option(struct pp_selection *selection, int key, const char *argum
 }
 
 /* A time that is too late to count from the start may be a timestamp from 'parprof script'. */
-static uint64_t since_start(const struct pp_profile *profile, const struct pp_moment *moment)
+static uint64_t since_start(const struct pp_tables *tables, const struct pp_moment *moment)
 {
-	uint64_t elapsed = profile->t1 - profile->t0;
+	uint64_t elapsed = tables->t1 - tables->t0;
 
 	if (moment->percent)
 		return (unsigned __int128)elapsed * moment->ns / (100 * PP_SEC);
-	if (moment->ns > elapsed && moment->ns + PP_SEC >= profile->t0 &&
-	    moment->ns <= profile->t1 + PP_SEC)
-		return MAX(moment->ns, profile->t0) - profile->t0;
+	if (moment->ns > elapsed && moment->ns + PP_SEC >= tables->t0 &&
+	    moment->ns <= tables->t1 + PP_SEC)
+		return MAX(moment->ns, tables->t0) - tables->t0;
 	return moment->ns;
 }
 
-static bool resolve_time(struct pp_selection *selection, const struct pp_profile *profile)
+static bool resolve_time(struct pp_filter_options *options, const struct pp_tables *tables)
 {
-	struct pp_filter *filter = &selection->filter;
+	struct pp_filter *filter = &options->filter;
 
-	filter->from = since_start(profile, &selection->from);
-	filter->to = since_start(profile, &selection->to);
-	if (selection->to.given && filter->to <= filter->from)
+	filter->from = since_start(tables, &options->from);
+	filter->to = since_start(tables, &options->to);
+	if (options->to.given && filter->to <= filter->from)
 		pp_error("--time ends at %s, which is not after its start at %s",
 			 pp_format_time(filter->to).s, pp_format_time(filter->from).s);
-	else if (filter->from && filter->from >= profile->t1 - profile->t0)
+	else if (filter->from && filter->from >= tables->t1 - tables->t0)
 		pp_error("--time starts at %s, but the recording lasts only %s",
-			 pp_format_time(filter->from).s,
-			 pp_format_time(profile->t1 - profile->t0).s);
+			 pp_format_time(filter->from).s, pp_format_time(tables->t1 - tables->t0).s);
 	else
 		return true;
 	return false;
 }
 
-bool pp_select_resolve(struct pp_selection *selection, const struct pp_profile *profile)
+bool pp_resolve_filter(struct pp_filter_options *options, const struct pp_profile *profile)
 {
-	const char *names[PP_MAX_VALUE_NAMES + 1] = {};
-	struct pp_filter *filter = &selection->filter;
+	const char *const *names = profile->tables->value_names;
+	struct pp_filter *filter = &options->filter;
 
-	if (filter->nr_values && !profile->nr_value_names) {
+	if (filter->nr_values && !*names) {
 		pp_error("--where needs samples with values; record with --with or --with-bpf");
 		return false;
 	}
-	for (size_t i = 0; i < profile->nr_value_names; i++)
-		names[i] = profile->value_names[i];
 	for (uint32_t i = 0; i < filter->nr_values; i++) {
 		int chosen = pp_choose("value", filter->values[i].typed, names);
 
@@ -259,7 +256,7 @@ bool pp_select_resolve(struct pp_selection *selection, const struct pp_profile *
 			return false;
 		filter->values[i].name = names[chosen];
 	}
-	return resolve_time(selection, profile);
+	return resolve_time(options, profile->tables);
 }
 
 bool pp_parse_percent(const char *option, const char *text, double *percent)

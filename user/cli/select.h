@@ -3,7 +3,7 @@
 #ifndef PP_CLI_SELECT_H
 #define PP_CLI_SELECT_H
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
 enum {
 	PP_OPT_COMMS = 'c',
@@ -32,7 +32,7 @@ enum {
 /* clang-format on */
 
 /* Start with all zero, and end with pp_filter_clear() on @filter. */
-struct pp_selection {
+struct pp_filter_options {
 	struct pp_filter filter;
 	struct pp_moment {
 		uint64_t ns;
@@ -42,15 +42,15 @@ struct pp_selection {
 };
 
 /* Takes one of the options above. Returns false after telling the user what is wrong with it. */
-bool pp_select_option(struct pp_selection *selection, int key, const char *argument);
+bool pp_take_filter_option(struct pp_filter_options *options, int key, const char *argument);
 
 /* Completes the filter for @profile. Returns false after telling the user why it does not fit. */
-bool pp_select_resolve(struct pp_selection *selection, const struct pp_profile *profile);
+bool pp_resolve_filter(struct pp_filter_options *options, const struct pp_profile *profile);
 
 /* Parses "2.5" or "2.5%", in any locale. Returns false after telling the user what is wrong. */
 bool pp_parse_percent(const char *option, const char *text, double *percent);
 
-/* Warns that the selection left nothing of a profile that has something. */
+/* Warns that the filter left nothing of a profile that has something. */
 void pp_warn_unmatched(const struct pp_profile *profile);
 
 #endif

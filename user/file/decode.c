@@ -215,7 +215,7 @@ static void get_record(struct pp_decoder *decoder, struct pp_record *record)
 {
 	record->time = get_difference(decoder, &decoder->time);
 	record->thread = get_u32(decoder);
-	for (const struct pp_field *field = pp_schema(record->type); field->type; field++) {
+	for (const struct pp_record_field *field = pp_schema(record->type); field->type; field++) {
 		void *member = (char *)record + field->offset;
 
 		switch (field->type) {

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <string.h>
 
+#include "base/varint.h"
 #include "file/encode.h"
 #include "file/format.h"
-
-#define MAX_NUMBER_SIZE 10
 
 struct pp_encoder {
 	GString *payload, *body, *definition;
@@ -20,27 +19,9 @@ struct pp_encoder {
 	uint32_t nr_frames, nr_stacks;
 };
 
-static void put_number(GString *out, uint64_t value)
-{
-	size_t len = out->len;
-	char *text;
-
-	if (len + MAX_NUMBER_SIZE >= out->allocated_len)
-		g_string_set_size(out, len + MAX_NUMBER_SIZE);
-	for (text = out->str; value >= 0x80; value >>= 7)
-		text[len++] = value | 0x80;
-	text[len++] = value;
-	out->len = len;
-}
-
-static void put_signed(GString *out, int64_t value)
-{
-	put_number(out, ((uint64_t)value << 1) ^ (value >> 63));
-}
-
 static void put_difference(GString *out, uint64_t value, uint64_t *previous)
 {
-	put_signed(out, value - *previous);
+	pp_put_zigzag(out, value - *previous);
 	*previous = value;
 }
 
@@ -48,7 +29,7 @@ static void put_text(GString *out, const char *text)
 {
 	size_t length = text ? strnlen(text, PP_MAX_STRING) : 0;
 
-	put_number(out, length);
+	pp_put_varint(out, length);
 	g_string_append_len(out, text, length);
 }
 
@@ -57,8 +38,8 @@ static void commit(struct pp_encoder *encoder, unsigned int type, GString *body)
 	/* Missing fields read as zero. */
 	while (body->len && !body->str[body->len - 1])
 		body->len--;
-	put_number(encoder->payload, type);
-	put_number(encoder->payload, body->len);
+	pp_put_varint(encoder->payload, type);
+	pp_put_varint(encoder->payload, body->len);
 	g_string_append_len(encoder->payload, body->str, body->len);
 	g_string_truncate(body, 0);
 }
@@ -74,7 +55,7 @@ static uint32_t string_id(struct pp_encoder *encoder, const char *text)
 		return id;
 	id = g_hash_table_size(encoder->strings) + 1;
 	g_hash_table_insert(encoder->strings, g_strdup(text), GUINT_TO_POINTER(id));
-	put_number(encoder->definition, id);
+	pp_put_varint(encoder->definition, id);
 	put_text(encoder->definition, text);
 	commit(encoder, PP_DEF_STRING, encoder->definition);
 	return id;
@@ -113,7 +94,7 @@ static uint32_t frame_id(struct pp_encoder *encoder, const struct pp_frame *fram
 		};
 
 		for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-			put_number(encoder->definition, fields[i]);
+			pp_put_varint(encoder->definition, fields[i]);
 		commit(encoder, PP_DEF_FRAME, encoder->definition);
 	}
 	return *id;
@@ -130,11 +111,12 @@ static uint32_t stack_id(struct pp_encoder *encoder, const struct pp_stack *stac
 	if (count) {
 		const struct pp_stack *node = stack;
 
-		put_number(encoder->definition, encoder->nr_stacks + 1);
-		put_number(encoder->definition, known ? *id_slot(encoder->stacks, known->id) : 0);
-		put_number(encoder->definition, count);
+		pp_put_varint(encoder->definition, encoder->nr_stacks + 1);
+		pp_put_varint(encoder->definition,
+			      known ? *id_slot(encoder->stacks, known->id) : 0);
+		pp_put_varint(encoder->definition, count);
 		for (uint32_t i = count; i--; node = node->caller) {
-			put_number(encoder->definition, frames[i]);
+			pp_put_varint(encoder->definition, frames[i]);
 			*id_slot(encoder->stacks, node->id) = encoder->nr_stacks + 1 + i;
 		}
 		encoder->nr_stacks += count;
@@ -145,20 +127,20 @@ static uint32_t stack_id(struct pp_encoder *encoder, const struct pp_stack *stac
 
 static void put_values(struct pp_encoder *encoder, const struct pp_sample *sample)
 {
-	put_number(encoder->body, sample->nr_values);
+	pp_put_varint(encoder->body, sample->nr_values);
 	for (uint32_t i = 0; i < sample->nr_values; i++) {
-		put_number(encoder->body, string_id(encoder, sample->values[i].name));
-		put_number(encoder->body, !!sample->values[i].known);
-		put_number(encoder->body, sample->values[i].value);
+		pp_put_varint(encoder->body, string_id(encoder, sample->values[i].name));
+		pp_put_varint(encoder->body, !!sample->values[i].known);
+		pp_put_varint(encoder->body, sample->values[i].value);
 	}
 }
 
 static void put_levels(GString *out, const struct pp_levels *levels)
 {
-	put_number(out, levels->nr);
+	pp_put_varint(out, levels->nr);
 	for (uint32_t i = 0; i < levels->nr; i++) {
-		put_number(out, levels->levels[i].level);
-		put_number(out, levels->levels[i].ns);
+		pp_put_varint(out, levels->levels[i].level);
+		pp_put_varint(out, levels->levels[i].ns);
 	}
 }
 
@@ -179,19 +161,19 @@ void pp_encode(struct pp_encoder *encoder, const struct pp_record *record)
 	GString *body = encoder->body;
 
 	put_difference(body, record->time, &encoder->time);
-	put_number(body, record->thread);
-	for (const struct pp_field *field = pp_schema(record->type); field->type; field++) {
+	pp_put_varint(body, record->thread);
+	for (const struct pp_record_field *field = pp_schema(record->type); field->type; field++) {
 		const void *member = (const char *)record + field->offset;
 
 		switch (field->type) {
 		case PP_FIELD_U32:
-			put_number(body, *(const uint32_t *)member);
+			pp_put_varint(body, *(const uint32_t *)member);
 			break;
 		case PP_FIELD_U64:
-			put_number(body, *(const uint64_t *)member);
+			pp_put_varint(body, *(const uint64_t *)member);
 			break;
 		case PP_FIELD_PAST:
-			put_signed(body, record->time - *(const uint64_t *)member);
+			pp_put_zigzag(body, record->time - *(const uint64_t *)member);
 			break;
 		case PP_FIELD_STALL:
 			put_difference(body, *(const uint64_t *)member, &encoder->stall);
@@ -204,11 +186,11 @@ void pp_encode(struct pp_encoder *encoder, const struct pp_record *record)
 			put_text(body, *(const char *const *)member);
 			break;
 		case PP_FIELD_STRING:
-			put_number(body, string_id(encoder, *(const char *const *)member));
+			pp_put_varint(body, string_id(encoder, *(const char *const *)member));
 			break;
 		case PP_FIELD_STACK:
-			put_number(body,
-				   stack_id(encoder, *(const struct pp_stack *const *)member));
+			pp_put_varint(body,
+				      stack_id(encoder, *(const struct pp_stack *const *)member));
 			break;
 		case PP_FIELD_VALUES:
 			put_values(encoder, &record->sample);

@@ -66,14 +66,14 @@ enum pp_field_type {
 	PP_FIELD_LEVELS,
 };
 
-struct pp_field {
+struct pp_record_field {
 	enum pp_field_type type;
 	uint32_t offset; /* in struct pp_record */
 	uint32_t max; /* of a U32, or 0 for any */
 };
 
 /* The fields of a record type in their stored order, or NULL if the type is not stored. */
-const struct pp_field *pp_schema(uint64_t type);
+const struct pp_record_field *pp_schema(uint64_t type);
 
 #define PP_NR_CLOCKS (sizeof(struct pp_clocks) / sizeof(uint64_t))
 

@@ -16,7 +16,7 @@
 #define BUDGET_BASE (64 << 20)
 #define BUDGET_PER_BYTE 256
 
-struct reader {
+struct chunk_reader {
 	struct pp_sink filter, *sink;
 	const char *name;
 	struct pp_decoder *decoder;
@@ -26,7 +26,7 @@ struct reader {
 	bool started, gap, damaged;
 };
 
-static int put_damage(struct reader *reader)
+static int put_damage(struct chunk_reader *reader)
 {
 	struct pp_record damage = { .type = PP_REC_DAMAGE, .time = reader->time };
 
@@ -40,7 +40,7 @@ static int put_damage(struct reader *reader)
 /* Every chunk repeats START and its threads. The sink needs that only after damage. */
 static int filter_put(struct pp_sink *filter, const struct pp_record *record)
 {
-	struct reader *reader = (struct reader *)filter;
+	struct chunk_reader *reader = (struct chunk_reader *)filter;
 	bool repeated = record->type == PP_REC_THREAD && record->info.change == PP_THREAD_REPEATED;
 	int err = 0;
 
@@ -61,14 +61,15 @@ static int filter_put(struct pp_sink *filter, const struct pp_record *record)
 	return pp_sink_put(reader->sink, record);
 }
 
-static int refuse(const struct reader *reader, const char *fault)
+static int refuse(const struct chunk_reader *reader, const char *fault)
 {
 	pp_error("%s is not a valid recording: %s. parprof writes no such file; record again",
 		 reader->name, fault);
 	return -EBADMSG;
 }
 
-static int read_chunk(struct reader *reader, const struct pp_chunk_header *header, const char *data)
+static int read_chunk(struct chunk_reader *reader, const struct pp_chunk_header *header,
+		      const char *data)
 {
 	size_t stored = le32toh(header->stored_size), size = le32toh(header->size);
 	g_autofree char *expanded = NULL;
@@ -107,7 +108,7 @@ static bool crc_matches(const void *data, size_t size, uint32_t crc)
 	return crc32_z(0, data, size) == le32toh(crc);
 }
 
-static int read_chunks(struct reader *reader, const char *at, size_t size)
+static int read_chunks(struct chunk_reader *reader, const char *at, size_t size)
 {
 	const char *end = at + size;
 	struct pp_chunk_header header;
@@ -150,7 +151,7 @@ bool pp_is_recording(const void *data, size_t size)
 int pp_read_recording(const void *data, size_t size, const char *name, struct pp_stacks *stacks,
 		      struct pp_sink *sink)
 {
-	struct reader reader = { .filter.put = filter_put, .sink = sink, .name = name };
+	struct chunk_reader reader = { .filter.put = filter_put, .sink = sink, .name = name };
 	struct pp_file_header header = {};
 	int err;
 

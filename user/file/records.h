@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The facts that every source produces and the model consumes. docs/format.md says how they are
- * stored.
+ * What every source produces and the model consumes. Stacks are already unwound and named, and
+ * waits classified. docs/format.md says how records are stored.
  *
  * Times are CLOCK_MONOTONIC nanoseconds. START comes first and END, if the recording is whole,
  * last. A thread's THREAD record precedes its others. Otherwise the order is only roughly that of
@@ -60,7 +60,7 @@ struct pp_start {
 	uint64_t realtime; /* nanoseconds since 1970 */
 	/* See file/argv.h. */
 	const char
-		*safe_target; /* a command line without its secrets; "" if nobody has judged it */
+		*safe_target; /* @target without its secrets; "" if the producer did not mask it */
 	const char *typed; /* the whole command line, for the writer to attach; not in the file */
 };
 

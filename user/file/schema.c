@@ -12,7 +12,7 @@
 		.max = (highest)                                                    \
 	}
 
-static const struct pp_field start_fields[] = {
+static const struct pp_record_field start_fields[] = {
 	FIELD(TEXT, start.source),	FIELD(TEXT, start.event),
 	FIELD(TEXT, start.target),	FIELD(TEXT, start.kernel),
 	FIELD(TEXT, start.call_graph),	BOUNDED(start.target_kind, PP_TARGET_SYSTEM),
@@ -21,7 +21,7 @@ static const struct pp_field start_fields[] = {
 	FIELD(TEXT, start.safe_target), {},
 };
 
-static const struct pp_field thread_fields[] = {
+static const struct pp_record_field thread_fields[] = {
 	BOUNDED(info.change, PP_THREAD_REPEATED),
 	FIELD(U32, info.flags),
 	FIELD(U32, info.parent),
@@ -34,7 +34,7 @@ static const struct pp_field thread_fields[] = {
 	{},
 };
 
-static const struct pp_field sample_fields[] = {
+static const struct pp_record_field sample_fields[] = {
 	FIELD(CLOCKS, sample.clocks),	     FIELD(STACK, sample.stack),
 	FIELD(STRING, sample.event),	     FIELD(U64, sample.period),
 	FIELD(STALL, sample.stall),	     FIELD(U32, sample.cpu),
@@ -42,7 +42,7 @@ static const struct pp_field sample_fields[] = {
 	FIELD(VALUES, sample.values),	     {},
 };
 
-static const struct pp_field wait_fields[] = {
+static const struct pp_record_field wait_fields[] = {
 	FIELD(CLOCKS, wait.clocks),
 	FIELD(STACK, wait.stack),
 	FIELD(U64, wait.times.blocked),
@@ -65,7 +65,7 @@ static const struct pp_field wait_fields[] = {
 	{},
 };
 
-static const struct pp_field state_fields[] = {
+static const struct pp_record_field state_fields[] = {
 	FIELD(CLOCKS, state.clocks),
 	FIELD(STACK, state.stack),
 	FIELD(U64, state.times.blocked),
@@ -79,20 +79,20 @@ static const struct pp_field state_fields[] = {
 	{},
 };
 
-static const struct pp_field exit_fields[] = {
+static const struct pp_record_field exit_fields[] = {
 	FIELD(CLOCKS, exit.clocks),
 	FIELD(STALL, exit.stall),
 	FIELD(U32, exit.flags),
 	{},
 };
 
-static const struct pp_field levels_fields[] = {
+static const struct pp_record_field levels_fields[] = {
 	FIELD(PAST, levels.from),
 	FIELD(LEVELS, levels.levels),
 	{},
 };
 
-static const struct pp_field checkpoint_fields[] = {
+static const struct pp_record_field checkpoint_fields[] = {
 	FIELD(U64, checkpoint.switches),
 	FIELD(U64, checkpoint.lost),
 	FIELD(U64, checkpoint.throttles),
@@ -104,25 +104,25 @@ static const struct pp_field checkpoint_fields[] = {
 	{},
 };
 
-static const struct pp_field note_fields[] = {
+static const struct pp_record_field note_fields[] = {
 	FIELD(TEXT, note.text),
 	{},
 };
 
-static const struct pp_field end_fields[] = {
+static const struct pp_record_field end_fields[] = {
 	FIELD(U32, end.flags),
 	{},
 };
 
-static const struct pp_field name_fields[] = {
+static const struct pp_record_field name_fields[] = {
 	FIELD(U32, name.ticket),
 	FIELD(STACK, name.stack),
 	{},
 };
 
-const struct pp_field *pp_schema(uint64_t type)
+const struct pp_record_field *pp_schema(uint64_t type)
 {
-	static const struct pp_field *const schemas[] = {
+	static const struct pp_record_field *const schemas[] = {
 		[PP_REC_START] = start_fields,	 [PP_REC_THREAD] = thread_fields,
 		[PP_REC_SAMPLE] = sample_fields, [PP_REC_WAIT] = wait_fields,
 		[PP_REC_STATE] = state_fields,	 [PP_REC_EXIT] = exit_fields,

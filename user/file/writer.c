@@ -102,7 +102,8 @@ static void keep(struct pp_record *to, const struct pp_record *from)
 {
 	if (from)
 		*to = *from;
-	for (const struct pp_field *field = pp_schema(to->type); field && field->type; field++) {
+	for (const struct pp_record_field *field = pp_schema(to->type); field && field->type;
+	     field++) {
 		char **text = (char **)((char *)to + field->offset);
 
 		if (field->type == PP_FIELD_TEXT && from)

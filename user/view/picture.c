@@ -1,21 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <glib.h>
 #include <stdio.h>
 
-#include "base/text.h"
 #include "view/picture.h"
 
-const char *pp_doing_name(enum pp_doing doing)
+const char *pp_drawn_state_name(enum pp_drawn_state state)
 {
 	char name[32];
 
-	if (doing == PP_DOING_WORK)
+	if (state == PP_DRAWN_RUNNING)
 		return "running";
-	if (doing == PP_DOING_UNKNOWN)
+	if (state == PP_DRAWN_UNKNOWN)
 		return "unexplained";
-	if (doing == PP_DOING_WAIT + PP_WAIT_CPU)
+	if (state == PP_DRAWN_WAIT + PP_WAIT_CPU)
 		return "runnable";
-	snprintf(name, sizeof(name), "blocked: %s", pp_wait_class_name(doing - PP_DOING_WAIT));
+	snprintf(name, sizeof(name), "blocked: %s", pp_wait_class_name(state - PP_DRAWN_WAIT));
 	return g_intern_string(name);
 }
 
@@ -29,12 +27,5 @@ const char *pp_metric_meaning(const struct pp_profile *profile, enum pp_metric m
 	};
 
 	/* Without switches, every metric is the CPU time. */
-	return meanings[profile->start.features & PP_HAS_SWITCHES ? metric : PP_METRIC_CPU];
-}
-
-json_t *pp_json_printable(const char *text)
-{
-	g_autofree char *printable = pp_text_printable(text);
-
-	return json_string(printable);
+	return meanings[pp_has_switches(profile->tables) ? metric : PP_METRIC_CPU];
 }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <glib.h>
 
-#include "base/text.h"
-#include "model/frames.h"
 #include "analysis/warnings.h"
+#include "base/text.h"
 #include "view/print.h"
 #include "view/verdict.h"
 
@@ -22,7 +21,7 @@ static const char *const wait_words[PP_WAIT_CLASSES] = {
 	[PP_WAIT_CPU] = "waiting for a CPU",
 };
 
-struct part {
+struct elapsed_part {
 	const char *words;
 	uint64_t ns;
 };
@@ -43,6 +42,7 @@ static char *finish(GString *text)
 char *pp_fix_text(const struct pp_fix *fix)
 {
 	static const char *const kinds[] = { "serial code", "parallel code", "code" };
+	const char *where = fix->spread ? "under" : "in";
 	GString *text;
 
 	if (fix->kind == PP_FIX_CPUS)
@@ -50,12 +50,8 @@ char *pp_fix_text(const struct pp_fix *fix)
 	text = g_string_new(fix->kind == PP_FIX_WAIT ? wait_words[fix->class] : kinds[fix->kind]);
 	if (fix->spread)
 		g_string_append(text, " in many functions");
-	for (const struct pp_stack *site = fix->site; site; site = site->caller)
-		g_string_append_printf(text, " %s %s",
-				       site != fix->site ? "<" :
-				       fix->spread	 ? "under" :
-							   "in",
-				       site->frame->sym);
+	for (size_t i = 0; fix->path[i]; i++)
+		g_string_append_printf(text, " %s %s", i ? "<" : where, fix->path[i]->sym);
 	g_string_append_printf(text, " (%s)", fix->comm);
 	if (fix->estimated >= PP_NOTABLE_ESTIMATE)
 		g_string_append_printf(text, ", %.0f%% estimated", 100 * fix->estimated);
@@ -73,17 +69,10 @@ char *pp_activity_text(const struct pp_slice *slice)
 	return finish(text);
 }
 
-static int by_size(const void *left, const void *right)
-{
-	const struct part *a = left, *b = right;
-
-	return (a->ns < b->ns) - (a->ns > b->ns);
-}
-
 /* "1.50 s elapsed: 60% serial work, 40% sleeping" */
 static GString *split_text(const struct pp_profile *profile, const struct pp_verdict *verdict)
 {
-	struct part parts[PP_WAIT_CLASSES + 3] = {
+	struct elapsed_part parts[PP_WAIT_CLASSES + 3] = {
 		[PP_WAIT_CLASSES] = { "parallel work", verdict->parallel },
 		{ "serial work", verdict->serial },
 		{ "unexplained", verdict->unexplained },
@@ -91,13 +80,14 @@ static GString *split_text(const struct pp_profile *profile, const struct pp_ver
 	GString *text = g_string_new(NULL);
 
 	g_string_printf(text, "%s elapsed", pp_format_time(verdict->elapsed).s);
-	if (!(profile->start.features & PP_HAS_SWITCHES)) {
+	if (!pp_has_switches(profile->tables)) {
 		g_string_append_printf(text, ", %s of CPU time", pp_format_time(verdict->cpu).s);
 		return text;
 	}
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)
-		parts[i] = (struct part){ wait_words[i], verdict->waiting[i] };
-	qsort(parts, G_N_ELEMENTS(parts), sizeof(*parts), by_size);
+		parts[i] = (struct elapsed_part){ wait_words[i], verdict->waiting[i] };
+	qsort_r(parts, G_N_ELEMENTS(parts), sizeof(*parts), pp_descending,
+		GSIZE_TO_POINTER(offsetof(struct elapsed_part, ns)));
 	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
 		double percent = pp_percent(parts[i].ns, verdict->elapsed);
 
@@ -108,12 +98,12 @@ static GString *split_text(const struct pp_profile *profile, const struct pp_ver
 	return text;
 }
 
-char **pp_verdict_lines(const struct pp_profile *profile, const struct pp_verdict *verdict,
-			const struct pp_filter *filter, enum pp_metric metric)
+char **pp_verdict_lines(const struct pp_selection *selection, const struct pp_verdict *verdict,
+			enum pp_metric metric)
 {
-	struct pp_doubts doubts = pp_sum_doubts(profile, filter);
-	g_auto(GStrv) warnings = pp_warnings(profile, &doubts, metric);
-	bool timed = profile->start.features & PP_HAS_SWITCHES;
+	const struct pp_profile *profile = selection->profile;
+	g_auto(GStrv) warnings = pp_warnings(selection, metric);
+	bool timed = pp_has_switches(profile->tables);
 	GString *split = g_string_append_c(split_text(profile, verdict), '.');
 	GPtrArray *lines = g_ptr_array_new();
 

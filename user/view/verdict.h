@@ -3,18 +3,14 @@
 #ifndef PP_VIEW_VERDICT_H
 #define PP_VIEW_VERDICT_H
 
-#include "analysis/filter.h"
 #include "analysis/verdict.h"
 
 /* The share of a figure that must be estimated for the text beside it to say so. */
 #define PP_NOTABLE_ESTIMATE 0.05
 
-/*
- * The lines that open a report, with the warnings for what @filter selects of @metric. Free them
- * with g_strfreev().
- */
-char **pp_verdict_lines(const struct pp_profile *profile, const struct pp_verdict *verdict,
-			const struct pp_filter *filter, enum pp_metric metric);
+/* The lines that open a report, with the warnings for @metric. Free them with g_strfreev(). */
+char **pp_verdict_lines(const struct pp_selection *selection, const struct pp_verdict *verdict,
+			enum pp_metric metric);
 
 /* The same in one line, without the warnings. Free it with g_free(). */
 char *pp_verdict_summary(const struct pp_profile *profile, const struct pp_verdict *verdict);

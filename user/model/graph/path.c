@@ -1,122 +1,89 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Walks the critical path back from the end, through wake-ups, forks and exits. */
-#include "model/model.h"
+#include "model/graph/path.h"
 
 /* Records can contradict each other, and send the walk in circles at one instant. */
 #define MAX_HOPS 64
 
 /* The walk goes on with @thread once it is back at @time. */
-struct detour {
+struct path_detour {
 	const struct pp_thread *thread;
 	uint64_t time;
 };
 
-struct walk {
-	struct pp_model *model;
-	struct pp_blame blame;
+struct path_walk {
+	const struct pp_tables *tables;
+	const struct pp_graph *graph;
+	struct pp_blamer *blamer;
+	GArray *segments; /* the latest first */
 	const struct pp_thread *thread; /* or NULL, to take the busiest */
 	uint64_t time;
 	unsigned int hops; /* since @time last moved */
-	bool guessed; /* how the walk came to @thread */
+	bool inferred; /* how the walk came to @thread */
 	GArray *detours; /* the latest last */
 
 	GPtrArray *unmet; /* threads that end before @time, the latest last */
 	GSequence *met; /* the others, the busiest first */
-	bool service; /* no thread's exit ends the run */
 	uint64_t busiest; /* the running time of the last thread taken for being busy */
 	const struct pp_thread *active; /* stands in for the waker of a wait that never ended */
 };
 
-static const struct pp_thread *stand_in(const struct pp_profile *profile)
-{
-	return profile->threads[profile->nr_threads - 1];
-}
-
-const struct pp_thread *pp_final_thread(const struct pp_profile *profile)
-{
-	const struct pp_thread *root = NULL, *last;
-
-	for (size_t i = 0; i < profile->nr_threads && !root; i++)
-		if (profile->threads[i]->flags & PP_THREAD_ROOT)
-			root = profile->threads[i];
-	if (!root || !root->exited || root->killed)
-		return root ? pp_track_of(root)->ender ?: root : NULL;
-	/* The first thread may leave the others to finish the work. */
-	last = root;
-	for (size_t i = 0; i < profile->nr_threads; i++) {
-		const struct pp_thread *thread = profile->threads[i];
-
-		if (thread->process == root->process && !thread->killed && thread->t1 > last->t1)
-			last = thread;
-	}
-	return last;
-}
-
 /* Whether the recording ended while @event waited for some other thread. */
 static bool is_left_waiting(const struct pp_event *event)
 {
-	return pp_is_long_wait(event) && event->pause->flags & PP_WAIT_CUT &&
-	       (event->pause->class == PP_WAIT_CHILD || event->pause->class == PP_WAIT_LOCK ||
-		event->pause->class == PP_WAIT_PIPE);
+	return pp_is_long_wait(event) && event->offcpu->flags & PP_WAIT_CUT &&
+	       (event->offcpu->class == PP_WAIT_CHILD || event->offcpu->class == PP_WAIT_LOCK ||
+		event->offcpu->class == PP_WAIT_PIPE);
 }
 
-static int by_end(const void *left, const void *right)
-{
-	const struct pp_thread *a = *(void *const *)left, *b = *(void *const *)right;
-
-	return (a->t1 > b->t1) - (a->t1 < b->t1);
-}
-
-static int by_business(const void *left, const void *right, void *unused)
+static int by_running_time(const void *left, const void *right, void *unused)
 {
 	const struct pp_thread *a = left, *b = right;
 
-	if (a->running != b->running)
-		return a->running < b->running ? 1 : -1;
-	return (a->index > b->index) - (a->index < b->index);
+	return PP_COMPARE(b->running, a->running) ?: PP_COMPARE(a->index, b->index);
 }
 
-static void survey(struct walk *walk)
+static void list_threads(struct path_walk *walk)
 {
-	const struct pp_profile *profile = &walk->model->profile;
-
-	for (size_t i = 0; i < profile->nr_threads; i++) {
-		struct pp_thread *thread = profile->threads[i];
+	for (size_t i = 0; i < walk->tables->nr_threads; i++) {
+		const struct pp_thread *thread = walk->tables->threads[i];
 
 		if (!thread->nr_slices)
 			continue;
-		g_ptr_array_add(walk->unmet, thread);
+		g_ptr_array_add(walk->unmet, (void *)thread);
 		if (!thread->exited && !is_left_waiting(&thread->events[thread->nr_events - 1]) &&
-		    (!walk->active || by_business(thread, walk->active, NULL) < 0))
+		    (!walk->active || by_running_time(thread, walk->active, NULL) < 0))
 			walk->active = thread;
 	}
-	g_ptr_array_sort(walk->unmet, by_end);
+	pp_sort_pointers(walk->unmet, struct pp_thread, t1);
 }
 
-static void go_to(struct walk *walk, const struct pp_thread *thread, bool guessed)
+static void go_to(struct path_walk *walk, const struct pp_thread *thread, bool inferred)
 {
 	walk->thread = thread;
-	walk->guessed = guessed;
+	walk->inferred = inferred;
 	walk->hops++;
 }
 
-static struct detour *next_detour(const struct walk *walk)
+static struct path_detour *next_detour(const struct path_walk *walk)
 {
 	GArray *detours = walk->detours;
 
-	return detours->len ? &g_array_index(detours, struct detour, detours->len - 1) : NULL;
+	return detours->len ? &g_array_index(detours, struct path_detour, detours->len - 1) : NULL;
 }
 
-static void plan_detour(struct walk *walk, const struct pp_thread *thread, uint64_t time)
+static void plan_detour(struct path_walk *walk, const struct pp_thread *thread, uint64_t time)
 {
-	struct detour detour = { thread, time };
+	struct path_detour detour = { thread, time };
 
 	if (!next_detour(walk) || time > next_detour(walk)->time)
 		g_array_append_val(walk->detours, detour);
 }
 
-/* Takes in the threads that are alive by now. Returns when the next one will be. */
-static uint64_t meet_threads(struct walk *walk)
+/*
+ * Takes in the threads that are alive by now, and returns when the next one will be. Where no
+ * thread's exit ends the run, a busier thread takes the path over.
+ */
+static uint64_t meet_threads(struct path_walk *walk)
 {
 	while (walk->unmet->len) {
 		struct pp_thread *thread = walk->unmet->pdata[walk->unmet->len - 1];
@@ -124,16 +91,16 @@ static uint64_t meet_threads(struct walk *walk)
 		if (thread->t1 < walk->time)
 			return thread->t1;
 		g_ptr_array_set_size(walk->unmet, walk->unmet->len - 1);
-		g_sequence_insert_sorted(walk->met, thread, by_business, NULL);
-		if (walk->service && thread->running > walk->busiest) {
+		g_sequence_insert_sorted(walk->met, thread, by_running_time, NULL);
+		if (!walk->graph->final && thread->running > walk->busiest) {
 			walk->thread = NULL;
 			g_array_set_size(walk->detours, 0);
 		}
 	}
-	return walk->model->profile.t0;
+	return walk->tables->t0;
 }
 
-static const struct pp_thread *take_busiest(struct walk *walk)
+static const struct pp_thread *take_busiest(struct path_walk *walk)
 {
 	while (!g_sequence_is_empty(walk->met)) {
 		GSequenceIter *first = g_sequence_get_begin_iter(walk->met);
@@ -149,27 +116,24 @@ static const struct pp_thread *take_busiest(struct walk *walk)
 }
 
 /* Moves the walk back to @t0 on @thread. */
-static void pass(struct walk *walk, const struct pp_thread *thread, uint64_t t0, uint64_t estimated)
+static void pass(struct path_walk *walk, const struct pp_thread *thread, uint64_t t0,
+		 uint64_t estimated)
 {
 	struct pp_segment new = { t0, walk->time, .thread = thread }, *segment;
-	GArray *path = walk->model->path;
+	GArray *path = walk->segments;
 
 	if (!path->len || g_array_index(path, struct pp_segment, path->len - 1).thread != thread)
 		g_array_append_val(path, new);
 	segment = &g_array_index(path, struct pp_segment, path->len - 1);
 	segment->t0 = t0;
 	segment->estimated += estimated;
-	walk->model->profile.path_estimated += estimated;
 	walk->time = t0;
 	walk->hops = 0;
 }
 
-static void pass_gap(struct walk *walk, uint64_t t0)
+static void pass_gap(struct path_walk *walk, uint64_t t0)
 {
-	struct pp_gap gap = { t0, walk->time };
-
-	g_array_append_val(walk->model->gaps, gap);
-	pass(walk, stand_in(&walk->model->profile), t0, 0);
+	pass(walk, pp_blame_gap(walk->blamer, t0, walk->time), t0, 0);
 }
 
 /* Whether the thread never blocks again after @time. */
@@ -186,11 +150,11 @@ static bool is_leaving(const struct pp_thread *thread, uint64_t time)
  * Follows the wait of @event, in which the walk now is, to its waker. Returns false if the walk
  * has to stay, after raising @limit to when it can go.
  */
-static bool follow(struct walk *walk, const struct pp_event *event, uint64_t *limit)
+static bool follow(struct path_walk *walk, const struct pp_event *event, uint64_t *limit)
 {
-	const struct pp_pause *pause = event->pause;
-	const struct pp_thread *waiter = walk->thread, *waker = pause->waker, *ender;
-	uint64_t began = event->time - pp_pause_ns(pause);
+	const struct pp_dependency *dependency = pp_dependency_of(walk->graph, event);
+	const struct pp_thread *waiter = walk->thread, *waker = dependency->waker, *killer;
+	uint64_t began = pp_wait_began(event);
 	bool cut = is_left_waiting(event);
 
 	if (cut)
@@ -201,36 +165,40 @@ static bool follow(struct walk *walk, const struct pp_event *event, uint64_t *li
 		*limit = MAX(*limit, waker->t1);
 		return false;
 	}
-	if (pause->brief || cut)
+	if (dependency->brief || cut)
 		plan_detour(walk, waiter, began);
 	/* The last thread of a process wakes its parent, but may only have been told to go. */
-	ender = pp_track_of(waker)->ender;
-	if (ender && waker->process != waiter->process && is_leaving(waker, walk->time) &&
-	    is_leaving(ender, walk->time))
-		plan_detour(walk, ender, MIN(walk->time, ender->t1));
-	go_to(walk, waker, pause->guessed || cut);
+	killer = walk->graph->killers[waker->index];
+	if (killer && waker->process != waiter->process && is_leaving(waker, walk->time) &&
+	    is_leaving(killer, walk->time))
+		plan_detour(walk, killer, MIN(walk->time, killer->t1));
+	go_to(walk, waker, dependency->inferred || cut);
 	return true;
 }
 
 /* The sampled short wait that ends the span of @slice, if the path should follow it. */
-static const struct pp_event *short_wait_at_end(const struct pp_slice *slice, size_t nr)
+static const struct pp_event *short_wait_at_end(const struct pp_graph *graph,
+						const struct pp_slice *slice, size_t nr)
 {
 	for (; nr--; slice++) {
-		const struct pp_event *event = slice->event;
+		const struct pp_event *event = pp_slice_own_event(slice);
+		const struct pp_dependency *dependency;
 
-		if (slice->summed && event && event->time == slice->t1 && event->pause->waker &&
-		    event->pause->blocked && !event->pause->brief)
+		if (!slice->summed || !event || event->time != slice->t1)
+			continue;
+		dependency = pp_dependency_of(graph, event);
+		if (dependency->waker && event->offcpu->blocked && !dependency->brief)
 			return event;
 	}
 	return NULL;
 }
 
 /* Goes back through the current thread's span, to @limit at most, or on to another thread. */
-static void step(struct walk *walk, uint64_t limit)
+static void step(struct path_walk *walk, uint64_t limit)
 {
 	const struct pp_thread *thread = walk->thread;
 	size_t first = pp_thread_slice_from(thread, walk->time), nr = 1;
-	struct pp_slice *slice = thread->slices + first;
+	const struct pp_slice *slice = thread->slices + first;
 	const struct pp_event *wait;
 	uint64_t estimated;
 
@@ -245,24 +213,24 @@ static void step(struct walk *walk, uint64_t limit)
 	if (slice->state == PP_STATE_BLOCKED && !slice->summed)
 		wait = slice->event;
 	else
-		wait = short_wait_at_end(slice, nr);
+		wait = short_wait_at_end(walk->graph, slice, nr);
 	if (wait) {
-		uint64_t woken = wait->time - wait->pause->runnable;
+		uint64_t woken = pp_wait_woken(wait);
 
 		if (walk->time > woken)
 			limit = MAX(limit, woken);
-		else if (walk->time > woken - wait->pause->blocked && follow(walk, wait, &limit))
+		else if (walk->time > pp_wait_began(wait) && follow(walk, wait, &limit))
 			return;
 	}
-	estimated = pp_blame_span(&walk->blame, slice, nr, limit, walk->time);
-	pass(walk, thread, limit, walk->guessed ? walk->time - limit : estimated);
+	estimated = pp_blame_span(walk->blamer, slice, nr, limit, walk->time);
+	pass(walk, thread, limit, walk->inferred ? walk->time - limit : estimated);
 }
 
-static void walk_back(struct walk *walk)
+static void walk_back(struct path_walk *walk)
 {
-	while (walk->time > walk->model->profile.t0) {
+	while (walk->time > walk->tables->t0) {
 		uint64_t limit = meet_threads(walk);
-		const struct detour *detour = next_detour(walk);
+		const struct path_detour *detour = next_detour(walk);
 
 		if (detour && detour->time >= walk->time) {
 			go_to(walk, detour->thread, false);
@@ -275,7 +243,7 @@ static void walk_back(struct walk *walk)
 			const struct pp_thread *parent = walk->thread->parent;
 
 			go_to(walk, parent && parent->t1 >= walk->time ? parent : NULL,
-			      walk->guessed);
+			      walk->inferred);
 			continue;
 		}
 		if (!walk->thread)
@@ -287,37 +255,41 @@ static void walk_back(struct walk *walk)
 	}
 }
 
-void pp_walk_path(struct pp_model *model)
+struct pp_critical_path pp_find_critical_path(const struct pp_tables *tables,
+					      const struct pp_graph *graph, struct pp_blame *blame)
 {
-	struct pp_profile *profile = &model->profile;
-	const struct pp_thread *final = pp_final_thread(profile);
-	g_autoptr(GArray) detours = g_array_new(FALSE, FALSE, sizeof(struct detour));
+	g_autoptr(GArray) detours = g_array_new(FALSE, FALSE, sizeof(struct path_detour));
 	g_autoptr(GPtrArray) unmet = g_ptr_array_new();
 	g_autoptr(GSequence) met = g_sequence_new(NULL);
-	struct walk walk = {
-		.model = model,
-		.time = profile->t1,
+	struct path_walk walk = {
+		.tables = tables,
+		.graph = graph,
+		.blamer = pp_blamer_new(tables, graph),
+		.segments = g_array_new(FALSE, FALSE, sizeof(struct pp_segment)),
+		.time = tables->t1,
 		.detours = detours,
 		.unmet = unmet,
 		.met = met,
-		.service = !final,
 	};
+	struct pp_critical_path path = {};
+	struct pp_segment *segments;
 
-	if (!(profile->start.features & PP_HAS_SWITCHES))
-		return;
-	pp_blame_init(&walk.blame, model);
-	survey(&walk);
-	if (final)
-		plan_detour(&walk, final, final->t1);
-	walk_back(&walk);
-	pp_blame_clear(&walk.blame);
+	list_threads(&walk);
+	if (graph->final)
+		plan_detour(&walk, graph->final, graph->final->t1);
+	if (pp_has_switches(tables))
+		walk_back(&walk);
+	*blame = pp_blamer_finish(walk.blamer);
 
-	profile->path = (struct pp_segment *)model->path->data;
-	profile->nr_segments = model->path->len;
-	for (size_t i = 0, j = profile->nr_segments; i + 1 < j--; i++) {
-		struct pp_segment segment = profile->path[i];
+	path.nr_segments = walk.segments->len;
+	path.segments = segments = (struct pp_segment *)g_array_free(walk.segments, FALSE);
+	for (size_t i = 0, j = path.nr_segments; i + 1 < j--; i++) {
+		struct pp_segment segment = segments[i];
 
-		profile->path[i] = profile->path[j];
-		profile->path[j] = segment;
+		segments[i] = segments[j];
+		segments[j] = segment;
 	}
+	for (size_t i = 0; i < path.nr_segments; i++)
+		path.estimated += segments[i].estimated;
+	return path;
 }

@@ -4,8 +4,8 @@
  * such threads the samples still fall in proportion to time, so those that were hit stand for
  * those that were not. The same holds for short waits. Only stacks change here, never times.
  */
-#include "model/model.h"
-#include "base/table.h"
+#include "base/dict.h"
+#include "model/load/estimate.h"
 
 /* A thread is brief if it has under so many samples' time. No sample stands for more than that. */
 #define MAX_SAMPLES 4
@@ -17,7 +17,7 @@ enum likeness {
 	LIKENESSES
 };
 
-struct pool {
+struct sample_pool {
 	const char *comm, *cgroup;
 	uint64_t state;
 	uint64_t leader; /* a process's first thread does not run what the others do */
@@ -30,31 +30,31 @@ struct pool {
 };
 
 /* The time that a sample like the one of @slice stands for. */
-static uint64_t weight_of(const struct pp_profile *profile, const struct pp_slice *slice)
+static uint64_t weight_of(const struct pp_tables *tables, const struct pp_slice *slice)
 {
-	const struct pp_pause *pause = slice->event->pause;
-	uint64_t weight = profile->start.period;
+	const struct pp_offcpu_wait *offcpu = slice->event->offcpu;
+	uint64_t weight = tables->start.period;
 
 	if (slice->state == PP_STATE_BLOCKED)
-		weight = pause->short_blocked.weight;
+		weight = offcpu->short_blocked.weight;
 	else if (slice->state == PP_STATE_RUNNABLE)
-		weight = pause->short_runnable.weight;
-	return MIN(weight, profile->t1 - profile->t0);
+		weight = offcpu->short_runnable.weight;
+	return MIN(weight, tables->t1 - tables->t0);
 }
 
-static struct pool *pool_of(struct pp_table *pools, const struct pp_slice *slice,
-			    enum likeness likeness, uint64_t total)
+static struct sample_pool *pool_of(struct pp_dict *pools, const struct pp_slice *slice,
+				   enum likeness likeness, uint64_t total)
 {
 	const struct pp_identity *who = slice->who;
 	const struct pp_thread *parent = who->thread->parent;
-	struct pool *pool,
+	struct sample_pool *pool,
 		key = { who->comm, who->cgroup, slice->state, .leader = who->pid == who->tid };
 
 	if (likeness == SAME_ORIGIN_AND_LENGTH) {
 		key.parent = parent ? pp_thread_who(parent, who->thread->t0)->comm : NULL;
 		key.magnitude = g_bit_storage(total);
 	}
-	pool = pp_table_get(pools, &key);
+	pool = pp_dict_get(pools, &key);
 	if (!pool->sampled) {
 		pool->sampled = g_ptr_array_new();
 		pool->unsampled = g_ptr_array_new();
@@ -69,23 +69,22 @@ static bool is_sampled_time(const struct pp_slice *slice, enum pp_run_state stat
 	       !(slice->doubts & (1 << PP_DOUBT_LOST | 1 << PP_DOUBT_ESTIMATED));
 }
 
-static void add_thread(struct pp_table *pools, const struct pp_profile *profile,
-		       const struct pp_thread *thread, enum pp_run_state state,
+static void add_thread(struct pp_dict *pools, const struct pp_tables *tables,
+		       struct pp_slice *first, const struct pp_slice *end, enum pp_run_state state,
 		       enum likeness likeness)
 {
-	struct pp_slice *end = thread->slices + thread->nr_slices;
 	const struct pp_event *last = NULL;
 	bool sampled = false;
 	uint64_t total = 0;
 
-	for (struct pp_slice *slice = thread->slices; slice < end; slice++) {
+	for (struct pp_slice *slice = first; slice < end; slice++) {
 		if (is_sampled_time(slice, state)) {
 			total += slice->ns;
 			sampled |= !!slice->event;
 		}
 	}
-	for (struct pp_slice *slice = thread->slices; slice < end; slice++) {
-		struct pool *pool;
+	for (struct pp_slice *slice = first; slice < end; slice++) {
+		struct sample_pool *pool;
 
 		if (!is_sampled_time(slice, state))
 			continue;
@@ -94,10 +93,10 @@ static void add_thread(struct pp_table *pools, const struct pp_profile *profile,
 			g_ptr_array_add(pool->unsampled, slice);
 			pool->wanted += slice->ns;
 		} else if (slice->event && slice->event != last &&
-			   total < MAX_SAMPLES * weight_of(profile, slice)) {
+			   total < MAX_SAMPLES * weight_of(tables, slice)) {
 			pool = pool_of(pools, slice, likeness, total);
 			g_ptr_array_add(pool->sampled, slice);
-			pool->reach = MIN(pool->reach + MAX_SAMPLES * weight_of(profile, slice),
+			pool->reach = MIN(pool->reach + MAX_SAMPLES * weight_of(tables, slice),
 					  PP_MAX_TOTAL);
 			last = slice->event;
 		}
@@ -105,7 +104,7 @@ static void add_thread(struct pp_table *pools, const struct pp_profile *profile,
 }
 
 /* Each sample gets an equal part. Both lists are in order of time, so phases stay apart. */
-static void share_out(const struct pool *pool)
+static void share_out(const struct sample_pool *pool)
 {
 	uint64_t before = 0;
 
@@ -122,18 +121,20 @@ static void share_out(const struct pool *pool)
 	}
 }
 
-static void estimate(const struct pp_profile *profile, enum likeness likeness)
+static void estimate(const struct pp_tables *tables, struct pp_slice *slices, size_t nr,
+		     enum likeness likeness)
 {
-	struct pp_table *table = pp_table_new(sizeof(struct pool), offsetof(struct pool, sampled));
+	struct pp_dict *dict = pp_dict_new(struct sample_pool, sampled);
 	g_autoptr(GArray) pools = NULL;
 
-	for (size_t i = 0; i < profile->nr_threads; i++)
+	for (size_t first = 0, end = 0; first < nr; first = end) {
+		while (end < nr && slices[end].who->thread == slices[first].who->thread)
+			end++;
 		for (int state = PP_STATE_RUNNING; state <= PP_STATE_BLOCKED; state++)
-			add_thread(table, profile, profile->threads[i], state, likeness);
-	pools = pp_table_finish(table);
-	for (size_t i = 0; i < pools->len; i++) {
-		struct pool *pool = &g_array_index(pools, struct pool, i);
-
+			add_thread(dict, tables, slices + first, slices + end, state, likeness);
+	}
+	pools = pp_dict_finish(dict);
+	pp_for_each(struct sample_pool, pool, pools) {
 		/* Far fewer samples than the time calls for are no fair draw. */
 		if (pool->wanted <= pool->reach)
 			share_out(pool);
@@ -142,8 +143,8 @@ static void estimate(const struct pp_profile *profile, enum likeness likeness)
 	}
 }
 
-void pp_estimate_unsampled(struct pp_model *model)
+void pp_estimate_stacks(const struct pp_tables *tables, struct pp_slice *slices, size_t nr)
 {
 	for (int likeness = 0; likeness < LIKENESSES; likeness++)
-		estimate(&model->profile, likeness);
+		estimate(tables, slices, nr, likeness);
 }

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Applies NAME records, so that no later pass and no view sees a frame with a ticket. */
-#include "model/model.h"
+#include "model/load/late.h"
 
 /* A function and what is inlined into it. More would let a small file take much memory. */
 #define MAX_NAME_DEPTH 65
 
-struct renaming {
+struct late_renaming {
 	struct pp_stacks *stacks;
 	GHashTable *names;
 	const struct pp_stack **results; /* by the recorded stack's id */
@@ -26,7 +25,7 @@ static const struct pp_stack *append(struct pp_stacks *stacks, const struct pp_s
 	return tail ? push(stacks, append(stacks, caller, tail->caller), tail->frame) : caller;
 }
 
-static const struct pp_stack *renamed(struct renaming *renaming, const struct pp_stack *stack)
+static const struct pp_stack *renamed(struct late_renaming *renaming, const struct pp_stack *stack)
 {
 	const struct pp_stack *caller, *name, *result = stack;
 
@@ -47,24 +46,20 @@ static const struct pp_stack *renamed(struct renaming *renaming, const struct pp
 	return result;
 }
 
-void pp_apply_late_names(struct pp_model *model)
+void pp_apply_late_names(struct pp_stacks *stacks, GHashTable *names, const GPtrArray *threads)
 {
-	struct pp_stacks *stacks = model->profile.stacks;
-	const struct pp_stack **results =
+	g_autofree const struct pp_stack **results =
 		g_new0(const struct pp_stack *, pp_stacks_count(stacks) + 1);
-	struct renaming renaming = { stacks, model->late_names, results };
+	struct late_renaming renaming = { stacks, names, results };
 
-	for (guint i = 0; i < model->tracks->len; i++) {
-		const GArray *events = ((struct pp_track *)model->tracks->pdata[i])->events;
+	for (guint i = 0; i < threads->len; i++) {
+		const struct pp_raw_thread *raw = threads->pdata[i];
 
-		for (guint j = 0; j < events->len; j++) {
-			struct pp_event *event = &g_array_index(events, struct pp_event, j);
-
+		pp_for_each(struct pp_event, event, raw->events) {
 			event->stack = renamed(&renaming, event->stack);
 			if (event->kind == PP_EVENT_WAIT)
-				event->pause->waker_stack =
-					renamed(&renaming, event->pause->waker_stack);
+				pp_raw_offcpu(event)->waker_stack =
+					renamed(&renaming, event->offcpu->waker_stack);
 		}
 	}
-	g_free(results);
 }

@@ -1,108 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Divides each thread's exact clocks among its stacks.
- *
  * A thread has three axes: its running time, and the runnable and the blocked time of its short
  * waits. Samples and sampled waits claim stretches of them. Between two events each axis grows by
  * a known amount, and that stretch goes to whoever claims it.
  */
 #include "base/clock.h"
-#include "model/frames.h"
-#include "model/model.h"
+#include "model/load/estimate.h"
+#include "model/load/slices.h"
 
 #define NR_AXES 3
 /* The last claim also takes what follows it, up to so many times its usual size. */
 #define TAIL_CLAIMS 4
-/* Wall time is shared among so many samples, and over no longer than this. */
+/* Wall time is shared among so many slices, and over no longer than this. */
 #define WINDOW_MIN 16
 #define WINDOW_MAX 512
 #define WINDOW_NS (2 * PP_SEC)
 #define BALANCE_PARTS 32
 
-struct claim {
+struct axis_claim {
 	uint64_t end; /* it begins where the one before ends */
 	const struct pp_event *event; /* or NULL */
 	bool lost;
 };
 
-struct axis {
+struct time_axis {
 	GArray *claims;
 	size_t next;
 	uint64_t at;
 };
 
-struct cutter {
-	struct pp_model *model;
-	struct pp_thread *thread;
-	struct axis axes[NR_AXES]; /* by enum pp_run_state */
+struct slice_cutter {
+	const struct pp_tables *tables;
+	const struct pp_clocks *clocks;
+	const uint64_t *damage;
+	GArray *slices;
+	const struct pp_thread *thread;
+	struct time_axis axes[NR_AXES]; /* by enum pp_run_state */
 };
 
-static uint64_t claimed(const struct axis *axis)
+static uint64_t claimed(const struct time_axis *axis)
 {
 	return axis->claims->len ?
-		       g_array_index(axis->claims, struct claim, axis->claims->len - 1).end :
+		       g_array_index(axis->claims, struct axis_claim, axis->claims->len - 1).end :
 		       0;
 }
 
-static void claim(struct axis *axis, uint64_t end, const struct pp_event *event, bool lost)
+static void claim(struct time_axis *axis, uint64_t end, const struct pp_event *event, bool lost)
 {
-	struct claim new = { end, event, lost };
+	struct axis_claim new = { end, event, lost };
 
 	if (end > claimed(axis))
 		g_array_append_val(axis->claims, new);
 }
 
 /* Whether the file has a gap that may have held records from @t0 to @t1. */
-static bool damaged(const struct pp_model *model, uint64_t t0, uint64_t t1)
+static bool damaged(const struct slice_cutter *cutter, uint64_t t0, uint64_t t1)
 {
-	const uint64_t *gaps = (const uint64_t *)model->damage->data;
-	size_t nr =
-		t0 ? pp_count_keys_until(gaps, model->damage->len, sizeof(*gaps), 0, t0 - 1) : 0;
+	size_t all = cutter->tables->nr_damaged;
+	size_t before = t0 ? pp_count_keys_until(cutter->damage, all, sizeof(t0), 0, t0 - 1) : 0;
 
-	return nr < model->damage->len && gaps[nr] <= t1;
+	return before < all && cutter->damage[before] <= t1;
 }
 
 /* Where the axes are at @event. @waited is the time in long waits so far, and is kept up here. */
-static void locate(const struct pp_event *event, uint64_t waited[NR_AXES], uint64_t at[NR_AXES])
+static void locate(const struct pp_event *event, const struct pp_clocks *clocks,
+		   uint64_t waited[NR_AXES], uint64_t at[NR_AXES])
 {
 	if (pp_is_long_wait(event)) {
-		waited[PP_STATE_RUNNABLE] += event->pause->runnable;
-		waited[PP_STATE_BLOCKED] += event->pause->blocked;
+		waited[PP_STATE_RUNNABLE] += event->offcpu->runnable;
+		waited[PP_STATE_BLOCKED] += event->offcpu->blocked;
 	}
-	at[PP_STATE_RUNNING] = event->clocks.running;
-	at[PP_STATE_RUNNABLE] = event->clocks.runnable - waited[PP_STATE_RUNNABLE];
-	at[PP_STATE_BLOCKED] = event->clocks.blocked - waited[PP_STATE_BLOCKED];
+	at[PP_STATE_RUNNING] = clocks->running;
+	at[PP_STATE_RUNNABLE] = clocks->runnable - waited[PP_STATE_RUNNABLE];
+	at[PP_STATE_BLOCKED] = clocks->blocked - waited[PP_STATE_BLOCKED];
 }
 
 /* What @event stands for on an axis. The weight is 0 if it has no part in it. */
-static struct pp_share share_of(const struct pp_model *model, const struct pp_event *event,
+static struct pp_share share_of(const struct pp_tables *tables, const struct pp_event *event,
 				enum pp_run_state state, bool lossy)
 {
+	uint64_t period = tables->start.period ?: PP_MSEC;
+
 	if (state == PP_STATE_RUNNING && event->kind == PP_EVENT_SAMPLE)
-		return (struct pp_share){ lossy ? model->profile.start.period ?: PP_MSEC :
-						  UINT64_MAX,
-					  0 };
+		return (struct pp_share){ .weight = lossy ? period : UINT64_MAX };
 	if (state == PP_STATE_RUNNING || event->kind != PP_EVENT_WAIT || pp_is_long_wait(event))
 		return (struct pp_share){};
-	return state == PP_STATE_BLOCKED ? event->pause->short_blocked :
-					   event->pause->short_runnable;
+	return state == PP_STATE_BLOCKED ? event->offcpu->short_blocked :
+					   event->offcpu->short_runnable;
 }
 
-static void claim_tail(struct cutter *cutter, enum pp_run_state state, uint64_t end, bool lossy)
+static void claim_tail(struct slice_cutter *cutter, enum pp_run_state state, uint64_t end,
+		       bool lossy)
 {
-	struct axis *axis = &cutter->axes[state];
+	struct time_axis *axis = &cutter->axes[state];
 	size_t nr = axis->claims->len;
 
 	if (nr && !lossy) {
-		const struct claim *last = &g_array_index(axis->claims, struct claim, nr - 1);
-		uint64_t usual = MAX(last->end / nr, cutter->model->profile.start.period);
+		const struct axis_claim *last =
+			&g_array_index(axis->claims, struct axis_claim, nr - 1);
+		uint64_t usual = MAX(last->end / nr, cutter->tables->start.period);
 
 		claim(axis, MIN(end, last->end + TAIL_CLAIMS * usual), last->event, false);
 	}
 	claim(axis, end, NULL, lossy);
 }
 
-static void stake_claims(struct cutter *cutter)
+static void claim_axes(struct slice_cutter *cutter)
 {
 	const struct pp_thread *thread = cutter->thread;
 	uint64_t waited[NR_AXES] = {}, at[NR_AXES] = {}, since = thread->t0, lost = 0;
@@ -110,15 +113,16 @@ static void stake_claims(struct cutter *cutter)
 
 	for (size_t i = 0; i < thread->nr_events; i++) {
 		const struct pp_event *event = &thread->events[i];
-		bool loss = event->clocks.lost > lost || damaged(cutter->model, since, event->time);
+		const struct pp_clocks *clocks = &cutter->clocks[event->index];
+		bool loss = clocks->lost > lost || damaged(cutter, since, event->time);
 
-		locate(event, waited, at);
+		locate(event, clocks, waited, at);
 		for (int state = 0; state < NR_AXES; state++) {
 			struct pp_share share;
 			uint64_t end;
 
 			lossy[state] |= loss;
-			share = share_of(cutter->model, event, state, lossy[state]);
+			share = share_of(cutter->tables, event, state, lossy[state]);
 			if (!share.weight)
 				continue;
 			end = pp_less(at[state], share.carry);
@@ -127,53 +131,63 @@ static void stake_claims(struct cutter *cutter)
 			lossy[state] = false;
 		}
 		since = event->time;
-		lost = event->clocks.lost;
+		lost = clocks->lost;
 	}
 	for (int state = 0; state < NR_AXES; state++)
 		claim_tail(cutter, state, at[state], lossy[state]);
 }
 
-static void add_slice(struct cutter *cutter, struct pp_slice slice, bool lost)
+static unsigned int doubts_of(struct pp_functions *functions, const struct pp_stack *recorded)
 {
-	struct pp_model *model = cutter->model;
+	uint32_t gaps = pp_functions_gaps(functions, recorded);
+
+	return !!(gaps & PP_FRAME_TRUNCATED) << PP_DOUBT_TRUNCATED |
+	       !!(gaps & PP_FRAME_OMITTED) << PP_DOUBT_SHORTENED |
+	       !!(recorded->frame->flags & PP_FRAME_LOST) << PP_DOUBT_LOST;
+}
+
+static void add_slice(struct slice_cutter *cutter, struct pp_slice slice, bool lost)
+{
+	struct pp_functions *functions = cutter->tables->functions;
 	const struct pp_event *event = slice.event;
 
+	slice.index = cutter->slices->len;
 	slice.who = event ? event->who : pp_thread_who(cutter->thread, slice.t1);
-	slice.stack = lost ? model->lost :
-			     pp_profile_functions(&model->profile, event ? event->stack : NULL);
+	slice.stack = lost ? pp_functions_lost(functions) :
+			     pp_functions_of(functions, event ? event->stack : NULL);
 	if (slice.state == PP_STATE_RUNNING) {
 		slice.level = event ? event->level : 0;
 	} else {
 		if (slice.state == PP_STATE_RUNNABLE)
 			slice.class = PP_WAIT_CPU;
-		else if (event && event->pause->class != PP_WAIT_CPU)
-			slice.class = event->pause->class;
-		slice.stack = pp_stacks_push(model->profile.stacks, slice.stack,
-					     model->wait_frames[slice.class]);
+		else if (event && event->offcpu->class != PP_WAIT_CPU)
+			slice.class = event->offcpu->class;
+		slice.stack = pp_functions_wait(functions, slice.stack, slice.class);
 	}
 	if (lost)
 		slice.doubts = 1 << PP_DOUBT_LOST;
 	else if (event)
-		slice.doubts = pp_stack_doubts(model, event->stack);
+		slice.doubts = event->stack ? doubts_of(functions, event->stack) : 0;
 	else if (slice.state == PP_STATE_RUNNING)
 		slice.doubts = 1 << PP_DOUBT_UNSAMPLED;
-	g_array_append_val(model->slices, slice);
+	g_array_append_val(cutter->slices, slice);
 }
 
 /* Moves an axis on to @end, in slices like @span. Running ones share the span's wall time. */
-static void cut_axis(struct cutter *cutter, struct pp_slice span, uint64_t end)
+static void cut_axis(struct slice_cutter *cutter, struct pp_slice span, uint64_t end)
 {
-	struct axis *axis = &cutter->axes[span.state];
+	struct time_axis *axis = &cutter->axes[span.state];
 	uint64_t from = axis->at;
 
 	while (axis->at < end) {
-		const struct claim *next = &g_array_index(axis->claims, struct claim, axis->next);
+		const struct axis_claim *next =
+			&g_array_index(axis->claims, struct axis_claim, axis->next);
 		uint64_t to = MIN(end, next->end);
 		struct pp_slice slice = span;
 
 		slice.ns = to - axis->at;
-		slice.wall = pp_scale(span.wall, to - from, end - from) -
-			     pp_scale(span.wall, axis->at - from, end - from);
+		slice.running_wall = pp_scale(span.running_wall, to - from, end - from) -
+				     pp_scale(span.running_wall, axis->at - from, end - from);
 		slice.event = next->event;
 		slice.summed = span.state != PP_STATE_RUNNING;
 		add_slice(cutter, slice, next->lost);
@@ -182,8 +196,8 @@ static void cut_axis(struct cutter *cutter, struct pp_slice span, uint64_t end)
 	}
 }
 
-static void cut_wait(struct cutter *cutter, const struct pp_event *event, enum pp_run_state state,
-		     uint64_t end, uint64_t ns)
+static void cut_wait(struct slice_cutter *cutter, const struct pp_event *event,
+		     enum pp_run_state state, uint64_t end, uint64_t ns)
 {
 	struct pp_slice slice = { end - ns, end, ns, .event = event, .state = state };
 
@@ -191,31 +205,32 @@ static void cut_wait(struct cutter *cutter, const struct pp_event *event, enum p
 		add_slice(cutter, slice, false);
 }
 
-static void cut_spans(struct cutter *cutter)
+static void cut_spans(struct slice_cutter *cutter)
 {
 	const struct pp_thread *thread = cutter->thread;
 	uint64_t waited[NR_AXES] = {}, at[NR_AXES], since = thread->t0, wall = 0;
 
 	for (size_t i = 0; i < thread->nr_events; i++) {
 		const struct pp_event *event = &thread->events[i];
-		const struct pp_pause *pause = pp_is_long_wait(event) ? event->pause : NULL;
+		const struct pp_clocks *clocks = &cutter->clocks[event->index];
+		const struct pp_offcpu_wait *offcpu = pp_is_long_wait(event) ? event->offcpu : NULL;
 		struct pp_slice span = { .t0 = since, .t1 = event->time };
 
 		if (event->kind == PP_EVENT_SECONDARY)
 			continue;
-		if (pause)
-			span.t1 -= pp_pause_ns(pause);
-		locate(event, waited, at);
+		if (offcpu)
+			span.t1 -= pp_offcpu_ns(offcpu);
+		locate(event, clocks, waited, at);
 		/* Where the clocks were read a moment apart, wall time waits for running time. */
-		span.wall = MIN(event->clocks.wall - wall,
-				at[PP_STATE_RUNNING] - cutter->axes[PP_STATE_RUNNING].at);
-		wall += span.wall;
-		for (span.state = 0; span.state < NR_AXES; span.state++, span.wall = 0)
+		span.running_wall = MIN(clocks->wall - wall,
+					at[PP_STATE_RUNNING] - cutter->axes[PP_STATE_RUNNING].at);
+		wall += span.running_wall;
+		for (span.state = 0; span.state < NR_AXES; span.state++, span.running_wall = 0)
 			cut_axis(cutter, span, at[span.state]);
-		if (pause) {
-			cut_wait(cutter, event, PP_STATE_BLOCKED, event->time - pause->runnable,
-				 pause->blocked);
-			cut_wait(cutter, event, PP_STATE_RUNNABLE, event->time, pause->runnable);
+		if (offcpu) {
+			cut_wait(cutter, event, PP_STATE_BLOCKED, pp_wait_woken(event),
+				 offcpu->blocked);
+			cut_wait(cutter, event, PP_STATE_RUNNABLE, event->time, offcpu->runnable);
 		}
 		since = event->time;
 	}
@@ -223,10 +238,10 @@ static void cut_spans(struct cutter *cutter)
 
 static uint64_t wall_by_level(const struct pp_slice *slice)
 {
-	return slice->level ? slice->ns / slice->level : slice->wall;
+	return slice->level ? slice->ns / slice->level : slice->running_wall;
 }
 
-struct window {
+struct wall_window {
 	struct pp_slice *first;
 	unsigned int nr;
 	uint64_t exact, guess, running;
@@ -236,7 +251,7 @@ struct window {
  * The wall time since the previous sample is that of whatever ran meanwhile, at any level, whereas
  * the sample's own level belongs to its stack. So the levels divide the window's exact total.
  */
-static void share_window(const struct window *window, struct pp_slice *end)
+static void share_window(const struct wall_window *window, struct pp_slice *end)
 {
 	uint64_t surplus = pp_less(window->exact, window->guess), part = 0, given = 0;
 
@@ -249,7 +264,7 @@ static void share_window(const struct window *window, struct pp_slice *end)
 		part += surplus ? slice->ns - own : own;
 		due = surplus ? pp_scale(surplus, part, window->running - window->guess) :
 				pp_scale(window->exact, part, window->guess);
-		slice->wall = (surplus ? own : 0) + due - given;
+		slice->running_wall = (surplus ? own : 0) + due - given;
 		given = due;
 		if (!slice->level)
 			slice->level = own ? MIN((slice->ns + own / 2) / own, PP_MAX_LEVEL) : 1;
@@ -260,7 +275,7 @@ static void share_window(const struct window *window, struct pp_slice *end)
  * A small window keeps one phase's error out of the next. It stays open while its samples are
  * lopsided, as they are when the program's cycle is in step with the sampling clock.
  */
-static bool is_full(const struct window *window, const struct pp_slice *next)
+static bool is_full(const struct wall_window *window, const struct pp_slice *next)
 {
 	uint64_t error = MAX(window->exact, window->guess) - MIN(window->exact, window->guess);
 
@@ -270,61 +285,50 @@ static bool is_full(const struct window *window, const struct pp_slice *next)
 
 static void share_wall(struct pp_slice *first, struct pp_slice *end)
 {
-	struct window window = { .first = first };
+	struct wall_window window = { .first = first };
 
 	for (struct pp_slice *slice = first; slice < end; slice++) {
 		if (slice->state != PP_STATE_RUNNING)
 			continue;
 		if (is_full(&window, slice)) {
 			share_window(&window, slice);
-			window = (struct window){ .first = slice };
+			window = (struct wall_window){ .first = slice };
 		}
 		window.nr++;
-		window.exact += slice->wall;
+		window.exact += slice->running_wall;
 		window.guess += wall_by_level(slice);
 		window.running += slice->ns;
 	}
 	share_window(&window, end);
 }
 
-/* Points the profile and its threads at the slices, which move while they are being added. */
-void pp_place_slices(struct pp_model *model)
+static void cut_thread(struct slice_cutter *cutter)
 {
-	struct pp_profile *profile = &model->profile;
-	size_t end = model->slices->len;
+	size_t first = cutter->slices->len;
+	struct pp_slice *slices;
 
-	profile->slices = (struct pp_slice *)model->slices->data;
-	profile->nr_slices = end;
-	for (size_t i = profile->nr_threads; i--;) {
-		struct pp_track *track = pp_track_of(profile->threads[i]);
-
-		track->thread.slices = profile->slices + track->first_slice;
-		track->thread.nr_slices = end - track->first_slice;
-		end = track->first_slice;
-	}
+	for (int state = 0; state < NR_AXES; state++)
+		cutter->axes[state] = (struct time_axis){
+			.claims = g_array_new(FALSE, FALSE, sizeof(struct axis_claim)),
+		};
+	claim_axes(cutter);
+	cut_spans(cutter);
+	for (int state = 0; state < NR_AXES; state++)
+		g_array_unref(cutter->axes[state].claims);
+	slices = (struct pp_slice *)cutter->slices->data;
+	share_wall(slices + first, slices + cutter->slices->len);
 }
 
-void pp_cut_slices(struct pp_model *model)
+GArray *pp_cut_slices(const struct pp_tables *tables, const struct pp_clocks *clocks,
+		      const uint64_t *damage)
 {
-	struct pp_profile *profile = &model->profile;
-	struct cutter cutter = { .model = model };
+	GArray *slices = g_array_sized_new(FALSE, FALSE, sizeof(struct pp_slice), 1);
+	struct slice_cutter cutter = { tables, clocks, damage, .slices = slices };
 
-	for (size_t i = 0; i < profile->nr_threads; i++) {
-		cutter.thread = profile->threads[i];
-		pp_track_of(cutter.thread)->first_slice = model->slices->len;
-		for (int state = 0; state < NR_AXES; state++)
-			cutter.axes[state] = (struct axis){
-				.claims = g_array_new(FALSE, FALSE, sizeof(struct claim)),
-			};
-		stake_claims(&cutter);
-		cut_spans(&cutter);
-		for (int state = 0; state < NR_AXES; state++)
-			g_array_unref(cutter.axes[state].claims);
+	for (size_t i = 0; i < tables->nr_threads; i++) {
+		cutter.thread = tables->threads[i];
+		cut_thread(&cutter);
 	}
-	pp_place_slices(model);
-	for (size_t i = 0; i < profile->nr_threads; i++) {
-		struct pp_thread *thread = profile->threads[i];
-
-		share_wall(thread->slices, thread->slices + thread->nr_slices);
-	}
+	pp_estimate_stacks(tables, (struct pp_slice *)slices->data, slices->len);
+	return slices;
 }

@@ -8,11 +8,11 @@
 
 #include <stdio.h>
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
-typedef void pp_exporter(FILE *out, const struct pp_profile *profile,
-			 const struct pp_filter *filter, enum pp_metric metric);
+typedef void pp_exporter(FILE *out, const struct pp_selection *selection, enum pp_metric metric);
 
+pp_exporter pp_write_folded;
 pp_exporter pp_write_html;
 pp_exporter pp_write_perfetto;
 pp_exporter pp_write_pprof;

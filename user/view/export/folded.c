@@ -1,25 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Folded stacks: "thread-name;root;...;leaf NANOSECONDS". */
 #include <inttypes.h>
 
+#include "base/dict.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "model/frames.h"
-#include "base/table.h"
-#include "view/export/folded.h"
+#include "view/export/export.h"
 
-struct line {
+struct folded_line {
 	const struct pp_frame *thread;
 	const struct pp_stack *stack;
 	uint64_t ns;
 };
 
 /* Stacks as they are written, so that two which read the same make one line. */
-struct speller {
+struct folded_names {
 	struct pp_stacks *spelled;
 	GHashTable *stacks;
 };
 
-static const struct pp_frame *spell(struct speller *speller, const char *name, bool kernel)
+static const struct pp_frame *spell(struct folded_names *speller, const char *name, bool kernel)
 {
 	g_autofree char *printable = pp_text_printable(*name ? name : "[unknown]");
 	g_autofree char *text =
@@ -28,7 +28,8 @@ static const struct pp_frame *spell(struct speller *speller, const char *name, b
 	return pp_stacks_frame(speller->spelled, &(struct pp_frame){ .sym = text });
 }
 
-static const struct pp_stack *spell_stack(struct speller *speller, const struct pp_stack *stack)
+static const struct pp_stack *spell_stack(struct folded_names *speller,
+					  const struct pp_stack *stack)
 {
 	const struct pp_stack *spelled = g_hash_table_lookup(speller->stacks, stack);
 
@@ -41,30 +42,28 @@ static const struct pp_stack *spell_stack(struct speller *speller, const struct 
 	return spelled;
 }
 
-void pp_write_folded(FILE *out, const struct pp_profile *profile, const struct pp_filter *filter,
-		     enum pp_metric metric)
+void pp_write_folded(FILE *out, const struct pp_selection *selection, enum pp_metric metric)
 {
-	struct pp_table *table = pp_table_new(sizeof(struct line), offsetof(struct line, ns));
-	struct speller speller = { pp_stacks_new(), g_hash_table_new(NULL, NULL) };
+	struct pp_dict *table = pp_dict_new(struct folded_line, ns);
+	struct folded_names speller = { pp_stacks_new(), g_hash_table_new(NULL, NULL) };
 	const struct pp_frame *frames[PP_MAX_FRAMES];
-	g_autoptr(GArray) sums = pp_sum_stacks(profile, filter);
+	g_autoptr(GArray) sums = pp_sum_stacks(selection);
 	g_autoptr(GArray) lines = NULL;
 
-	for (size_t i = 0; i < sums->len; i++) {
-		const struct pp_stack_sum *sum = &g_array_index(sums, struct pp_stack_sum, i);
-		struct line key = {}, *line;
+	pp_for_each(const struct pp_stack_sum, sum, sums) {
+		struct folded_line key = {}, *line;
 
 		if (!sum->ns[metric])
 			continue;
 		key.thread = spell(&speller, sum->comm, false);
 		key.stack = spell_stack(&speller, sum->stack);
-		line = pp_table_get(table, &key);
+		line = pp_dict_get(table, &key);
 		line->ns += sum->ns[metric];
 	}
-	lines = pp_table_finish(table);
+	lines = pp_dict_finish(table);
 	pp_progress_clear();
 	for (size_t i = 0; i < lines->len && !ferror(out); i++) {
-		const struct line *line = &g_array_index(lines, struct line, i);
+		const struct folded_line *line = &g_array_index(lines, struct folded_line, i);
 		uint32_t nr = pp_stack_frames(line->stack, frames);
 
 		fputs(line->thread->sym, out);

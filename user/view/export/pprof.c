@@ -5,16 +5,15 @@
  */
 #include <zlib.h>
 
+#include "analysis/warnings.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "model/frames.h"
 #include "pprof.pb-c.h"
-#include "analysis/warnings.h"
 #include "view/export/export.h"
 
 #define OWN_LABELS 7
 
-struct writer {
+struct pprof_writer {
 	ProtobufCBuffer buffer; /* first, for append() */
 	GByteArray *bytes;
 	const struct pp_profile *profile;
@@ -24,22 +23,22 @@ struct writer {
 };
 
 /* The slices that nothing in a pprof sample tells apart. */
-struct group {
+struct pprof_sample {
 	const struct pp_slice *slice;
 	uint64_t ns[PP_METRICS];
 };
 
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
 {
-	g_byte_array_append(((struct writer *)buffer)->bytes, data, size);
+	g_byte_array_append(((struct pprof_writer *)buffer)->bytes, data, size);
 }
 
-static void put(struct writer *writer, const Pprof__Profile *part)
+static void put(struct pprof_writer *writer, const Pprof__Profile *part)
 {
 	pprof__profile__pack_to_buffer(part, &writer->buffer);
 }
 
-static int64_t string_index(struct writer *writer, const char *text)
+static int64_t string_index(struct pprof_writer *writer, const char *text)
 {
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	size_t index = g_hash_table_size(writer->strings);
@@ -56,7 +55,7 @@ static int64_t string_index(struct writer *writer, const char *text)
 	return index;
 }
 
-static uint64_t mapping_id(struct writer *writer, const struct pp_frame *frame)
+static uint64_t mapping_id(struct pprof_writer *writer, const struct pp_frame *frame)
 {
 	g_autofree char *key = g_strconcat(frame->build_id, " ", frame->dso, NULL);
 	size_t id = GPOINTER_TO_SIZE(g_hash_table_lookup(writer->mappings, key));
@@ -76,7 +75,7 @@ static uint64_t mapping_id(struct writer *writer, const struct pp_frame *frame)
 	return mapping.id;
 }
 
-static uint64_t location_id(struct writer *writer, const struct pp_frame *frame)
+static uint64_t location_id(struct pprof_writer *writer, const struct pp_frame *frame)
 {
 	Pprof__Function function = PPROF__FUNCTION__INIT, *functions = &function;
 	Pprof__Location location = PPROF__LOCATION__INIT, *locations = &location;
@@ -97,7 +96,7 @@ static uint64_t location_id(struct writer *writer, const struct pp_frame *frame)
 	return frame->id;
 }
 
-static Pprof__Label text_label(struct writer *writer, const char *key, const char *text)
+static Pprof__Label text_label(struct pprof_writer *writer, const char *key, const char *text)
 {
 	Pprof__Label label = PPROF__LABEL__INIT;
 
@@ -106,7 +105,7 @@ static Pprof__Label text_label(struct writer *writer, const char *key, const cha
 	return label;
 }
 
-static Pprof__Label number_label(struct writer *writer, const char *key, uint64_t number)
+static Pprof__Label number_label(struct pprof_writer *writer, const char *key, uint64_t number)
 {
 	Pprof__Label label = PPROF__LABEL__INIT;
 
@@ -125,7 +124,8 @@ static size_t values_of(const struct pp_slice *slice, const struct pp_value **va
 	return slice->event->nr_values;
 }
 
-static size_t make_labels(struct writer *writer, const struct pp_slice *slice, Pprof__Label *labels)
+static size_t make_labels(struct pprof_writer *writer, const struct pp_slice *slice,
+			  Pprof__Label *labels)
 {
 	static const char *const states[] = { "running", "runnable", "blocked" };
 	const struct pp_value *values = NULL;
@@ -140,7 +140,7 @@ static size_t make_labels(struct writer *writer, const struct pp_slice *slice, P
 		labels[nr++] = text_label(writer, "cgroup", slice->who->cgroup);
 	if (pp_slice_is_wait(slice))
 		labels[nr++] = text_label(writer, "wait", pp_wait_class_name(slice->class));
-	if (writer->profile->start.features & PP_HAS_SWITCHES)
+	if (pp_has_switches(writer->profile->tables))
 		labels[nr++] = number_label(writer, "parallelism", slice->level);
 	for (size_t i = 0; i < nr_values; i++)
 		labels[nr++] = values[i].known ?
@@ -149,7 +149,7 @@ static size_t make_labels(struct writer *writer, const struct pp_slice *slice, P
 	return nr;
 }
 
-static void put_sample(struct writer *writer, const struct group *group)
+static void put_sample(struct pprof_writer *writer, const struct pprof_sample *group)
 {
 	Pprof__Label labels[OWN_LABELS + PP_MAX_VALUES], *pointers[G_N_ELEMENTS(labels)];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT, *samples = &sample;
@@ -201,25 +201,21 @@ static gboolean equal_slices(const void *left, const void *right)
 	return true;
 }
 
-static GArray *group_slices(const struct pp_profile *profile, const struct pp_filter *filter)
+static GArray *group_slices(const struct pp_selection *selection)
 {
 	g_autoptr(GHashTable) places = g_hash_table_new(hash_slice, equal_slices);
-	GArray *groups = g_array_new(false, true, sizeof(struct group));
+	GArray *groups = g_array_new(false, true, sizeof(struct pprof_sample));
+	uint64_t ns[PP_METRICS];
 
-	for (size_t i = 0; i < profile->nr_slices; i++) {
-		const struct pp_slice *slice = &profile->slices[i];
-		uint64_t ns[PP_METRICS];
-		struct group *group;
-		size_t place;
+	pp_for_each_selected(slice, ns, selection) {
+		size_t place = GPOINTER_TO_SIZE(g_hash_table_lookup(places, slice));
+		struct pprof_sample *group;
 
-		if (!pp_filter_weigh(profile, filter, slice, ns))
-			continue;
-		place = GPOINTER_TO_SIZE(g_hash_table_lookup(places, slice));
 		if (!place) {
 			place = g_array_set_size(groups, groups->len + 1)->len;
 			g_hash_table_insert(places, (void *)slice, GSIZE_TO_POINTER(place));
 		}
-		group = &g_array_index(groups, struct group, place - 1);
+		group = &g_array_index(groups, struct pprof_sample, place - 1);
 		group->slice = slice;
 		pp_add_metrics(group->ns, ns);
 	}
@@ -227,14 +223,13 @@ static GArray *group_slices(const struct pp_profile *profile, const struct pp_fi
 }
 
 /* pprof takes the first mapping for the program. Ours is the file whose own code has most time. */
-static void put_main_mapping(struct writer *writer, const GArray *groups)
+static void put_main_mapping(struct pprof_writer *writer, const GArray *groups)
 {
 	g_autoptr(GHashTable) sums = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	const struct pp_frame *best = NULL;
 	uint64_t most = 0;
 
-	for (size_t i = 0; i < groups->len; i++) {
-		const struct group *group = &g_array_index(groups, struct group, i);
+	pp_for_each(const struct pprof_sample, group, groups) {
 		const struct pp_frame *frame = pp_stack_site(group->slice->stack)->frame;
 		uint64_t *sum = g_hash_table_lookup(sums, frame->dso);
 
@@ -252,15 +247,13 @@ static void put_main_mapping(struct writer *writer, const GArray *groups)
 		mapping_id(writer, best);
 }
 
-static void put_header(struct writer *writer, const struct pp_filter *filter, enum pp_metric metric)
+static void put_header(struct pprof_writer *writer, const struct pp_selection *selection,
+		       enum pp_metric metric, char **warnings)
 {
 	const struct pp_profile *profile = writer->profile;
-	struct pp_doubts doubts = pp_sum_doubts(profile, filter);
-	g_auto(GStrv) warnings = pp_warnings(profile, &doubts, metric);
 	g_autofree int64_t *comments = g_new(int64_t, 1 + g_strv_length(warnings));
 	Pprof__ValueType types[PP_METRICS], *pointers[PP_METRICS];
 	Pprof__Profile part = PPROF__PROFILE__INIT;
-	uint64_t t0, t1;
 
 	string_index(writer, "");
 	for (int i = 0; i < PP_METRICS; i++) {
@@ -273,17 +266,16 @@ static void put_header(struct writer *writer, const struct pp_filter *filter, en
 	part.sample_type = pointers;
 	part.default_sample_type = types[metric].type;
 	part.period_type = &types[PP_METRIC_CPU];
-	part.period = profile->start.period;
+	part.period = profile->tables->start.period;
 
-	pp_filter_window(profile, filter, &t0, &t1);
-	if (profile->start.realtime)
-		part.time_nanos = profile->start.realtime + (t0 - profile->t0);
-	part.duration_nanos = t1 - t0;
+	if (profile->tables->start.realtime)
+		part.time_nanos =
+			profile->tables->start.realtime + (selection->t0 - profile->tables->t0);
+	part.duration_nanos = pp_selection_elapsed(selection);
 
-	comments[part.n_comment++] = string_index(writer, profile->start.target);
+	comments[part.n_comment++] = string_index(writer, profile->tables->start.target);
 	for (char **warning = warnings; *warning; warning++)
-		comments[part.n_comment++] =
-			string_index(writer, pp_stacks_string(profile->stacks, *warning));
+		comments[part.n_comment++] = string_index(writer, *warning);
 	part.comment = comments;
 	put(writer, &part);
 }
@@ -308,23 +300,23 @@ static void write_gzip(FILE *out, const GByteArray *bytes)
 	deflateEnd(&stream);
 }
 
-void pp_write_pprof(FILE *out, const struct pp_profile *profile, const struct pp_filter *filter,
-		    enum pp_metric metric)
+void pp_write_pprof(FILE *out, const struct pp_selection *selection, enum pp_metric metric)
 {
-	g_autoptr(GArray) groups = group_slices(profile, filter);
-	struct writer writer = {
+	g_autoptr(GArray) groups = group_slices(selection);
+	g_auto(GStrv) warnings = pp_warnings(selection, metric);
+	struct pprof_writer writer = {
 		.buffer.append = append,
 		.bytes = g_byte_array_new(),
-		.profile = profile,
+		.profile = selection->profile,
 		.strings = g_hash_table_new(g_str_hash, g_str_equal),
 		.locations = g_hash_table_new(NULL, NULL),
 		.mappings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	};
 
-	put_header(&writer, filter, metric);
+	put_header(&writer, selection, metric, warnings);
 	put_main_mapping(&writer, groups);
 	for (size_t i = 0; i < groups->len; i++) {
-		put_sample(&writer, &g_array_index(groups, struct group, i));
+		put_sample(&writer, &g_array_index(groups, struct pprof_sample, i));
 		pp_progress("exporting", i, groups->len);
 	}
 	write_gzip(out, writer.bytes);

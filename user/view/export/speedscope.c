@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* speedscope shows one profile at a time, so all threads go into one, below their names. */
 #include "base/progress.h"
-#include "model/frames.h"
 #include "view/export/export.h"
 #include "view/json/json.h"
 #include "view/picture.h"
@@ -19,7 +18,7 @@ static void append_frame(struct frame_table *table, json_t *sample, const void *
 	json_t *index = g_hash_table_lookup(table->indexes, key);
 
 	if (!index) {
-		json_t *frame = json_pack("{so}", "name", pp_json_printable(name));
+		json_t *frame = PP_OBJECT({ "name", pp_json_printable(name) });
 
 		if (*dso)
 			json_object_set_new(frame, "file", pp_json_printable(dso));
@@ -61,16 +60,10 @@ static int compare_sums(const void *left, const void *right)
 	return x->id < y->id ? -1 : 1;
 }
 
-static void release_json(void *json)
+void pp_write_speedscope(FILE *out, const struct pp_selection *selection, enum pp_metric metric)
 {
-	json_decref(json);
-}
-
-void pp_write_speedscope(FILE *out, const struct pp_profile *profile,
-			 const struct pp_filter *filter, enum pp_metric metric)
-{
-	g_autoptr(GArray) sums = pp_sum_stacks(profile, filter);
-	g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, release_json);
+	g_autoptr(GArray) sums = pp_sum_stacks(selection);
+	g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, pp_json_release);
 	struct frame_table table = { json_array(), indexes };
 	json_t *samples = json_array(), *weights = json_array(), *sampled, *file;
 	json_int_t total = 0;
@@ -88,15 +81,15 @@ void pp_write_speedscope(FILE *out, const struct pp_profile *profile,
 	}
 	pp_progress_clear();
 
-	sampled =
-		json_pack("{ss ss si}", "type", "sampled", "unit", "nanoseconds", "startValue", 0);
-	json_object_set_new(sampled, "endValue", json_integer(total));
-	json_object_set_new(sampled, "name", json_string(pp_metric_names[metric]));
-	json_object_set_new(sampled, "samples", samples);
-	json_object_set_new(sampled, "weights", weights);
-	file = json_pack("{ss ss}", "$schema", SCHEMA, "exporter", "parprof " PP_VERSION);
-	json_object_set_new(file, "name", pp_json_printable(profile->start.target));
-	json_object_set_new(file, "shared", json_pack("{so}", "frames", table.frames));
-	json_object_set_new(file, "profiles", json_pack("[o]", sampled));
+	sampled = PP_OBJECT({ "type", json_string("sampled") },
+			    { "unit", json_string("nanoseconds") },
+			    { "startValue", json_integer(0) }, { "endValue", json_integer(total) },
+			    { "name", json_string(pp_metric_names[metric]) },
+			    { "samples", samples }, { "weights", weights });
+	file = PP_OBJECT({ "$schema", json_string(SCHEMA) },
+			 { "exporter", json_string("parprof " PP_VERSION) },
+			 { "name", pp_json_printable(selection->tables->start.target) },
+			 { "shared", PP_OBJECT({ "frames", table.frames }) },
+			 { "profiles", json_pack("[o]", sampled) });
 	pp_json_write(out, file, JSON_COMPACT);
 }

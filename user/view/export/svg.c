@@ -2,11 +2,10 @@
 /* A flame graph without scripts, so that it also works in an <img> and in a bug tracker. */
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "analysis/tree.h"
+#include "base/text.h"
 #include "view/export/export.h"
 #include "view/picture.h"
-#include "view/palette.h"
 
 /* In pixels. */
 #define WIDTH 1200
@@ -16,7 +15,7 @@
 #define LETTER 7.25
 #define NARROWEST 0.1
 
-struct graph {
+struct flame_graph {
 	FILE *out;
 	enum pp_metric metric;
 	uint64_t total;
@@ -61,31 +60,31 @@ static void put_number(FILE *out, const char *before, double value, const char *
 	fprintf(out, "%s%s%s", before, g_ascii_formatd(text, sizeof(text), "%.1f", value), after);
 }
 
-static double pixels(const struct graph *graph, uint64_t ns)
+static double pixels(const struct flame_graph *graph, uint64_t ns)
 {
 	return graph->total ? (WIDTH - 2.0 * MARGIN) * ns / graph->total : 0;
 }
 
-static bool visible(const struct graph *graph, const struct pp_node *node)
+static bool visible(const struct flame_graph *graph, const struct pp_node *node)
 {
-	return pixels(graph, node->total[graph->metric]) >= NARROWEST;
+	return pixels(graph, node->ns->total[graph->metric]) >= NARROWEST;
 }
 
-static unsigned int node_color(const struct graph *graph, const struct pp_node *node)
+static unsigned int node_color(const struct flame_graph *graph, const struct pp_node *node)
 {
 	if (!node->frame)
 		return PP_COLOR_THREAD;
 	if (!(node->frame->flags & (PP_FRAME_WAIT | PP_FRAME_THREAD)) &&
-	    graph->blocked[node->id] > node->total[graph->metric] / 2)
+	    graph->blocked[node->id] > node->ns->total[graph->metric] / 2)
 		return PP_COLOR_BLOCKED;
 	return pp_frame_color(node->frame);
 }
 
 /* Draws @node and its callees. @before is the time to its left. */
-static void put_node(const struct graph *graph, const struct pp_node *node, uint64_t before)
+static void put_node(const struct flame_graph *graph, const struct pp_node *node, uint64_t before)
 {
 	const char *name = node->frame ? node->frame->sym : "all";
-	uint64_t ns = node->total[graph->metric];
+	uint64_t ns = node->ns->total[graph->metric];
 	double x = MARGIN + pixels(graph, before), width = pixels(graph, ns);
 	unsigned int y = HEADER + node->depth * ROW;
 	FILE *out = graph->out;
@@ -108,23 +107,23 @@ static void put_node(const struct graph *graph, const struct pp_node *node, uint
 
 	for (node = node->child; node && visible(graph, node); node = node->sibling) {
 		put_node(graph, node, before);
-		before += node->total[graph->metric];
+		before += node->ns->total[graph->metric];
 	}
 }
 
 /* Finds the waits below @node, and returns how many rows it needs. */
-static uint32_t survey(struct graph *graph, const struct pp_node *node)
+static uint32_t find_waits(struct flame_graph *graph, const struct pp_node *node)
 {
 	uint32_t rows = 0;
 
 	if (node->frame && node->frame->flags & PP_FRAME_WAIT) {
 		if (node->frame->offset != PP_WAIT_CPU)
-			graph->blocked[node->id] = node->total[graph->metric];
+			graph->blocked[node->id] = node->ns->total[graph->metric];
 		if (visible(graph, node))
 			graph->classes |= 1U << node->frame->offset;
 	}
 	for (const struct pp_node *child = node->child; child; child = child->sibling) {
-		uint32_t below = survey(graph, child);
+		uint32_t below = find_waits(graph, child);
 
 		rows = MAX(rows, below);
 		graph->blocked[node->id] += graph->blocked[child->id];
@@ -140,17 +139,17 @@ static int put_key(FILE *out, int x, unsigned int color, const char *name)
 	return x + 28 + strlen(name) * LETTER;
 }
 
-static void put_header(const struct graph *graph, const struct pp_profile *profile)
+static void put_header(const struct flame_graph *graph, const struct pp_profile *profile)
 {
 	FILE *out = graph->out;
 	int x;
 
 	fprintf(out, "<text x=\"%d\" y=\"24\" font-size=\"16\" font-weight=\"bold\">", MARGIN);
-	put_text(out, profile->start.target, (WIDTH - 2 * MARGIN) / (LETTER * 16 / 12));
+	put_text(out, profile->tables->start.target, (WIDTH - 2 * MARGIN) / (LETTER * 16 / 12));
 	fprintf(out, "</text>\n<text x=\"%d\" y=\"44\">%s: %s %s%s</text>\n", MARGIN,
 		pp_metric_names[graph->metric], pp_format_time(graph->total).s,
 		pp_metric_meaning(profile, graph->metric),
-		profile->complete ? "" : ", from an incomplete recording");
+		pp_is_complete(profile->tables) ? "" : ", from an incomplete recording");
 
 	x = put_key(out, MARGIN, PP_COLOR_RUNNING, "user code");
 	x = put_key(out, x, PP_COLOR_KERNEL, "kernel code");
@@ -162,21 +161,20 @@ static void put_header(const struct graph *graph, const struct pp_profile *profi
 				    i == PP_WAIT_CPU ? "runnable" : pp_wait_class_name(i));
 }
 
-void pp_write_svg(FILE *out, const struct pp_profile *profile, const struct pp_filter *filter,
-		  enum pp_metric metric)
+void pp_write_svg(FILE *out, const struct pp_selection *selection, enum pp_metric metric)
 {
-	struct pp_tree *tree = pp_tree_new(profile, filter, PP_TREE_TOP_DOWN);
-	g_autofree uint64_t *blocked = g_new0(uint64_t, tree->nr_nodes);
-	struct graph graph = {
+	struct pp_tree *tree = pp_sum_tree(selection, PP_TREE_TOP_DOWN);
+	g_autofree uint64_t *blocked = g_new0(uint64_t, tree->nodes->len);
+	struct flame_graph graph = {
 		.out = out,
 		.metric = metric,
-		.total = tree->root->total[metric],
+		.total = tree->root->ns->total[metric],
 		.blocked = blocked,
 	};
 	uint32_t height;
 
 	pp_tree_sort(tree, metric);
-	height = HEADER + survey(&graph, tree->root) * ROW + MARGIN;
+	height = HEADER + find_waits(&graph, tree->root) * ROW + MARGIN;
 	fprintf(out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
@@ -185,7 +183,7 @@ void pp_write_svg(FILE *out, const struct pp_profile *profile, const struct pp_f
 		"g:hover rect { stroke: #000; stroke-width: 1 }</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 		WIDTH, height, WIDTH, height);
-	put_header(&graph, profile);
+	put_header(&graph, selection->profile);
 	if (graph.total)
 		put_node(&graph, tree->root, 0);
 	fputs("</svg>\n", out);

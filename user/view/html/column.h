@@ -10,7 +10,7 @@
 
 /* All zeroes is an empty column. */
 struct pp_column {
-	GByteArray *bytes;
+	GString *bytes;
 	size_t rows;
 	int64_t previous;
 	bool delta;
@@ -20,6 +20,6 @@ void pp_column_add(struct pp_column *column, int64_t value);
 /* For a column whose neighbours are close. Use only one of the two on a column. */
 void pp_column_add_delta(struct pp_column *column, int64_t value);
 /* Returns the column as a JSON object, and frees its rows. */
-json_t *pp_column_finish(struct pp_column *column);
+json_t *pp_column_json(struct pp_column *column);
 
 #endif

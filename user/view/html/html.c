@@ -2,14 +2,12 @@
 /* The page in html/, with a profile in it. html/profile.js describes the data. */
 #include <string.h>
 
-#include "base/progress.h"
-#include "model/frames.h"
-#include "base/table.h"
 #include "analysis/timeline.h"
-#include "analysis/warnings.h"
-#include "view/html/column.h"
+#include "analysis/tree.h"
+#include "base/progress.h"
 #include "view/export/export.h"
-#include "view/palette.h"
+#include "view/html/column.h"
+#include "view/json/json.h"
 #include "view/picture.h"
 #include "view/verdict.h"
 
@@ -20,68 +18,32 @@ static const unsigned char template[] = {
 
 #define PLACEHOLDER "@PROFILE@"
 
-struct node {
-	uint32_t parent, frame;
-	uint32_t symbol; /* the frame that its own time is listed under */
-};
-
-struct place {
-	const char *comm;
-	const struct pp_stack *stack;
-	uint32_t node;
-};
-
-struct page {
-	const struct pp_profile *profile;
-	const struct pp_filter *filter;
-	uint64_t t0, t1;
-	json_t *frames, *threads;
-	GHashTable *frame_numbers; /* from a frame or a thread's name */
-	struct pp_table *places;
-	GArray *nodes;
+struct html_page {
+	const struct pp_selection *selection;
+	json_t *threads, *frames;
 	int64_t *lanes; /* by a thread's index: its place in @threads, or -1 */
-	struct pp_column from, length, node, state, wall, thread, critical;
+	GHashTable *frame_numbers; /* places in @frames */
+	struct pp_tree *tree; /* without times, which the page sums for whatever range is chosen */
+	GPtrArray
+		*symbols; /* by node: the frame that its own time is listed under, if it has any */
 };
 
-static json_t *append_object(json_t *list)
+static json_t *color_json(unsigned int rgb)
 {
-	json_t *object = json_object();
-
-	json_array_append_new(list, object);
-	return object;
-}
-
-static json_t *set(json_t *object, const char *key, json_t *value)
-{
-	json_object_set_new(object, key, value);
-	return value;
-}
-
-static void set_number(json_t *object, const char *key, uint64_t number)
-{
-	set(object, key, json_integer(number));
-}
-
-static void set_text(json_t *object, const char *key, const char *text)
-{
-	set(object, key, pp_json_printable(text));
-}
-
-static void set_color(json_t *object, const char *key, unsigned int rgb)
-{
-	set(object, key, json_sprintf("#%06x", rgb));
+	return json_sprintf("#%06x", rgb);
 }
 
 /* A double holds nanoseconds since the start exactly, unlike those since boot. */
-static json_int_t offset(const struct page *page, uint64_t time)
+static json_int_t offset(const struct pp_selection *selection, uint64_t time)
 {
-	return CLAMP(time, page->t0, page->t1) - page->profile->t0;
+	return CLAMP(time, selection->t0, selection->t1) - selection->tables->t0;
 }
 
-static void set_span(const struct page *page, json_t *object, uint64_t t0, uint64_t t1)
+static json_t *add_span(json_t *object, const struct pp_selection *selection, uint64_t t0,
+			uint64_t t1)
 {
-	set_number(object, "from", offset(page, t0));
-	set_number(object, "to", offset(page, t1));
+	return PP_ADD(object, { "from", json_integer(offset(selection, t0)) },
+		      { "to", json_integer(offset(selection, t1)) });
 }
 
 static const char *frame_kind(const struct pp_frame *frame)
@@ -93,281 +55,231 @@ static const char *frame_kind(const struct pp_frame *frame)
 	return frame->flags & PP_FRAME_KERNEL ? "kernel" : "user";
 }
 
-static uint32_t frame_number(struct page *page, const void *key, const struct pp_frame *frame)
+/* The root's is 0, which also stands for none. */
+static uint32_t frame_number(struct html_page *page, const struct pp_frame *frame)
 {
-	size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(page->frame_numbers, key));
-	json_t *object;
+	size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(page->frame_numbers, frame));
 
 	if (number)
 		return number;
 	number = json_array_size(page->frames);
-	g_hash_table_insert(page->frame_numbers, (void *)key, GSIZE_TO_POINTER(number));
-	object = append_object(page->frames);
-	set_text(object, "name", frame->sym);
-	set_text(object, "dso", pp_frame_dso(frame));
-	set_text(object, "kind", frame_kind(frame));
-	set_color(object, "color", pp_frame_color(frame));
+	g_hash_table_insert(page->frame_numbers, (void *)frame, GSIZE_TO_POINTER(number));
+	PP_APPEND(page->frames, { "name", pp_json_printable(frame->sym) },
+		  { "dso", pp_json_printable(pp_frame_dso(frame)) },
+		  { "kind", json_string(frame_kind(frame)) },
+		  { "color", color_json(pp_frame_color(frame)) });
 	return number;
 }
 
-static uint32_t name_number(struct page *page, const char *name)
+static uint32_t node_number(struct html_page *page, const struct pp_slice *slice)
 {
-	struct pp_frame frame = { .sym = name, .dso = "", .flags = PP_FRAME_THREAD };
+	uint32_t id = pp_tree_add(page->tree, slice->who->comm, slice->stack)->id;
 
-	return frame_number(page, name, &frame);
+	g_ptr_array_set_size(page->symbols, page->tree->nodes->len);
+	if (!page->symbols->pdata[id])
+		page->symbols->pdata[id] = (void *)pp_stack_symbol(slice->stack)->frame;
+	return id;
 }
 
-static uint32_t node_number(struct page *page, const char *comm, const struct pp_stack *stack)
+/* Its pieces are the rows from @first to before @end. */
+static void add_lane(struct html_page *page, const struct pp_thread *thread, size_t first,
+		     size_t end)
 {
-	struct place *place = pp_table_get(page->places, &(struct place){ comm, stack, 0 });
-	struct node node = {};
-
-	if (place->node)
-		return place->node;
-	node.parent = stack ? node_number(page, comm, stack->caller) : 0;
-	node.frame =
-		stack ? frame_number(page, stack->frame, stack->frame) : name_number(page, comm);
-	place->node = page->nodes->len;
-	g_array_append_val(page->nodes, node);
-	return place->node;
-}
-
-static uint32_t leaf_number(struct page *page, const struct pp_slice *slice)
-{
-	uint32_t number = node_number(page, slice->who->comm, slice->stack);
-	struct node *node = &g_array_index(page->nodes, struct node, number);
-
-	if (!node->symbol) {
-		const struct pp_frame *symbol = pp_stack_symbol(slice->stack)->frame;
-
-		node->symbol = frame_number(page, symbol, symbol);
-	}
-	return number;
-}
-
-static void add_piece(struct page *page, const struct pp_slice *slice)
-{
-	uint64_t ns[PP_METRICS];
-
-	if (!pp_filter_weigh(page->profile, page->filter, slice, ns))
-		return;
-	pp_column_add_delta(&page->from, offset(page, slice->t0));
-	pp_column_add(&page->length, offset(page, slice->t1) - offset(page, slice->t0));
-	pp_column_add(&page->node, leaf_number(page, slice));
-	pp_column_add(&page->state, pp_slice_doing(slice));
-	pp_column_add(&page->wall, ns[PP_METRIC_WALL]);
-	pp_column_add(&page->thread, ns[PP_METRIC_THREAD]);
-	pp_column_add(&page->critical, ns[PP_METRIC_CRITICAL]);
-}
-
-static void add_thread(struct page *page, const struct pp_thread *thread)
-{
-	size_t first = page->from.rows;
 	json_t *object;
 
-	for (size_t i = 0; i < thread->nr_slices; i++) {
-		add_piece(page, &thread->slices[i]);
-		pp_progress("exporting", &thread->slices[i] - page->profile->slices,
-			    page->profile->nr_slices);
-	}
-	page->lanes[thread->index] = -1;
-	if (page->from.rows == first)
+	page->lanes[thread->index] = first < end ? (int64_t)json_array_size(page->threads) : -1;
+	if (first == end)
 		return;
-	page->lanes[thread->index] = json_array_size(page->threads);
-	object = append_object(page->threads);
-	set_text(object, "name", thread->who->comm);
-	set_number(object, "tid", thread->who->tid);
-	set(object, "real", json_boolean(thread->id));
-	set_span(page, object, thread->t0, thread->t1);
-	set_number(object, "first", first);
-	set_number(object, "end", page->from.rows);
+	object = PP_OBJECT({ "name", pp_json_printable(thread->who->comm) },
+			   { "tid", json_integer(thread->who->tid) },
+			   { "real", json_boolean(thread->id) });
+	add_span(object, page->selection, thread->t0, thread->t1);
+	PP_ADD(object, { "first", json_integer(first) }, { "end", json_integer(end) });
+	json_array_append_new(page->threads, object);
 }
 
-static void fill_pieces(struct page *page, json_t *table)
+static json_t *pieces_json(struct html_page *page)
 {
-	for (size_t i = 0; i < page->profile->nr_threads; i++)
-		add_thread(page, page->profile->threads[i]);
-	set(table, "from", pp_column_finish(&page->from));
-	set(table, "length", pp_column_finish(&page->length));
-	set(table, "node", pp_column_finish(&page->node));
-	set(table, "state", pp_column_finish(&page->state));
-	set(table, "wall", pp_column_finish(&page->wall));
-	set(table, "thread", pp_column_finish(&page->thread));
-	set(table, "critical", pp_column_finish(&page->critical));
+	const struct pp_selection *selection = page->selection;
+	const struct pp_profile *profile = selection->profile;
+	struct pp_column from = {}, length = {}, node = {}, state = {}, times[PP_METRICS] = {};
+
+	for (size_t i = 0; i < profile->nr_threads; i++) {
+		const struct pp_thread *thread = profile->threads[i];
+		size_t first = from.rows;
+
+		for (size_t j = 0; j < thread->nr_slices; j++) {
+			const struct pp_slice *slice = &thread->slices[j];
+			uint64_t ns[PP_METRICS];
+
+			pp_progress("exporting", slice->index, profile->nr_slices);
+			if (!pp_weigh(selection, slice, ns))
+				continue;
+			pp_column_add_delta(&from, offset(selection, slice->t0));
+			pp_column_add(&length,
+				      offset(selection, slice->t1) - offset(selection, slice->t0));
+			pp_column_add(&node, node_number(page, slice));
+			pp_column_add(&state, pp_drawn_state_of(slice));
+			pp_column_add(&times[PP_METRIC_WALL], ns[PP_METRIC_WALL]);
+			pp_column_add(&times[PP_METRIC_THREAD], ns[PP_METRIC_THREAD]);
+			pp_column_add(&times[PP_METRIC_CRITICAL], ns[PP_METRIC_CRITICAL]);
+		}
+		add_lane(page, thread, first, from.rows);
+	}
+	return PP_OBJECT({ "from", pp_column_json(&from) }, { "length", pp_column_json(&length) },
+			 { "node", pp_column_json(&node) }, { "state", pp_column_json(&state) },
+			 { "wall", pp_column_json(&times[PP_METRIC_WALL]) },
+			 { "thread", pp_column_json(&times[PP_METRIC_THREAD]) },
+			 { "critical", pp_column_json(&times[PP_METRIC_CRITICAL]) });
 }
 
-static void fill_path(const struct page *page, json_t *table)
+static json_t *path_json(const struct html_page *page)
 {
+	const struct pp_critical_path *path = &page->selection->profile->path;
 	struct pp_column from = {}, length = {}, thread = {};
 
-	for (size_t i = 0; i < page->profile->nr_segments; i++) {
-		const struct pp_segment *segment = &page->profile->path[i];
-		json_int_t start = offset(page, segment->t0), end = offset(page, segment->t1);
+	for (size_t i = 0; i < path->nr_segments; i++) {
+		json_int_t start = offset(page->selection, path->segments[i].t0);
+		json_int_t end = offset(page->selection, path->segments[i].t1);
 
 		if (start == end)
 			continue;
 		pp_column_add_delta(&from, start);
 		pp_column_add(&length, end - start);
-		pp_column_add(&thread, page->lanes[segment->thread->index]);
+		pp_column_add(&thread, page->lanes[path->segments[i].thread->index]);
 	}
-	set(table, "from", pp_column_finish(&from));
-	set(table, "length", pp_column_finish(&length));
-	set(table, "thread", pp_column_finish(&thread));
+	return PP_OBJECT({ "from", pp_column_json(&from) }, { "length", pp_column_json(&length) },
+			 { "thread", pp_column_json(&thread) });
 }
 
-static void fill_nodes(const struct page *page, json_t *table)
+static json_t *nodes_json(struct html_page *page)
 {
+	static const struct pp_frame all = { "all", "", .flags = PP_FRAME_THREAD };
 	struct pp_column parent = {}, frame = {}, symbol = {};
 
-	for (size_t i = 0; i < page->nodes->len; i++) {
-		const struct node *node = &g_array_index(page->nodes, struct node, i);
+	for (size_t id = 0; id < page->tree->nodes->len; id++) {
+		const struct pp_node *node = page->tree->nodes->pdata[id];
+		const struct pp_frame *listed = id ? page->symbols->pdata[id] : NULL;
 
-		pp_column_add_delta(&parent, node->parent);
-		pp_column_add(&frame, node->frame);
-		pp_column_add(&symbol, node->symbol);
+		pp_column_add_delta(&parent, id ? node->parent->id : 0);
+		pp_column_add(&frame, frame_number(page, id ? node->frame : &all));
+		pp_column_add(&symbol, listed ? frame_number(page, listed) : 0);
 	}
-	set(table, "parent", pp_column_finish(&parent));
-	set(table, "frame", pp_column_finish(&frame));
-	set(table, "symbol", pp_column_finish(&symbol));
+	return PP_OBJECT({ "parent", pp_column_json(&parent) }, { "frame", pp_column_json(&frame) },
+			 { "symbol", pp_column_json(&symbol) });
 }
 
-static void fill_levels(const struct page *page, json_t *table)
+static json_t *levels_json(const struct pp_selection *selection)
 {
 	struct pp_column from = {}, length = {}, busy = {};
 
-	for (size_t i = 0; i < page->profile->nr_intervals; i++) {
-		const struct pp_interval *interval = &page->profile->intervals[i];
+	for (size_t i = 0; i < selection->tables->nr_intervals; i++) {
+		const struct pp_interval *interval = &selection->tables->intervals[i];
 
-		if (interval->t1 <= page->t0 || interval->t0 >= page->t1)
+		if (interval->t1 <= selection->t0 || interval->t0 >= selection->t1)
 			continue;
-		pp_column_add_delta(&from, interval->t0 - page->profile->t0);
+		pp_column_add_delta(&from, interval->t0 - selection->tables->t0);
 		pp_column_add(&length, interval->t1 - interval->t0);
 		pp_column_add(&busy, pp_interval_busy(interval));
 	}
-	set(table, "from", pp_column_finish(&from));
-	set(table, "length", pp_column_finish(&length));
-	set(table, "busy", pp_column_finish(&busy));
+	return PP_OBJECT({ "from", pp_column_json(&from) }, { "length", pp_column_json(&length) },
+			 { "busy", pp_column_json(&busy) });
 }
 
-static void fill_phases(const struct page *page, json_t *list)
+static json_t *phases_json(const struct pp_selection *selection)
 {
 	struct pp_phase phases[PP_MAX_PHASES];
-	size_t nr = pp_timeline_phases(page->profile, page->t0, page->t1, phases);
+	size_t nr = pp_timeline_phases(selection, phases);
+	json_t *list = json_array();
 
 	for (const struct pp_phase *phase = phases; phase < phases + nr; phase++) {
+		json_t *object = add_span(json_object(), selection, phase->t0, phase->t1);
 		g_autofree char *text = pp_activity_text(phase->main);
-		json_t *object = append_object(list);
 
-		set_span(page, object, phase->t0, phase->t1);
-		set_text(object, "kind", pp_phase_kind_name(phase->kind));
-		set_text(object, "text", text);
+		PP_ADD(object, { "kind", json_string(pp_phase_kind_name(phase->kind)) },
+		       { "text", json_string(text) });
+		json_array_append_new(list, object);
 	}
+	return list;
 }
 
 static void add_part(json_t *parts, const char *name, uint64_t ns, unsigned int rgb)
 {
-	json_t *part = append_object(parts);
-
-	set_text(part, "name", name);
-	set_number(part, "ns", ns);
-	set_color(part, "color", rgb);
+	PP_APPEND(parts, { "name", json_string(name) }, { "ns", json_integer(ns) },
+		  { "color", color_json(rgb) });
 }
 
-static void fill_verdict(const struct page *page, json_t *object)
+static json_t *verdict_json(const struct pp_selection *selection)
 {
-	json_t *parts = set(object, "parts", json_array());
-	json_t *fixes = set(object, "fixes", json_array());
-	struct pp_verdict verdict;
+	struct pp_verdict verdict = pp_judge(selection);
+	json_t *parts = json_array(), *fixes = json_array();
 
-	pp_verdict_make(page->profile, page->t0, page->t1, &verdict);
-	set_number(object, "elapsed", verdict.elapsed);
-	set_number(object, "cpu", verdict.cpu);
 	add_part(parts, "parallel work", verdict.parallel, PP_COLOR_RUNNING);
 	add_part(parts, "serial work", verdict.serial, PP_COLOR_SERIAL);
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)
 		add_part(parts, pp_wait_words(i), verdict.waiting[i], pp_wait_color(i));
 	add_part(parts, "unexplained", verdict.unexplained, PP_COLOR_UNEXPLAINED);
-	for (const struct pp_fix *fix = verdict.fixes; fix < verdict.fixes + verdict.nr_fixes;
-	     fix++) {
+	for (size_t i = 0; i < verdict.nr_fixes; i++) {
+		const struct pp_fix *fix = &verdict.fixes[i];
 		g_autofree char *text = pp_fix_text(fix);
-		json_t *entry = append_object(fixes);
 
-		set_text(entry, "text", text);
-		set_number(entry, "saving", fix->saving);
-		set_text(entry, "function", fix->site ? fix->site->frame->sym : "");
+		PP_APPEND(fixes, { "text", json_string(text) },
+			  { "saving", json_integer(fix->saving) },
+			  { "function", pp_json_printable(fix->path[0] ? fix->path[0]->sym : "") });
 	}
+	return PP_OBJECT({ "parts", parts }, { "fixes", fixes },
+			 { "elapsed", json_integer(verdict.elapsed) },
+			 { "cpu", json_integer(verdict.cpu) });
 }
 
-static void fill_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
-			  enum pp_metric metric, json_t *list)
+static json_t *metrics_json(const struct pp_selection *selection)
 {
-	g_auto(GStrv) warnings = pp_warnings(profile, doubts, metric);
+	json_t *list = json_array();
 
-	for (char **warning = warnings; *warning; warning++)
-		json_array_append_new(list, pp_json_printable(*warning));
+	for (int metric = 0; metric < PP_METRICS; metric++)
+		if (pp_profile_has_metric(selection->profile, metric))
+			PP_APPEND(list, { "name", json_string(pp_metric_names[metric]) },
+				  { "meaning",
+				    json_string(pp_metric_meaning(selection->profile, metric)) },
+				  { "warnings",
+				    pp_json_warnings(selection, metric, pp_json_printable) });
+	return list;
 }
 
-static void fill_metrics(const struct page *page, json_t *list)
+static void add_state(json_t *list, enum pp_drawn_state state, unsigned int rgb, bool blocked)
 {
-	const struct pp_profile *profile = page->profile;
-	struct pp_doubts doubts = pp_sum_doubts(profile, page->filter);
-
-	for (int metric = 0; metric < PP_METRICS; metric++) {
-		json_t *object;
-
-		if (!pp_profile_has_metric(profile, metric))
-			continue;
-		object = append_object(list);
-		set_text(object, "name", pp_metric_names[metric]);
-		set_text(object, "meaning", pp_metric_meaning(profile, metric));
-		fill_warnings(profile, &doubts, metric, set(object, "warnings", json_array()));
-	}
+	PP_APPEND(list, { "name", json_string(pp_drawn_state_name(state)) },
+		  { "color", color_json(rgb) }, { "blocked", json_boolean(blocked) });
 }
 
-static void add_state(json_t *list, enum pp_doing doing, unsigned int rgb, bool blocked)
+static json_t *states_json(void)
 {
-	json_t *state = append_object(list);
+	json_t *list = json_array();
 
-	set_text(state, "name", pp_doing_name(doing));
-	set_color(state, "color", rgb);
-	set(state, "blocked", json_boolean(blocked));
-}
-
-static void fill_states(json_t *list)
-{
-	add_state(list, PP_DOING_WORK, PP_COLOR_RUNNING, false);
+	add_state(list, PP_DRAWN_RUNNING, PP_COLOR_RUNNING, false);
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)
-		add_state(list, PP_DOING_WAIT + i, pp_wait_color(i), i != PP_WAIT_CPU);
-	add_state(list, PP_DOING_UNKNOWN, PP_COLOR_UNEXPLAINED, false);
+		add_state(list, PP_DRAWN_WAIT + i, pp_wait_color(i), i != PP_WAIT_CPU);
+	add_state(list, PP_DRAWN_UNKNOWN, PP_COLOR_UNEXPLAINED, false);
+	return list;
 }
 
-static void fill_data(struct page *page, json_t *data)
+static json_t *summary_json(const struct pp_selection *selection, enum pp_metric metric)
 {
-	const struct pp_profile *profile = page->profile;
-	json_t *colors = set(data, "colors", json_object());
+	const struct pp_tables *tables = selection->tables;
+	json_t *colors = PP_OBJECT({ "kernel", color_json(PP_COLOR_KERNEL) },
+				   { "blocked", color_json(PP_COLOR_BLOCKED) });
 
-	set_text(data, "target", profile->start.target);
-	set_text(data, "source", profile->start.source);
-	set(data, "switches", json_boolean(profile->start.features & PP_HAS_SWITCHES));
-	set_number(data, "cpus", profile->start.cpus);
-	set_number(data, "samples", profile->nr_samples);
-	set_span(page, set(data, "whole", json_object()), page->t0, page->t1);
-	set_color(colors, "kernel", PP_COLOR_KERNEL);
-	set_color(colors, "blocked", PP_COLOR_BLOCKED);
-	fill_metrics(page, set(data, "metrics", json_array()));
-	fill_states(set(data, "states", json_array()));
-	fill_verdict(page, set(data, "verdict", json_object()));
-	fill_phases(page, set(data, "phases", json_array()));
-	fill_levels(page, set(data, "levels", json_object()));
-
-	/* The root is node 0, and has frame 0. The pieces bring the others, and the threads. */
-	page->frames = set(data, "frames", json_array());
-	page->threads = set(data, "threads", json_array());
-	name_number(page, "all");
-	g_array_set_size(page->nodes, 1);
-	fill_pieces(page, set(data, "pieces", json_object()));
-	fill_path(page, set(data, "path", json_object()));
-	fill_nodes(page, set(data, "nodes", json_object()));
+	return PP_OBJECT(
+		{ "metric", json_string(pp_metric_names[metric]) }, { "colors", colors },
+		{ "target", pp_json_printable(tables->start.target) },
+		{ "source", pp_json_printable(tables->start.source) },
+		{ "switches", json_boolean(pp_has_switches(tables)) },
+		{ "cpus", json_integer(tables->start.cpus) },
+		{ "samples", json_integer(tables->nr_samples) },
+		{ "whole", add_span(json_object(), selection, selection->t0, selection->t1) },
+		{ "metrics", metrics_json(selection) }, { "states", states_json() },
+		{ "verdict", verdict_json(selection) }, { "phases", phases_json(selection) },
+		{ "levels", levels_json(selection) });
 }
 
 /* Without a "<", nothing in the data can end its script element or start a comment. */
@@ -382,31 +294,23 @@ static int put_json(const char *text, size_t size, void *out)
 	return 0;
 }
 
-void pp_write_html(FILE *out, const struct pp_profile *profile, const struct pp_filter *filter,
-		   enum pp_metric metric)
+void pp_write_html(FILE *out, const struct pp_selection *selection, enum pp_metric metric)
 {
 	const char *head = (const char *)template, *tail = strstr(head, PLACEHOLDER);
-	struct page page = {
-		.profile = profile,
-		.filter = filter,
-		.frame_numbers = g_hash_table_new(NULL, NULL),
-		.places = pp_table_new(sizeof(struct place), offsetof(struct place, node)),
-		.nodes = g_array_new(false, true, sizeof(struct node)),
-		.lanes = g_new(int64_t, profile->nr_threads),
-	};
-	json_t *data = json_object();
+	g_autofree int64_t *lanes = g_new(int64_t, selection->profile->nr_threads);
+	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+	struct html_page page = { selection, json_array(),  json_array(), lanes,
+				  numbers,   pp_tree_new(), symbols };
+	json_auto_t *data = summary_json(selection, metric);
 
-	pp_filter_window(profile, filter, &page.t0, &page.t1);
-	set_text(data, "metric", pp_metric_names[metric]);
-	fill_data(&page, data);
+	/* The pieces bring the lanes and the nodes, and the nodes bring the frames. */
+	PP_ADD(data, { "frames", page.frames }, { "threads", page.threads },
+	       { "pieces", pieces_json(&page) });
+	PP_ADD(data, { "path", path_json(&page) }, { "nodes", nodes_json(&page) });
+	pp_tree_free(page.tree);
 	pp_progress_clear();
 	fwrite(head, 1, tail - head, out);
 	json_dump_callback(data, put_json, out, JSON_COMPACT);
 	fputs(tail + strlen(PLACEHOLDER), out);
-
-	json_decref(data);
-	g_free(page.lanes);
-	g_array_unref(page.nodes);
-	pp_table_free(page.places);
-	g_hash_table_unref(page.frame_numbers);
 }

@@ -5,16 +5,26 @@
 #include "base/text.h"
 #include "view/json/json.h"
 
+json_t *pp_json_add(json_t *object, const struct pp_json_member *members)
+{
+	for (; members->key; members++)
+		json_object_set_new(object, members->key, members->value);
+	return object;
+}
+
+json_t *pp_json_printable(const char *text)
+{
+	g_autofree char *printable = pp_text_printable(text);
+
+	return json_string(printable);
+}
+
 json_t *pp_json_text(const char *text)
 {
-	g_autofree char *printable = NULL;
-
 	if (!text)
 		return json_null();
-	if (g_utf8_validate(text, -1, NULL))
-		return json_string_nocheck(text);
-	printable = pp_text_printable(text);
-	return json_string(printable);
+	return g_utf8_validate(text, -1, NULL) ? json_string_nocheck(text) :
+						 pp_json_printable(text);
 }
 
 json_t *pp_json_count(uint64_t value)
@@ -27,23 +37,14 @@ json_t *pp_json_address(uint64_t address)
 	return address ? json_sprintf("%#" PRIx64, address) : json_null();
 }
 
-json_t *pp_json_names(const struct pp_stack *stack)
+json_t *pp_json_warnings(const struct pp_selection *selection, enum pp_metric metric,
+			 json_t *(*spell)(const char *text))
 {
-	json_t *names = json_array();
-
-	for (; stack && json_array_size(names) < PP_JSON_MAX_NAMES; stack = stack->caller)
-		json_array_insert_new(names, 0, pp_json_text(stack->frame->sym));
-	return names;
-}
-
-json_t *pp_json_warnings(const struct pp_profile *profile, const struct pp_doubts *doubts,
-			 enum pp_metric metric)
-{
-	g_auto(GStrv) warnings = pp_warnings(profile, doubts, metric);
+	g_auto(GStrv) warnings = pp_warnings(selection, metric);
 	json_t *list = json_array();
 
 	for (char **warning = warnings; *warning; warning++)
-		json_array_append_new(list, pp_json_text(*warning));
+		json_array_append_new(list, spell(*warning));
 	return list;
 }
 
@@ -62,6 +63,11 @@ void pp_json_set_metrics(json_t *object, const char *prefix, const uint64_t ns[P
 		if (metric == PP_METRIC_CPU)
 			set_ns(object, prefix, "wait", ns[PP_METRIC_THREAD] - ns[PP_METRIC_CPU]);
 	}
+}
+
+void pp_json_release(void *value)
+{
+	json_decref(value);
 }
 
 void pp_json_write(FILE *out, json_t *value, size_t flags)

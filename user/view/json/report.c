@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Scripts rely on these keys. Add to them freely; rename or remove none. */
-#include "base/text.h"
-#include "model/frames.h"
 #include "analysis/threads.h"
 #include "analysis/timeline.h"
 #include "analysis/waits.h"
+#include "base/text.h"
 #include "view/json/json.h"
-#include "view/text/report.h"
+#include "view/json/report.h"
 #include "view/verdict.h"
 
 static json_t *take_text(char *text)
@@ -24,31 +23,36 @@ static json_t *sym_json(const struct pp_frame *frame)
 
 static json_t *fix_json(const struct pp_fix *fix)
 {
-	return json_pack("{ss ss? so so so sb sI sI so}", "kind", pp_fix_kind_name(fix->kind),
-			 "class", fix->kind == PP_FIX_WAIT ? pp_wait_class_name(fix->class) : NULL,
-			 "comm", pp_json_text(fix->comm), "sym",
-			 sym_json(fix->site ? fix->site->frame : NULL), "path",
-			 pp_json_names(fix->site), "spread", fix->spread, "saving_ns",
-			 PP_INT(fix->saving), "estimated_ns", PP_INT(fix->estimated * fix->saving),
-			 "text", take_text(pp_fix_text(fix)));
+	json_t *path = json_array();
+
+	for (size_t i = 0; fix->path[i]; i++)
+		json_array_insert_new(path, 0, sym_json(fix->path[i]));
+	return PP_OBJECT(
+		{ "kind", json_string(pp_fix_kind_name(fix->kind)) },
+		{ "class",
+		  pp_json_text(fix->kind == PP_FIX_WAIT ? pp_wait_class_name(fix->class) : NULL) },
+		{ "comm", pp_json_text(fix->comm) }, { "sym", sym_json(fix->path[0]) },
+		{ "path", path }, { "spread", json_boolean(fix->spread) },
+		{ "saving_ns", json_integer(fix->saving) },
+		{ "estimated_ns", json_integer(fix->estimated * fix->saving) },
+		{ "text", take_text(pp_fix_text(fix)) });
 }
 
 static json_t *verdict_json(const struct pp_report *report)
 {
 	json_t *waiting = json_object(), *fixes = json_array();
-	struct pp_verdict verdict;
+	struct pp_verdict verdict = pp_judge(&report->selection);
 
-	pp_verdict_make(report->profile, report->t0, report->t1, &verdict);
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)
 		json_object_set_new(waiting, pp_wait_class_name(i),
 				    json_integer(verdict.waiting[i]));
 	for (size_t i = 0; i < verdict.nr_fixes; i++)
 		json_array_append_new(fixes, fix_json(&verdict.fixes[i]));
-	return json_pack("{so sI sI so sI so}", "summary",
-			 take_text(pp_verdict_summary(report->profile, &verdict)), "parallel_ns",
-			 PP_INT(verdict.parallel), "serial_ns", PP_INT(verdict.serial),
-			 "waiting_ns", waiting, "unexplained_ns", PP_INT(verdict.unexplained),
-			 "fixes", fixes);
+	return PP_OBJECT(
+		{ "summary", take_text(pp_verdict_summary(report->selection.profile, &verdict)) },
+		{ "parallel_ns", json_integer(verdict.parallel) },
+		{ "serial_ns", json_integer(verdict.serial) }, { "waiting_ns", waiting },
+		{ "unexplained_ns", json_integer(verdict.unexplained) }, { "fixes", fixes });
 }
 
 static json_t *histogram_json(const GArray *histogram)
@@ -56,9 +60,8 @@ static json_t *histogram_json(const GArray *histogram)
 	json_t *levels = json_array();
 
 	for (size_t level = 0; level < histogram->len; level++)
-		json_array_append_new(levels,
-				      json_pack("{sI sI}", "level", PP_INT(level), "wall_ns",
-						PP_INT(g_array_index(histogram, uint64_t, level))));
+		PP_APPEND(levels, { "level", json_integer(level) },
+			  { "wall_ns", json_integer(g_array_index(histogram, uint64_t, level)) });
 	return levels;
 }
 
@@ -66,27 +69,27 @@ static json_t *histogram_json(const GArray *histogram)
 static json_t *stretch_json(const struct pp_report *report, uint64_t t0, uint64_t t1,
 			    const struct pp_slice *slice)
 {
-	return json_pack("{sI sI so so ss?}", "from_ns", PP_INT(t0 - report->profile->t0), "to_ns",
-			 PP_INT(t1 - report->profile->t0), "comm",
-			 pp_json_text(slice ? slice->who->comm : NULL), "sym",
-			 sym_json(slice ? pp_stack_site(slice->stack)->frame : NULL), "class",
-			 slice && pp_slice_is_wait(slice) ? pp_wait_class_name(slice->class) :
-							    NULL);
+	return PP_OBJECT({ "from_ns", json_integer(t0 - report->selection.tables->t0) },
+			 { "to_ns", json_integer(t1 - report->selection.tables->t0) },
+			 { "comm", pp_json_text(slice ? slice->who->comm : NULL) },
+			 { "sym", sym_json(slice ? pp_stack_site(slice->stack)->frame : NULL) },
+			 { "class", pp_json_text(slice && pp_slice_is_wait(slice) ?
+							 pp_wait_class_name(slice->class) :
+							 NULL) });
 }
 
 static json_t *phases_json(const struct pp_report *report)
 {
 	struct pp_phase phases[PP_MAX_PHASES];
-	size_t nr = pp_timeline_phases(report->profile, report->t0, report->t1, phases);
+	size_t nr = pp_timeline_phases(&report->selection, phases);
 	json_t *list = json_array();
 
 	for (const struct pp_phase *phase = phases; phase < phases + nr; phase++) {
 		json_t *object = stretch_json(report, phase->t0, phase->t1, phase->main);
 
-		json_object_update_new(object,
-				       json_pack("{sI ss sf}", "sym_ns", PP_INT(phase->main_ns),
-						 "kind", pp_phase_kind_name(phase->kind),
-						 "parallelism", phase->level));
+		PP_ADD(object, { "sym_ns", json_integer(phase->main_ns) },
+		       { "kind", json_string(pp_phase_kind_name(phase->kind)) },
+		       { "parallelism", json_real(phase->level) });
 		json_array_append_new(list, object);
 	}
 	return list;
@@ -94,33 +97,28 @@ static json_t *phases_json(const struct pp_report *report)
 
 static json_t *threads_json(const struct pp_report *report)
 {
-	g_autoptr(GArray) sums = pp_sum_threads(report->profile, report->query.filter);
+	g_autoptr(GArray) sums = pp_sum_threads(&report->selection);
 	json_t *threads = json_array();
 
-	for (size_t i = 0; i < sums->len; i++) {
-		const struct pp_thread_sum *sum = &g_array_index(sums, struct pp_thread_sum, i);
-
-		json_array_append_new(threads,
-				      json_pack("{sI sI so so sI sI sI sI sI sI}", "pid",
-						PP_INT(sum->who->pid), "tid", PP_INT(sum->who->tid),
-						"comm", pp_json_text(sum->who->comm), "cgroup",
-						pp_json_text(sum->who->cgroup), "lifetime_ns",
-						PP_INT(sum->lifetime), "running_ns",
-						PP_INT(sum->state[PP_STATE_RUNNING]), "runnable_ns",
-						PP_INT(sum->state[PP_STATE_RUNNABLE]), "blocked_ns",
-						PP_INT(sum->state[PP_STATE_BLOCKED]), "wall_ns",
-						PP_INT(sum->ns[PP_METRIC_WALL]), "critical_ns",
-						PP_INT(sum->ns[PP_METRIC_CRITICAL])));
-	}
+	pp_for_each(const struct pp_thread_sum, sum, sums)
+		PP_APPEND(threads, { "pid", json_integer(sum->who->pid) },
+			  { "tid", json_integer(sum->who->tid) },
+			  { "comm", pp_json_text(sum->who->comm) },
+			  { "cgroup", pp_json_text(sum->who->cgroup) },
+			  { "lifetime_ns", json_integer(sum->lifetime) },
+			  { "running_ns", json_integer(sum->state[PP_STATE_RUNNING]) },
+			  { "runnable_ns", json_integer(sum->state[PP_STATE_RUNNABLE]) },
+			  { "blocked_ns", json_integer(sum->state[PP_STATE_BLOCKED]) },
+			  { "wall_ns", json_integer(sum->ns[PP_METRIC_WALL]) },
+			  { "critical_ns", json_integer(sum->ns[PP_METRIC_CRITICAL]) });
 	return threads;
 }
 
 static json_t *cell_json(const struct pp_key *key, const struct pp_cell *cell)
 {
 	if (!cell->text)
-		return key->kind == PP_KEY_LOCK ? pp_json_address(cell->number) :
-						  pp_json_count(cell->number);
-	return *cell->text || key->kind < PP_KEY_CLASS ? pp_json_text(cell->text) : json_null();
+		return key->address ? pp_json_address(cell->number) : pp_json_count(cell->number);
+	return *cell->text || !key->optional ? pp_json_text(cell->text) : json_null();
 }
 
 static void add_details(json_t *object, const struct pp_report *report, const struct pp_row *row)
@@ -140,11 +138,10 @@ static void add_details(json_t *object, const struct pp_report *report, const st
 static json_t *rows_json(const struct pp_report *report)
 {
 	const struct pp_query *query = &report->query;
-	g_autoptr(GArray) rows = pp_rows(report->profile, query);
+	g_autoptr(GArray) rows = pp_rows(&report->selection, query);
 	json_t *list = json_array(), *parents[PP_MAX_KEYS];
 
-	for (size_t i = 0; i < rows->len; i++) {
-		const struct pp_row *row = &g_array_index(rows, struct pp_row, i);
+	pp_for_each(const struct pp_row, row, rows) {
 		size_t nr_keys = query->hierarchy ? row->depth + 1 : query->nr_keys;
 		json_t *object;
 
@@ -170,21 +167,22 @@ static json_t *rows_json(const struct pp_report *report)
 
 static json_t *path_json(const struct pp_report *report)
 {
-	const struct pp_profile *profile = report->profile;
+	const struct pp_profile *profile = report->selection.profile;
 	json_t *segments = json_array();
 
-	for (size_t i = 0; i < profile->nr_segments; i++) {
-		const struct pp_segment *segment = &profile->path[i];
+	for (size_t i = 0; i < profile->path.nr_segments; i++) {
+		const struct pp_segment *segment = &profile->path.segments[i];
 		const struct pp_identity *who = pp_thread_who(segment->thread, segment->t1);
-		uint64_t t0 = MAX(segment->t0, report->t0), t1 = MIN(segment->t1, report->t1);
+		uint64_t t0 = MAX(segment->t0, report->selection.t0),
+			 t1 = MIN(segment->t1, report->selection.t1);
 		json_t *object;
 
-		if (t0 >= t1 || pp_report_hides(report, t1 - t0, report->t1 - report->t0))
+		if (t0 >= t1 ||
+		    pp_report_hides(report, t1 - t0, pp_selection_elapsed(&report->selection)))
 			continue;
-		object = stretch_json(report, t0, t1, segment->main);
-		json_object_update_new(object, json_pack("{sI sI sI}", "pid", PP_INT(who->pid),
-							 "tid", PP_INT(who->tid), "estimated_ns",
-							 PP_INT(MIN(segment->estimated, t1 - t0))));
+		object = stretch_json(report, t0, t1, profile->activities[i]);
+		PP_ADD(object, { "pid", json_integer(who->pid) }, { "tid", json_integer(who->tid) },
+		       { "estimated_ns", json_integer(MIN(segment->estimated, t1 - t0)) });
 		json_array_append_new(segments, object);
 	}
 	return segments;
@@ -193,7 +191,7 @@ static json_t *path_json(const struct pp_report *report)
 /* A list, because few JSON readers can nest as deeply as a stack does. */
 static json_t *tree_json(const struct pp_report *report)
 {
-	struct pp_tree *tree = pp_tree_new(report->profile, report->query.filter, report->tree);
+	struct pp_tree *tree = pp_sum_tree(&report->selection, report->tree);
 	enum pp_metric metric = report->query.metric;
 	json_t *nodes = json_array();
 	bool shown;
@@ -202,21 +200,23 @@ static json_t *tree_json(const struct pp_report *report)
 	for (struct pp_node *node = tree->root->child; node; node = pp_node_next(node, shown)) {
 		json_t *object;
 
-		shown = !pp_report_hides_time(report, node->total);
+		shown = !pp_report_hides_time(report, node->ns->total);
 		if (!shown)
 			continue;
-		object = json_pack(
-			"{sI sI so so sf sf}", "id", PP_INT(node->id), "parent",
-			PP_INT(node->parent->id), "name", sym_json(node->frame), "dso",
-			pp_json_text(pp_frame_dso(node->frame)), "share",
-			(double)node->total[metric] / MAX(report->total[metric], 1), "parent_share",
-			(double)node->total[metric] / MAX(node->parent->total[metric], 1));
-		json_object_set_new(object, "class",
-				    node->wait ?
-					    json_string(pp_wait_class_name(node->wait->offset)) :
-					    json_null());
-		pp_json_set_metrics(object, "", node->total);
-		pp_json_set_metrics(object, "self_", node->self);
+		object = PP_OBJECT(
+			{ "id", json_integer(node->id) },
+			{ "parent", json_integer(node->parent->id) },
+			{ "name", sym_json(node->frame) },
+			{ "dso", pp_json_text(pp_frame_dso(node->frame)) },
+			{ "share", json_real((double)node->ns->total[metric] /
+					     MAX(report->selection.total[metric], 1)) },
+			{ "parent_share", json_real((double)node->ns->total[metric] /
+						    MAX(node->parent->ns->total[metric], 1)) },
+			{ "class",
+			  pp_json_text(node->wait ? pp_wait_class_name(node->wait->offset) :
+						    NULL) });
+		pp_json_set_metrics(object, "", node->ns->total);
+		pp_json_set_metrics(object, "self_", node->ns->self);
 		json_array_append_new(nodes, object);
 	}
 	pp_tree_free(tree);
@@ -225,19 +225,20 @@ static json_t *tree_json(const struct pp_report *report)
 
 static json_t *wake_json(const struct pp_wake_sum *sum)
 {
-	return json_pack("{so so ss ss so so sI sI sI sI}", "comm", pp_json_text(sum->comm), "sym",
-			 sym_json(sum->site), "class", pp_wait_class_name(sum->class), "waker_kind",
-			 pp_waker_kind_name(sum->example->pause), "waker", pp_json_text(sum->waker),
-			 "waker_sym", sym_json(sum->waker_site), "waits",
-			 PP_INT(MIN(sum->count + 0.5, 0x1p62)), "blocked_ns",
-			 PP_INT(sum->ns[PP_METRIC_THREAD]), "wall_ns",
-			 PP_INT(sum->ns[PP_METRIC_WALL]), "critical_ns",
-			 PP_INT(sum->ns[PP_METRIC_CRITICAL]));
+	return PP_OBJECT({ "comm", pp_json_text(sum->comm) }, { "sym", sym_json(sum->site) },
+			 { "class", json_string(pp_wait_class_name(sum->class)) },
+			 { "waker_kind", json_string(pp_waker_kind_name(sum->example->offcpu)) },
+			 { "waker", pp_json_text(sum->waker) },
+			 { "waker_sym", sym_json(sum->waker_site) },
+			 { "waits", json_integer(MIN(sum->count + 0.5, 0x1p62)) },
+			 { "blocked_ns", json_integer(sum->ns[PP_METRIC_THREAD]) },
+			 { "wall_ns", json_integer(sum->ns[PP_METRIC_WALL]) },
+			 { "critical_ns", json_integer(sum->ns[PP_METRIC_CRITICAL]) });
 }
 
 static json_t *wakes_json(const struct pp_report *report, bool by_lock)
 {
-	g_autoptr(GArray) sums = pp_sum_wakes(report->profile, report->query.filter, by_lock);
+	g_autoptr(GArray) sums = pp_sum_wakes(&report->selection, by_lock);
 	json_t *list = json_array(), *wakes = list;
 
 	for (size_t i = 0; i < sums->len; i++) {
@@ -245,11 +246,10 @@ static json_t *wakes_json(const struct pp_report *report, bool by_lock)
 
 		if (by_lock && (!i || !pp_same_lock(sum - 1, sum))) {
 			wakes = json_array();
-			json_array_append_new(list,
-					      json_pack("{sI so sI so}", "pid",
-							PP_INT(sum->example->who->pid), "lock",
-							pp_json_address(sum->lock), "blocked_ns",
-							PP_INT(sum->lock_ns), "wakers", wakes));
+			PP_APPEND(list, { "pid", json_integer(sum->example->who->pid) },
+				  { "lock", pp_json_address(sum->lock) },
+				  { "blocked_ns", json_integer(sum->lock_ns) },
+				  { "wakers", wakes });
 		}
 		json_array_append_new(wakes, wake_json(sum));
 	}
@@ -258,26 +258,20 @@ static json_t *wakes_json(const struct pp_report *report, bool by_lock)
 
 static json_t *groups_json(const struct pp_report *report)
 {
-	g_autoptr(GArray) groups =
-		pp_groups(report->profile, report->query.filter, report->grouping);
+	g_autoptr(GArray) groups = pp_groups(&report->selection, report->grouping);
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < groups->len; i++) {
-		const struct pp_group *group = &g_array_index(groups, struct pp_group, i);
-
-		json_array_append_new(
-			list,
-			json_pack("{so so sI sf so}", "name", pp_json_text(group->name), "pid",
-				  report->grouping == PP_BY_PROCESS ? json_integer(group->pid) :
-								      json_null(),
-				  "cpu_ns", PP_INT(group->cpu), "mean",
-				  pp_histogram_mean(group->histogram), "parallelism",
-				  histogram_json(group->histogram)));
-	}
+	pp_for_each(const struct pp_group, group, groups)
+		PP_APPEND(list, { "name", pp_json_text(group->name) },
+			  { "pid", report->grouping == PP_BY_PROCESS ? json_integer(group->pid) :
+								       json_null() },
+			  { "cpu_ns", json_integer(group->cpu) },
+			  { "mean", json_real(pp_histogram_mean(group->histogram)) },
+			  { "parallelism", histogram_json(group->histogram) });
 	return list;
 }
 
-static json_t *doubts_json(const struct pp_doubts *doubts)
+static json_t *doubts_json(const struct pp_selection *selection)
 {
 	static const char *const names[PP_DOUBTS] = {
 		[PP_DOUBT_LOST] = "lost",	    [PP_DOUBT_UNSAMPLED] = "unsampled",
@@ -289,7 +283,7 @@ static json_t *doubts_json(const struct pp_doubts *doubts)
 	for (int doubt = 0; doubt < PP_DOUBTS; doubt++) {
 		json_t *times = json_object();
 
-		pp_json_set_metrics(times, "", doubts->ns[doubt]);
+		pp_json_set_metrics(times, "", selection->doubts[doubt]);
 		json_object_set_new(object, names[doubt], times);
 	}
 	return object;
@@ -297,45 +291,45 @@ static json_t *doubts_json(const struct pp_doubts *doubts)
 
 static json_t *recording_json(const struct pp_report *report)
 {
-	const struct pp_profile *profile = report->profile;
-	const struct pp_start *start = &profile->start;
-	struct pp_doubts doubts = pp_sum_doubts(profile, report->query.filter);
-	json_t *root = json_pack("{si so sb sI so so so}", "version", PP_JSON_VERSION, "source",
-				 pp_json_text(start->source), "complete", profile->complete,
-				 "elapsed_ns", PP_INT(report->t1 - report->t0), "samples",
-				 pp_json_count(profile->nr_samples), "lost",
-				 pp_json_count(profile->totals.lost), "warnings",
-				 pp_json_warnings(profile, &doubts, report->query.metric));
+	const struct pp_profile *profile = report->selection.profile;
+	const struct pp_tables *tables = profile->tables;
+	const struct pp_start *start = &tables->start;
+	/* Time in a kernel that may not be sampled calls for no samples, and its length is unknown. */
+	uint64_t expected =
+		start->features & PP_HAS_KERNEL_SAMPLES ? pp_expected_samples(tables) : 0;
+	json_t *root =
+		PP_OBJECT({ "version", json_integer(PP_JSON_VERSION) },
+			  { "source", pp_json_text(start->source) },
+			  { "complete", json_boolean(pp_is_complete(tables)) },
+			  { "elapsed_ns", json_integer(pp_selection_elapsed(&report->selection)) },
+			  { "samples", pp_json_count(tables->nr_samples) },
+			  { "lost", pp_json_count(tables->totals.lost) },
+			  { "warnings", pp_json_warnings(&report->selection, report->query.metric,
+							 pp_json_text) });
 
-	json_object_update_new(
-		root,
-		json_pack("{so so so so sI sI so sI sI sI}", "target", pp_json_text(start->target),
-			  "event", pp_json_text(start->event), "kernel",
-			  pp_json_text(start->kernel), "call_graph",
-			  pp_json_text(start->call_graph), "cpus", PP_INT(start->cpus), "start_ns",
-			  PP_INT(profile->t0), "switches", pp_json_count(profile->totals.switches),
-			  "expected_samples", PP_INT(profile->expected_samples), "truncated_ns",
-			  PP_INT(profile->truncated), "critical_estimated_ns",
-			  PP_INT(profile->path_estimated)));
-	json_object_update_new(root, json_pack("{sb so so}", "command_ran_on",
-					       profile->command_ran_on, "recorder_cpu_ns",
-					       pp_json_count(profile->totals.recorder_cpu),
-					       "doubts", doubts_json(&doubts)));
-	pp_json_set_metrics(root, "", report->total);
+	PP_ADD(root, { "target", pp_json_text(start->target) },
+	       { "event", pp_json_text(start->event) }, { "kernel", pp_json_text(start->kernel) },
+	       { "call_graph", pp_json_text(start->call_graph) },
+	       { "cpus", json_integer(start->cpus) }, { "start_ns", json_integer(tables->t0) },
+	       { "switches", pp_json_count(tables->totals.switches) },
+	       { "expected_samples", json_integer(expected) },
+	       { "truncated_ns", json_integer(profile->truncated) },
+	       { "critical_estimated_ns", json_integer(profile->path.estimated) });
+	PP_ADD(root, { "command_ran_on", json_boolean(tables->command_ran_on) },
+	       { "recorder_cpu_ns", pp_json_count(tables->totals.recorder_cpu) },
+	       { "doubts", doubts_json(&report->selection) });
+	pp_json_set_metrics(root, "", report->selection.total);
 	return root;
 }
 
 void pp_write_report_json(FILE *out, const struct pp_report *report)
 {
-	g_autoptr(GArray) histogram =
-		pp_timeline_histogram(report->profile, report->t0, report->t1);
+	g_autoptr(GArray) histogram = pp_timeline_histogram(&report->selection);
 	json_t *root = recording_json(report);
 
-	json_object_set_new(root, "verdict", verdict_json(report));
-	json_object_set_new(root, "phases", phases_json(report));
-	json_object_set_new(root, "parallelism", histogram_json(histogram));
-	json_object_set_new(root, "threads", threads_json(report));
-	json_object_set_new(root, "rows", rows_json(report));
+	PP_ADD(root, { "verdict", verdict_json(report) }, { "phases", phases_json(report) },
+	       { "parallelism", histogram_json(histogram) }, { "threads", threads_json(report) },
+	       { "rows", rows_json(report) });
 	if (report->sections & PP_SECTION_PATH)
 		json_object_set_new(root, "critical_path", path_json(report));
 	if (report->sections & PP_SECTION_TREE)

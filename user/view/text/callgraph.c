@@ -2,25 +2,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/chains.h"
 #include "base/text.h"
-#include "view/text/callgraph.h"
 #include "view/print.h"
+#include "view/text/callgraph.h"
 
 #define MARGIN "            "
 
-/* A chain as it is printed. */
-struct path {
-	const char **names; /* ends in NULL */
-	uint64_t ns, samples;
-};
-
-/* Neighbouring paths that begin alike. */
-struct branch {
-	const struct path *first, *end;
-	uint64_t ns, samples;
-};
-
-struct printer {
+struct graph_printer {
 	FILE *out;
 	const struct pp_graph_style *style;
 	uint64_t total;
@@ -28,84 +17,15 @@ struct printer {
 	GString *margin;
 };
 
-static struct path path_of(const struct pp_graph_style *style, const struct pp_query *query,
-			   const struct pp_chain *chain)
-{
-	bool inward = style->order == PP_GRAPH_USUAL_ORDER ? query->children :
-							     style->order == PP_GRAPH_CALLER;
-	bool callees = inward && query->children;
-	const struct pp_stack *at = callees ? chain->leaf : chain->function;
-	const struct pp_stack *stop = callees ? chain->function->caller : NULL;
-	struct path path = { g_new0(const char *, MIN(style->max_stack, at->depth) + 2), chain->ns,
-			     chain->samples };
-	size_t nr = 0;
-
-	for (; at != stop && nr < style->max_stack; at = at->caller)
-		path.names[nr++] = at->frame->sym;
-	if (at != stop)
-		path.names[nr++] = "[beyond --max-stack]";
-	for (size_t i = 0; inward && i < nr / 2; i++) {
-		const char *name = path.names[i];
-
-		path.names[i] = path.names[nr - 1 - i];
-		path.names[nr - 1 - i] = name;
-	}
-	return path;
-}
-
-static void clear_path(void *path)
-{
-	g_free(((struct path *)path)->names);
-}
-
-static int by_names(const void *left, const void *right)
-{
-	const char *const *a = ((const struct path *)left)->names;
-	const char *const *b = ((const struct path *)right)->names;
-
-	for (; *a && *a == *b; b++)
-		a++;
-	return g_strcmp0(*a, *b);
-}
-
-static int by_time(const void *left, const void *right)
-{
-	const struct branch *a = left, *b = right;
-
-	return (a->ns < b->ns) - (a->ns > b->ns);
-}
-
-/* Divides @whole by its paths' names at @depth, or by all of them if that is negative. */
-static GArray *divide(const struct branch *whole, int depth)
-{
-	GArray *branches = g_array_new(FALSE, FALSE, sizeof(struct branch));
-	struct branch branch = { .end = whole->first };
-
-	while (branch.end < whole->end) {
-		branch = (struct branch){ .first = branch.end, .end = branch.end };
-		for (; branch.end < whole->end; branch.end++) {
-			if (depth < 0 ? by_names(branch.first, branch.end) :
-					branch.first->names[depth] != branch.end->names[depth])
-				break;
-			branch.ns += branch.end->ns;
-			branch.samples += branch.end->samples;
-		}
-		if (depth < 0 || branch.first->names[depth])
-			g_array_append_val(branches, branch);
-	}
-	g_array_sort(branches, by_time);
-	return branches;
-}
-
 /* Drops the branches that are under the threshold, or past the limit for the row. */
-static void prune(struct printer *printer, GArray *branches, uint64_t base)
+static void prune(struct graph_printer *printer, GArray *branches, uint64_t base)
 {
 	const struct pp_graph_style *style = printer->style;
 	size_t nr = 0;
 
 	while (nr < branches->len &&
 	       (!style->max_branches || printer->printed < style->max_branches) &&
-	       pp_percent(g_array_index(branches, struct branch, nr).ns, base) >=
+	       pp_percent(g_array_index(branches, struct pp_branch, nr).ns, base) >=
 		       style->threshold) {
 		printer->printed++;
 		nr++;
@@ -113,7 +33,8 @@ static void prune(struct printer *printer, GArray *branches, uint64_t base)
 	g_array_set_size(branches, nr);
 }
 
-static char *value_text(const struct printer *printer, const struct branch *branch, uint64_t base)
+static char *value_text(const struct graph_printer *printer, const struct pp_branch *branch,
+			uint64_t base)
 {
 	if (printer->style->value == PP_GRAPH_PERCENT)
 		return g_strdup_printf("%.2f%%", pp_percent(branch->ns, base));
@@ -123,7 +44,7 @@ static char *value_text(const struct printer *printer, const struct branch *bran
 }
 
 /* Prints what follows the first @depth names of @branch. */
-static void print_tree(struct printer *printer, const struct branch *branch, int depth)
+static void print_tree(struct graph_printer *printer, const struct pp_branch *branch, int depth)
 {
 	uint64_t base = printer->style->layout == PP_GRAPH_FRACTAL ? branch->ns : printer->total;
 	const char *const *first = branch->first->names, *const *last = branch->end[-1].names;
@@ -131,13 +52,13 @@ static void print_tree(struct printer *printer, const struct branch *branch, int
 	g_autoptr(GArray) branches = NULL;
 	size_t width = margin->len;
 
-	/* The paths are in order, so what the first and the last share, all do. */
+	/* The chains are in order, so what the first and the last share, all do. */
 	for (; first[depth] && first[depth] == last[depth]; depth++)
 		pp_print(printer->out, "%s%s\n", margin->str, first[depth]);
-	branches = divide(branch, depth);
+	branches = pp_branch_divide(branch, depth);
 	prune(printer, branches, base);
 	for (size_t i = 0; i < branches->len && !ferror(printer->out); i++) {
-		const struct branch *next = &g_array_index(branches, struct branch, i);
+		const struct pp_branch *next = &g_array_index(branches, struct pp_branch, i);
 		g_autofree char *value = value_text(printer, next, base);
 		char stem = i + 1 < branches->len ? '|' : ' ';
 
@@ -150,7 +71,7 @@ static void print_tree(struct printer *printer, const struct branch *branch, int
 	}
 }
 
-static void print_root(struct printer *printer, const struct branch *all)
+static void print_root(struct graph_printer *printer, const struct pp_branch *all)
 {
 	const char *name = all->first->names[0];
 	bool shared = name == all->end[-1].names[0];
@@ -163,14 +84,14 @@ static void print_root(struct printer *printer, const struct branch *all)
 	print_tree(printer, all, shared);
 }
 
-static void print_list(struct printer *printer, const struct branch *all)
+static void print_list(struct graph_printer *printer, const struct pp_branch *all)
 {
-	g_autoptr(GArray) branches = divide(all, -1);
+	g_autoptr(GArray) branches = pp_branch_divide(all, -1);
 	FILE *out = printer->out;
 
 	prune(printer, branches, printer->total);
 	for (size_t i = 0; i < branches->len && !ferror(out); i++) {
-		const struct branch *branch = &g_array_index(branches, struct branch, i);
+		const struct pp_branch *branch = &g_array_index(branches, struct pp_branch, i);
 		g_autofree char *value = value_text(printer, branch, printer->total);
 
 		if (printer->style->layout == PP_GRAPH_FOLDED) {
@@ -188,23 +109,18 @@ static void print_list(struct printer *printer, const struct branch *all)
 void pp_print_call_graph(FILE *out, const struct pp_graph_style *style,
 			 const struct pp_query *query, const struct pp_row *row, uint64_t total)
 {
-	g_autoptr(GArray) paths = g_array_new(FALSE, FALSE, sizeof(struct path));
+	bool inward = style->order == PP_GRAPH_USUAL_ORDER ? query->children :
+							     style->order == PP_GRAPH_CALLER;
 	g_autoptr(GString) margin = g_string_new(MARGIN);
-	struct printer printer = { out, style, total, .margin = margin };
-	struct branch all = { .ns = row->total[query->metric] };
+	struct graph_printer printer = { out, style, total, .margin = margin };
+	struct pp_branch all = { .ns = row->total[query->metric] };
+	g_autoptr(GArray) chains = NULL;
 
-	if (!row->chains)
+	if (!row->stacks)
 		return;
-	g_array_set_clear_func(paths, clear_path);
-	for (size_t i = 0; i < row->chains->len; i++) {
-		struct path path =
-			path_of(style, query, &g_array_index(row->chains, struct pp_chain, i));
-
-		g_array_append_val(paths, path);
-	}
-	g_array_sort(paths, by_names);
-	all.first = (const struct path *)paths->data;
-	all.end = all.first + paths->len;
+	chains = pp_row_chains(row, inward, inward && query->children, style->max_stack);
+	all.first = (const struct pp_chain *)chains->data;
+	all.end = all.first + chains->len;
 	if (style->layout == PP_GRAPH_FLAT || style->layout == PP_GRAPH_FOLDED)
 		print_list(&printer, &all);
 	else

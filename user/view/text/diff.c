@@ -3,28 +3,15 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "view/text/diff.h"
 #include "view/json/json.h"
 #include "view/print.h"
+#include "view/text/diff.h"
 
 #define MAX_NAMES 5
+#define MAX_JSON_NAMES 128
 #define LEAST_PATH_PERCENT 0.1
 
 static const char *const kind_names[] = { "noise", "scaled", "changed" };
-
-/* What is said of a whole recording. */
-struct run {
-	uint64_t elapsed, cpu, queued;
-	double parallelism;
-};
-
-static struct run run_of(const struct pp_diff *diff, enum pp_side side)
-{
-	const struct pp_profile *profile = diff->profiles[side];
-	uint64_t elapsed = profile->t1 - profile->t0, cpu = profile->total[PP_METRIC_CPU];
-
-	return (struct run){ elapsed, cpu, diff->queued[side], (double)cpu / MAX(elapsed, 1) };
-}
 
 static double parallelism_of(const struct pp_amount *amount)
 {
@@ -100,8 +87,7 @@ static void print_changes(FILE *out, const struct pp_diff *diff, const GArray *c
 
 static void print_warnings(FILE *out, const struct pp_diff *diff, enum pp_side side)
 {
-	struct pp_doubts doubts = pp_sum_doubts(diff->profiles[side], NULL);
-	g_auto(GStrv) warnings = pp_warnings(diff->profiles[side], &doubts, diff->metric);
+	g_auto(GStrv) warnings = pp_warnings(&diff->sides[side].all, diff->metric);
 
 	for (char **warning = warnings; *warning; warning++)
 		pp_print(out, "Warning, %s: %s\n", side == PP_BEFORE ? "before" : "after",
@@ -110,15 +96,15 @@ static void print_warnings(FILE *out, const struct pp_diff *diff, enum pp_side s
 
 void pp_write_diff(FILE *out, const struct pp_diff *diff, double percent_limit)
 {
-	struct run before = run_of(diff, PP_BEFORE), after = run_of(diff, PP_AFTER);
+	const struct pp_diff_side *before = &diff->sides[PP_BEFORE], *after = before + 1;
 	const char *metric = pp_metric_names[diff->metric];
 
 	fputs("                     Before    After    Change\n", out);
-	print_total(out, "Elapsed", before.elapsed, after.elapsed);
-	print_total(out, "Waiting for a CPU", before.queued, after.queued);
-	print_total(out, "CPU time", before.cpu, after.cpu);
-	fprintf(out, "%-18s %8.2f %8.2f %+9.2f\n", "Parallelism", before.parallelism,
-		after.parallelism, after.parallelism - before.parallelism);
+	print_total(out, "Elapsed", before->elapsed, after->elapsed);
+	print_total(out, "Waiting for a CPU", before->queued, after->queued);
+	print_total(out, "CPU time", before->cpu, after->cpu);
+	fprintf(out, "%-18s %8.2f %8.2f %+9.2f\n", "Parallelism", before->parallelism,
+		after->parallelism, after->parallelism - before->parallelism);
 	print_warnings(out, diff, PP_BEFORE);
 	print_warnings(out, diff, PP_AFTER);
 	pp_print_heading(out, "Functions, by their own %s time", metric);
@@ -131,22 +117,33 @@ void pp_write_diff(FILE *out, const struct pp_diff *diff, double percent_limit)
 
 static json_t *run_json(const struct pp_diff *diff, enum pp_side side)
 {
-	const struct pp_profile *profile = diff->profiles[side];
-	struct pp_doubts doubts = pp_sum_doubts(profile, NULL);
-	struct run run = run_of(diff, side);
-	json_t *object = json_pack(
-		"{so sb so sI sI sf}", "target", pp_json_text(profile->start.target), "complete",
-		profile->complete, "warnings", pp_json_warnings(profile, &doubts, diff->metric),
-		"elapsed_ns", PP_INT(run.elapsed), "queued_ns", PP_INT(run.queued), "parallelism",
-		run.parallelism);
+	const struct pp_diff_side *run = &diff->sides[side];
+	const struct pp_profile *profile = run->all.profile;
+	json_t *object =
+		PP_OBJECT({ "target", pp_json_text(profile->tables->start.target) },
+			  { "complete", json_boolean(pp_is_complete(profile->tables)) },
+			  { "warnings", pp_json_warnings(&run->all, diff->metric, pp_json_text) },
+			  { "elapsed_ns", json_integer(run->elapsed) },
+			  { "queued_ns", json_integer(run->queued) },
+			  { "parallelism", json_real(run->parallelism) });
 
 	pp_json_set_metrics(object, "", diff->total.sides[side].ns);
 	return object;
 }
 
+/* The names of the stack's innermost functions, callers first. */
+static json_t *names_json(const struct pp_stack *stack)
+{
+	json_t *names = json_array();
+
+	for (; stack && json_array_size(names) < MAX_JSON_NAMES; stack = stack->caller)
+		json_array_insert_new(names, 0, pp_json_text(stack->frame->sym));
+	return names;
+}
+
 static json_t *amount_json(const struct pp_amount *amount)
 {
-	json_t *object = json_pack("{sf}", "parallelism", parallelism_of(amount));
+	json_t *object = PP_OBJECT({ "parallelism", json_real(parallelism_of(amount)) });
 
 	pp_json_set_metrics(object, "", amount->ns);
 	return object;
@@ -166,24 +163,22 @@ static json_t *changes_json(const struct pp_diff *diff, const GArray *changes, d
 {
 	json_t *list = json_array();
 
-	for (size_t i = 0; i < changes->len; i++) {
-		const struct pp_change *change = &g_array_index(changes, struct pp_change, i);
+	pp_for_each(const struct pp_change, change, changes) {
 		const struct pp_stack *function =
 			is_wait(change) ? change->path->caller : change->path;
 
 		if (fabs(pp_change_points(diff, change)) < percent_limit ||
 		    (changes == diff->paths && is_negligible(diff, change)))
 			continue;
-		json_array_append_new(
-			list,
-			json_pack("{so so sI sf sI ss sb so so}", "sym",
-				  pp_json_text(function->frame->sym), "path",
-				  pp_json_names(change->path), "delta_ns", PP_INT(change->delta),
-				  "points", pp_change_points(diff, change), "noise_ns",
-				  PP_INT(change->noise), "kind", kind_names[change->kind],
-				  "significant", change->kind == PP_CHANGE_REAL, "before",
-				  amount_json(&change->sides[PP_BEFORE]), "after",
-				  amount_json(&change->sides[PP_AFTER])));
+		PP_APPEND(list, { "sym", pp_json_text(function->frame->sym) },
+			  { "path", names_json(change->path) },
+			  { "delta_ns", json_integer(change->delta) },
+			  { "points", json_real(pp_change_points(diff, change)) },
+			  { "noise_ns", json_integer(change->noise) },
+			  { "kind", json_string(kind_names[change->kind]) },
+			  { "significant", json_boolean(change->kind == PP_CHANGE_REAL) },
+			  { "before", amount_json(&change->sides[PP_BEFORE]) },
+			  { "after", amount_json(&change->sides[PP_AFTER]) });
 	}
 	return list;
 }
@@ -191,12 +186,14 @@ static json_t *changes_json(const struct pp_diff *diff, const GArray *changes, d
 void pp_write_diff_json(FILE *out, const struct pp_diff *diff, double percent_limit, bool failed)
 {
 	pp_json_write(out,
-		      json_pack("{si ss sb sI sf so so so so}", "version", PP_JSON_VERSION,
-				"metric", pp_metric_names[diff->metric], "failed", failed,
-				"delta_ns", PP_INT(diff->total.delta), "points",
-				pp_change_points(diff, &diff->total), "before",
-				run_json(diff, PP_BEFORE), "after", run_json(diff, PP_AFTER),
-				"functions", changes_json(diff, diff->functions, percent_limit),
-				"paths", changes_json(diff, diff->paths, percent_limit)),
+		      PP_OBJECT({ "version", json_integer(PP_JSON_VERSION) },
+				{ "metric", json_string(pp_metric_names[diff->metric]) },
+				{ "failed", json_boolean(failed) },
+				{ "delta_ns", json_integer(diff->total.delta) },
+				{ "points", json_real(pp_change_points(diff, &diff->total)) },
+				{ "before", run_json(diff, PP_BEFORE) },
+				{ "after", run_json(diff, PP_AFTER) },
+				{ "functions", changes_json(diff, diff->functions, percent_limit) },
+				{ "paths", changes_json(diff, diff->paths, percent_limit) }),
 		      JSON_INDENT(1));
 }

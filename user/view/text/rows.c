@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The text report's table of rows, flat or as a hierarchy. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "view/print.h"
-#include "view/text/sections.h"
+#include "view/text/callgraph.h"
+#include "view/text/rows.h"
 #include "view/verdict.h"
 
 #define MAX_COLUMN 32
 #define LEAST_WAIT_PERCENT 5
 
-struct table {
+struct row_table {
 	FILE *out;
 	const struct pp_report *report;
 	struct pp_query query; /* the report's, perhaps with the class as one more key */
@@ -22,19 +23,19 @@ static char *cell_text(const struct pp_key *key, const struct pp_cell *cell)
 {
 	if (cell->text)
 		return g_strdup(*cell->text ? cell->text : "-");
-	return g_strdup_printf(key->kind == PP_KEY_LOCK ? "%#" PRIx64 : "%" PRIu64, cell->number);
+	return g_strdup_printf(key->address ? "%#" PRIx64 : "%" PRIu64, cell->number);
 }
 
-static bool has_key(const struct pp_query *query, enum pp_key_kind kind)
+static bool has_key(const struct pp_query *query, const char *name)
 {
 	for (size_t key = 0; key < query->nr_keys; key++)
-		if (query->keys[key].kind == kind)
+		if (!strcmp(query->keys[key].name, name))
 			return true;
 	return false;
 }
 
 /* @gap comes before the field, and it is padded to @width on the left, or if negative the right. */
-static void add_field(struct table *table, const char *gap, int width, const char *text)
+static void add_field(struct row_table *table, const char *gap, int width, const char *text)
 {
 	const char *separator = table->report->separator;
 	int padding = MAX(ABS(width) - (int)pp_print_width(text), 0);
@@ -53,17 +54,18 @@ static void add_field(struct table *table, const char *gap, int width, const cha
 }
 
 /* Each of these adds its column's @heading if there is no row. */
-static void add_share(struct table *table, const char *gap, const char *heading, const uint64_t *ns,
-		      enum pp_metric metric)
+static void add_share(struct row_table *table, const char *gap, const char *heading,
+		      const uint64_t *ns, enum pp_metric metric)
 {
 	char text[32];
 
 	snprintf(text, sizeof(text), "%.2f%%",
-		 ns ? pp_percent(ns[metric], table->report->total[metric]) : 0);
+		 ns ? pp_percent(ns[metric], table->report->selection.total[metric]) : 0);
 	add_field(table, gap, 8, ns ? text : heading);
 }
 
-static void add_count(struct table *table, int width, const char *heading, const uint64_t *count)
+static void add_count(struct row_table *table, int width, const char *heading,
+		      const uint64_t *count)
 {
 	char text[32];
 
@@ -71,7 +73,7 @@ static void add_count(struct table *table, int width, const char *heading, const
 	add_field(table, " ", width, count ? text : heading);
 }
 
-static void add_numbers(struct table *table, const struct pp_row *row)
+static void add_numbers(struct row_table *table, const struct pp_row *row)
 {
 	static const char *const headings[PP_METRICS] = { "Wall", "CPU", "Thread", "Critical" };
 	const uint64_t *self = row ? row->self : NULL;
@@ -92,7 +94,7 @@ static void add_numbers(struct table *table, const struct pp_row *row)
 		add_count(table, 13, "Period", row ? &self[metric] : NULL);
 }
 
-static void print_header(struct table *table)
+static void print_header(struct row_table *table)
 {
 	const struct pp_query *query = &table->report->query;
 
@@ -110,7 +112,7 @@ static void print_header(struct table *table)
 }
 
 /* A function's name does not say that its time was spent waiting. */
-static void add_waits(struct table *table, const struct pp_row *row)
+static void add_waits(struct row_table *table, const struct pp_row *row)
 {
 	uint64_t total = row->total[table->query.metric], waited = 0;
 
@@ -131,7 +133,7 @@ static void add_waits(struct table *table, const struct pp_row *row)
 	}
 }
 
-static void add_estimate(struct table *table, const struct pp_row *row)
+static void add_estimate(struct row_table *table, const struct pp_row *row)
 {
 	double percent = pp_percent(row->estimated, row->total[table->query.metric]);
 	char text[32];
@@ -141,7 +143,7 @@ static void add_estimate(struct table *table, const struct pp_row *row)
 		add_field(table, "  ", 0, text);
 }
 
-static void print_row(struct table *table, const struct pp_row *row)
+static void print_row(struct row_table *table, const struct pp_row *row)
 {
 	const struct pp_report *report = table->report;
 	const struct pp_query *query = &report->query;
@@ -154,14 +156,15 @@ static void print_row(struct table *table, const struct pp_row *row)
 
 		add_field(table, gap, key + 1 < end ? -(int)table->widths[key] : 0, text);
 	}
-	if (!has_key(query, PP_KEY_CLASS))
+	if (!has_key(query, "class"))
 		add_waits(table, row);
 	add_estimate(table, row);
 	fprintf(table->out, "%s\n", table->line->str);
-	pp_print_call_graph(table->out, &report->graph, query, row, report->total[query->metric]);
+	pp_print_call_graph(table->out, &report->graph, query, row,
+			    report->selection.total[query->metric]);
 }
 
-static void measure(struct table *table, const struct pp_row *rows, size_t nr)
+static void measure(struct row_table *table, const struct pp_row *rows, size_t nr)
 {
 	const struct pp_query *query = &table->report->query;
 
@@ -178,21 +181,21 @@ static void measure(struct table *table, const struct pp_row *rows, size_t nr)
 	}
 }
 
-void pp_print_rows(FILE *out, const struct pp_report *report)
+size_t pp_print_rows(FILE *out, const struct pp_report *report)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
-	struct table table = { out, report, report->query, .line = line };
+	struct row_table table = { out, report, report->query, .line = line };
 	struct pp_query *query = &table.query;
 	g_autoptr(GArray) all = NULL;
 	const struct pp_row *rows;
 	size_t hidden = 0;
 
-	query->chains = report->graph.layout != PP_GRAPH_NONE;
+	query->stacks = report->graph.layout != PP_GRAPH_NONE;
 	/* A function's work and each class of its waits have different remedies, and so a row each. */
-	if (has_key(query, PP_KEY_SYM) && !query->children && !query->hierarchy &&
+	if (has_key(query, "sym") && !query->children && !query->hierarchy &&
 	    query->nr_keys < PP_MAX_KEYS)
-		query->keys[query->nr_keys++] = (struct pp_key){ .kind = PP_KEY_CLASS };
-	all = pp_rows(report->profile, query);
+		pp_key_find(NULL, "class", &query->keys[query->nr_keys++]);
+	all = pp_rows(&report->selection, query);
 	rows = (const struct pp_row *)all->data;
 	measure(&table, rows, all->len);
 	if (!report->quiet)
@@ -203,6 +206,5 @@ void pp_print_rows(FILE *out, const struct pp_report *report)
 		else
 			print_row(&table, &rows[i]);
 	}
-	if (!report->quiet)
-		pp_print_hidden(out, report, hidden, "rows");
+	return hidden;
 }

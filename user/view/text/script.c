@@ -2,24 +2,25 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "analysis/waits.h"
 #include "base/clock.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "analysis/waits.h"
 #include "view/json/json.h"
 #include "view/print.h"
 #include "view/text/script.h"
 
 #define PROGRESS_EVERY 1024
 
-struct printer {
+struct script_printer {
 	FILE *out;
+	const struct pp_profile *profile;
 	GHashTable *frames; /* each frame's text, which is costly to make safe and often needed */
 };
 
 static bool is_short(const struct pp_event *event)
 {
-	return event->kind == PP_EVENT_WAIT && event->pause->flags & PP_WAIT_SHORT;
+	return event->kind == PP_EVENT_WAIT && event->offcpu->flags & PP_WAIT_SHORT;
 }
 
 static const char *name_of(const struct pp_event *event)
@@ -34,10 +35,10 @@ static uint64_t period_of(const struct pp_event *event)
 {
 	if (!is_short(event))
 		return event->period;
-	return event->pause->short_blocked.weight + event->pause->short_runnable.weight;
+	return event->offcpu->short_blocked.weight + event->offcpu->short_runnable.weight;
 }
 
-static void print_text(struct printer *printer, const struct pp_event *event)
+static void print_text(struct script_printer *printer, const struct pp_event *event)
 {
 	FILE *out = printer->out;
 
@@ -73,7 +74,7 @@ static void print_text(struct printer *printer, const struct pp_event *event)
 	fputc('\n', out);
 }
 
-static json_t *stack_json(struct printer *printer, const struct pp_stack *stack)
+static json_t *stack_json(struct script_printer *printer, const struct pp_stack *stack)
 {
 	json_t *frames = json_array();
 
@@ -82,12 +83,13 @@ static json_t *stack_json(struct printer *printer, const struct pp_stack *stack)
 		json_t *object = g_hash_table_lookup(printer->frames, frame);
 
 		if (!object) {
-			object = json_pack("{so so so sI sb sb}", "sym", pp_json_text(frame->sym),
-					   "dso", pp_json_text(frame->dso), "addr",
-					   pp_json_address(frame->addr), "offset",
-					   PP_INT(frame->offset), "kernel",
-					   frame->flags & PP_FRAME_KERNEL, "inlined",
-					   frame->flags & PP_FRAME_INLINED);
+			object = PP_OBJECT(
+				{ "sym", pp_json_text(frame->sym) },
+				{ "dso", pp_json_text(frame->dso) },
+				{ "addr", pp_json_address(frame->addr) },
+				{ "offset", json_integer(frame->offset) },
+				{ "kernel", json_boolean(frame->flags & PP_FRAME_KERNEL) },
+				{ "inlined", json_boolean(frame->flags & PP_FRAME_INLINED) });
 			g_hash_table_insert(printer->frames, (void *)frame, object);
 		}
 		json_array_append(frames, object);
@@ -95,28 +97,26 @@ static json_t *stack_json(struct printer *printer, const struct pp_stack *stack)
 	return frames;
 }
 
-static json_t *waker_json(struct printer *printer, const struct pp_event *event)
+static json_t *waker_json(struct script_printer *printer, const struct pp_event *event)
 {
-	const struct pp_pause *pause = event->pause;
-	const struct pp_identity *who =
-		pause->waker && !pause->guessed ?
-			pp_thread_who(pause->waker, event->time - pause->runnable) :
-			NULL;
+	const struct pp_offcpu_wait *offcpu = event->offcpu;
+	const struct pp_identity *who = pp_waker_of(printer->profile, event);
 
-	return json_pack("{ss so so so}", "kind", pp_waker_kind_name(pause), "name",
-			 pp_json_text(who ? who->comm : pause->waker_name), "tid",
-			 who ? json_integer(who->tid) : json_null(), "stack",
-			 stack_json(printer, pause->waker_stack));
+	return PP_OBJECT({ "kind", json_string(pp_waker_kind_name(offcpu)) },
+			 { "name", pp_json_text(who ? who->comm : offcpu->waker_name) },
+			 { "tid", who ? json_integer(who->tid) : json_null() },
+			 { "stack", stack_json(printer, offcpu->waker_stack) });
 }
 
-static json_t *wait_json(struct printer *printer, const struct pp_event *event)
+static json_t *wait_json(struct script_printer *printer, const struct pp_event *event)
 {
-	const struct pp_pause *pause = event->pause;
+	const struct pp_offcpu_wait *offcpu = event->offcpu;
 
-	return json_pack("{ss sI sI so so}", "class", pp_wait_class_name(pause->class),
-			 "blocked_ns", PP_INT(pause->blocked), "runnable_ns",
-			 PP_INT(pause->runnable), "lock", pp_json_address(pause->lock), "waker",
-			 waker_json(printer, event));
+	return PP_OBJECT({ "class", json_string(pp_wait_class_name(offcpu->class)) },
+			 { "blocked_ns", json_integer(offcpu->blocked) },
+			 { "runnable_ns", json_integer(offcpu->runnable) },
+			 { "lock", pp_json_address(offcpu->lock) },
+			 { "waker", waker_json(printer, event) });
 }
 
 static json_t *sample_json(const struct pp_event *event)
@@ -130,17 +130,18 @@ static json_t *sample_json(const struct pp_event *event)
 		json_object_set_new(values, name,
 				    value->known ? pp_json_count(value->value) : json_null());
 	}
-	return json_pack("{so so}", "parallelism",
-			 event->level ? json_integer(event->level) : json_null(), "values", values);
+	return PP_OBJECT({ "parallelism", event->level ? json_integer(event->level) : json_null() },
+			 { "values", values });
 }
 
-static void print_json(struct printer *printer, const struct pp_event *event)
+static void print_json(struct script_printer *printer, const struct pp_event *event)
 {
-	json_t *object =
-		json_pack("{sI so sI sI sI so so}", "time_ns", PP_INT(event->time), "comm",
-			  pp_json_text(event->who->comm), "pid", PP_INT(event->who->pid), "tid",
-			  PP_INT(event->who->tid), "cpu", PP_INT(event->cpu), "event",
-			  pp_json_text(name_of(event)), "period", pp_json_count(period_of(event)));
+	json_t *object = PP_OBJECT(
+		{ "time_ns", json_integer(event->time) },
+		{ "comm", pp_json_text(event->who->comm) },
+		{ "pid", json_integer(event->who->pid) }, { "tid", json_integer(event->who->tid) },
+		{ "cpu", json_integer(event->cpu) }, { "event", pp_json_text(name_of(event)) },
+		{ "period", pp_json_count(period_of(event)) });
 
 	json_object_update_new(object, event->kind == PP_EVENT_WAIT ? wait_json(printer, event) :
 								      sample_json(event));
@@ -148,37 +149,16 @@ static void print_json(struct printer *printer, const struct pp_event *event)
 	pp_json_write(printer->out, object, JSON_COMPACT);
 }
 
-static int by_time(const void *left, const void *right)
-{
-	const struct pp_event *a = *(void *const *)left, *b = *(void *const *)right;
-
-	return (a->time > b->time) - (a->time < b->time);
-}
-
-static void free_json(void *value)
-{
-	json_decref(value);
-}
-
-size_t pp_write_script(FILE *out, const struct pp_profile *profile, const struct pp_filter *filter,
-		       bool json)
+size_t pp_write_script(FILE *out, const struct pp_selection *selection, bool json)
 {
 	g_autoptr(GHashTable) frames =
-		g_hash_table_new_full(NULL, NULL, NULL, json ? free_json : g_free);
-	g_autoptr(GPtrArray) events = g_ptr_array_new();
-	struct printer printer = { out, frames };
+		g_hash_table_new_full(NULL, NULL, NULL, json ? pp_json_release : g_free);
+	g_autoptr(GPtrArray) events = pp_selected_events(selection);
+	struct script_printer printer = { out, selection->profile, frames };
 	struct stat status;
 	/* A pipe may lead to a pager, whose screen a progress line would spoil. */
 	bool to_file = !fstat(fileno(out), &status) && S_ISREG(status.st_mode);
 
-	for (size_t i = 0; i < profile->nr_threads; i++) {
-		const struct pp_thread *thread = profile->threads[i];
-
-		for (size_t j = 0; j < thread->nr_events; j++)
-			if (pp_filter_accepts_event(profile, filter, &thread->events[j]))
-				g_ptr_array_add(events, &thread->events[j]);
-	}
-	g_ptr_array_sort(events, by_time);
 	for (size_t i = 0; i < events->len && !ferror(out); i++) {
 		if (to_file && !(i % PROGRESS_EVERY))
 			pp_progress("writing", i, events->len);

@@ -5,10 +5,9 @@
 
 #include <stdio.h>
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
 /* Returns how many it wrote. */
-size_t pp_write_script(FILE *out, const struct pp_profile *profile, const struct pp_filter *filter,
-		       bool json);
+size_t pp_write_script(FILE *out, const struct pp_selection *selection, bool json);
 
 #endif

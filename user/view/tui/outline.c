@@ -15,8 +15,8 @@ struct pp_node *pp_outline_heaviest(const struct pp_outline *outline, const stru
 	uint64_t most = 0;
 
 	for (struct pp_node *child = node->child; child; child = child->sibling) {
-		if (child->total[outline->metric] > most) {
-			most = child->total[outline->metric];
+		if (child->ns->total[outline->metric] > most) {
+			most = child->ns->total[outline->metric];
 			heaviest = child;
 		}
 	}
@@ -30,7 +30,7 @@ static void list_rows(struct pp_outline *outline, const struct pp_node *wanted)
 
 	g_ptr_array_set_size(outline->rows, 0);
 	while (node) {
-		bool shown = node->total[outline->metric];
+		bool shown = node->ns->total[outline->metric];
 
 		if (shown)
 			g_ptr_array_add(outline->rows, node);
@@ -53,37 +53,19 @@ static int compare_nodes(const void *left, const void *right, void *data)
 	const struct pp_node *a = *(struct pp_node *const *)left;
 	const struct pp_node *b = *(struct pp_node *const *)right;
 	const struct pp_outline *outline = data;
-	uint64_t x = a->self[outline->metric], y = b->self[outline->metric];
+	uint64_t x = a->ns->self[outline->metric], y = b->ns->self[outline->metric];
 
 	if (outline->order == PP_ORDER_NAME)
 		return g_ascii_strcasecmp(a->frame->sym, b->frame->sym);
-	return (x < y) - (x > y);
-}
-
-/* GLib's sort is stable, so ties stay in the order of their totals. */
-static void sort_children(struct pp_outline *outline, struct pp_node *node, GPtrArray *children)
-{
-	struct pp_node **link = &node->child;
-
-	g_ptr_array_set_size(children, 0);
-	for (struct pp_node *child = node->child; child; child = child->sibling)
-		g_ptr_array_add(children, child);
-	g_ptr_array_sort_with_data(children, compare_nodes, outline);
-	for (uint32_t i = 0; i < children->len; i++) {
-		*link = children->pdata[i];
-		link = &(*link)->sibling;
-	}
-	*link = NULL;
+	return PP_COMPARE(y, x);
 }
 
 void pp_outline_sort(struct pp_outline *outline)
 {
-	g_autoptr(GPtrArray) children = g_ptr_array_new();
-
+	/* Ties in the other orders stay in the order of their totals. */
 	pp_tree_sort(outline->tree, outline->metric);
 	if (outline->order != PP_ORDER_TOTAL)
-		for (uint32_t id = 0; id < outline->tree->nr_nodes; id++)
-			sort_children(outline, outline->tree->nodes->pdata[id], children);
+		pp_tree_sort_by(outline->tree, compare_nodes, outline);
 	list_rows(outline, pp_outline_current(outline));
 }
 
@@ -98,7 +80,7 @@ void pp_outline_set_tree(struct pp_outline *outline, struct pp_tree *tree)
 {
 	pp_outline_clear(outline);
 	outline->tree = tree;
-	outline->open = g_new0(bool, tree->nr_nodes);
+	outline->open = g_new0(bool, tree->nodes->len);
 	outline->rows = g_ptr_array_new();
 	pp_outline_sort(outline);
 }
@@ -146,18 +128,18 @@ void pp_outline_leave(struct pp_outline *outline)
 
 void pp_outline_open_all(struct pp_outline *outline, bool open)
 {
-	memset(outline->open, open, outline->tree->nr_nodes);
+	memset(outline->open, open, outline->tree->nodes->len);
 	list_rows(outline, pp_outline_current(outline));
 }
 
 void pp_outline_open_large(struct pp_outline *outline)
 {
-	uint64_t least = outline->tree->root->total[outline->metric] / 10;
+	uint64_t least = outline->tree->root->ns->total[outline->metric] / 10;
 
-	for (uint32_t id = 1; id < outline->tree->nr_nodes; id++) {
+	for (uint32_t id = 1; id < outline->tree->nodes->len; id++) {
 		const struct pp_node *node = outline->tree->nodes->pdata[id];
 
-		if (node->total[outline->metric] >= least &&
+		if (node->ns->total[outline->metric] >= least &&
 		    !(node->frame->flags & PP_FRAME_KERNEL))
 			outline->open[node->parent->id] = true;
 	}
@@ -208,7 +190,7 @@ uint32_t pp_outline_find(struct pp_outline *outline, const char *text, bool back
 	     node = pp_node_next(node, true)) {
 		if (node == current)
 			before = matches->len;
-		if (node->total[outline->metric] && frame_matches(known, node, text))
+		if (node->ns->total[outline->metric] && frame_matches(known, node, text))
 			g_ptr_array_add(matches, node);
 		if (node == current)
 			after = matches->len;

@@ -7,7 +7,6 @@
 
 #include "base/diag.h"
 #include "base/text.h"
-#include "model/frames.h"
 #include "view/print.h"
 #include "view/tui/screen.h"
 #include "view/verdict.h"
@@ -82,13 +81,13 @@ static void draw_title(const struct pp_screen *screen)
 	const struct pp_outline *outline = &screen->outline;
 	g_autofree char *state =
 		g_strdup_printf(" %s %s, %s, by %s ", pp_metric_names[outline->metric],
-				pp_format_time(outline->tree->root->total[outline->metric]).s,
+				pp_format_time(outline->tree->root->ns->total[outline->metric]).s,
 				screen->kind == PP_TREE_TOP_DOWN ? "top-down" : "bottom-up",
 				orders[outline->order]);
 	int right = MAX(COLS - (int)strlen(state), 0);
 
 	fill(0, A_REVERSE);
-	put(0, 0, right, A_REVERSE | A_BOLD, " %s", screen->profile->start.target);
+	put(0, 0, right, A_REVERSE | A_BOLD, " %s", screen->profile->tables->start.target);
 	put(0, right, COLS, A_REVERSE, "%s", state);
 }
 
@@ -132,7 +131,8 @@ static int draw_verdict(const struct pp_screen *screen, int y, int end)
 
 static int column_of(const struct pp_screen *screen, uint64_t time, int columns)
 {
-	return lround((double)(time - screen->t0) / MAX(screen->t1 - screen->t0, 1) * columns);
+	return lround((double)(time - screen->selection->t0) /
+		      MAX(pp_selection_elapsed(screen->selection), 1) * columns);
 }
 
 static void draw_phases(const struct pp_screen *screen, int y, int columns)
@@ -156,10 +156,11 @@ static int draw_timeline(const struct pp_screen *screen, int y)
 {
 	int columns = COLS - CHART_LEFT - 1;
 	g_autofree double *means = g_new(double, columns);
-	struct pp_time_text last = pp_format_time(screen->t1 - screen->profile->t0);
+	uint64_t from = screen->selection->t0 - screen->profile->tables->t0;
+	struct pp_time_text last = pp_format_time(from + pp_selection_elapsed(screen->selection));
 	double peak = 1;
 
-	pp_timeline_means(screen->profile, screen->t0, screen->t1, means, columns);
+	pp_timeline_means(screen->selection, means, columns);
 	for (int x = 0; x < columns; x++)
 		peak = MAX(peak, ceil(means[x] - 0.05));
 	put(y, 0, CHART_LEFT, A_DIM, "%5.0f", peak);
@@ -177,9 +178,7 @@ static int draw_timeline(const struct pp_screen *screen, int y)
 	}
 	y += CHART_ROWS;
 	draw_phases(screen, y++, columns);
-	put(y, CHART_LEFT, COLS, A_DIM, "%s",
-	    screen->t0 > screen->profile->t0 ? pp_format_time(screen->t0 - screen->profile->t0).s :
-					       "0");
+	put(y, CHART_LEFT, COLS, A_DIM, "%s", from ? pp_format_time(from).s : "0");
 	put(y, CHART_LEFT + columns / 2 - 8, COLS, A_DIM, "threads on a CPU");
 	put(y, COLS - 1 - strlen(last.s), COLS, A_DIM, "%s", last.s);
 	return y + 1;
@@ -198,9 +197,10 @@ static attr_t frame_style(const struct pp_frame *frame)
 static const struct pp_node *hidden_wait(const struct pp_outline *outline,
 					 const struct pp_node *node)
 {
-	uint64_t half = node->total[outline->metric] / 2;
+	uint64_t half = node->ns->total[outline->metric] / 2;
 
-	while ((node = pp_outline_heaviest(outline, node)) && node->total[outline->metric] > half)
+	while ((node = pp_outline_heaviest(outline, node)) &&
+	       node->ns->total[outline->metric] > half)
 		if (node->frame->flags & PP_FRAME_WAIT)
 			return node;
 	return NULL;
@@ -220,20 +220,20 @@ static int draw_numbers(const struct pp_screen *screen, int y, const struct pp_n
 {
 	enum pp_metric metric = screen->outline.metric;
 	enum pp_metric other = metric == PP_METRIC_CPU ? PP_METRIC_WALL : PP_METRIC_CPU;
-	uint64_t whole = screen->outline.tree->root->total[metric];
+	uint64_t whole = screen->outline.tree->root->ns->total[metric];
 	int x;
 
 	if (node)
-		x = put(y, 0, COLS, style, "%6.1f%%", pp_percent(node->total[metric], whole));
+		x = put(y, 0, COLS, style, "%6.1f%%", pp_percent(node->ns->total[metric], whole));
 	else
 		x = put(y, 0, COLS, style, "  Share");
 	if (COLS >= 50)
-		x = put_time(y, x, style, "Total", node ? &node->total[metric] : NULL);
+		x = put_time(y, x, style, "Total", node ? &node->ns->total[metric] : NULL);
 	if (COLS >= 70 && screen->kind == PP_TREE_TOP_DOWN)
-		x = put_time(y, x, style, "Self", node ? &node->self[metric] : NULL);
+		x = put_time(y, x, style, "Self", node ? &node->ns->self[metric] : NULL);
 	if (COLS >= 100)
 		x = put_time(y, x, style, other == PP_METRIC_CPU ? "CPU" : "Wall",
-			     node ? &node->total[other] : NULL);
+			     node ? &node->ns->total[other] : NULL);
 	return x + 2;
 }
 
@@ -250,9 +250,9 @@ static void draw_row(const struct pp_screen *screen, int y, const struct pp_node
 	attr_t style = current ? base : frame_style(node->frame);
 	const struct pp_node *hidden = open ? NULL : hidden_wait(outline, node);
 	const struct pp_frame *wait = hidden ? hidden->frame : node->wait;
-	double share =
-		hidden ? pp_percent(hidden->total[outline->metric], node->total[outline->metric]) :
-			 100;
+	double share = hidden ? pp_percent(hidden->ns->total[outline->metric],
+					   node->ns->total[outline->metric]) :
+				100;
 	int x, level = (int)node->depth - 1 - screen->indent, end = names_end();
 	char sign = !pp_outline_heaviest(outline, node) ? ' ' : "+-"[open];
 
@@ -350,7 +350,7 @@ void pp_screen_show_busy(void)
 
 void pp_screen_draw(struct pp_screen *screen)
 {
-	bool timeline = screen->profile->nr_intervals && LINES >= 18 && COLS >= 40;
+	bool timeline = screen->profile->tables->nr_intervals && LINES >= 18 && COLS >= 40;
 	int y = 1;
 
 	erase();

@@ -15,7 +15,7 @@ enum pp_verdict_size {
 
 struct pp_screen {
 	const struct pp_profile *profile;
-	uint64_t t0, t1; /* what the command line selected */
+	const struct pp_selection *selection; /* by the command line */
 	struct pp_phase phases[PP_MAX_PHASES];
 	int nr_phases;
 	int phase; /* the one that the tree is limited to, from 1; 0 for none */

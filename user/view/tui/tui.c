@@ -19,7 +19,6 @@
 
 struct tui {
 	struct pp_screen screen;
-	struct pp_filter filter; /* borrows the caller's lists */
 	struct pp_verdict verdict;
 };
 
@@ -29,29 +28,28 @@ static void word_verdict(struct tui *tui)
 	struct pp_screen *screen = &tui->screen;
 
 	g_strfreev(screen->verdict);
-	screen->verdict = pp_verdict_lines(screen->profile, &tui->verdict, &tui->filter,
-					   screen->outline.metric);
+	screen->verdict =
+		pp_verdict_lines(screen->selection, &tui->verdict, screen->outline.metric);
 }
 
 /* Follows a change of the phase or of the tree's direction. */
 static void load(struct tui *tui)
 {
 	struct pp_screen *screen = &tui->screen;
-	const struct pp_profile *profile = screen->profile;
-	uint64_t t0 = screen->phase ? screen->phases[screen->phase - 1].t0 : screen->t0;
-	uint64_t t1 = screen->phase ? screen->phases[screen->phase - 1].t1 : screen->t1;
-	struct pp_filter filter = tui->filter;
+	struct pp_selection selection = *screen->selection;
+	struct pp_filter filter = selection.filter ? *selection.filter : (struct pp_filter){};
 
 	if (screen->phase) {
-		filter.from = t0 - profile->t0;
-		filter.to = t1 - profile->t0;
+		filter.from = screen->phases[screen->phase - 1].t0 - screen->profile->tables->t0;
+		filter.to = screen->phases[screen->phase - 1].t1 - screen->profile->tables->t0;
+		selection = pp_select(screen->profile, &filter);
 		screen->message =
 			g_strdup_printf("Only phase %d of %d, from %s to %s. Esc shows all.",
 					screen->phase, screen->nr_phases,
 					pp_format_time(filter.from).s, pp_format_time(filter.to).s);
 	}
 	pp_screen_show_busy();
-	pp_outline_set_tree(&screen->outline, pp_tree_new(profile, &filter, screen->kind));
+	pp_outline_set_tree(&screen->outline, pp_sum_tree(&selection, screen->kind));
 	if (screen->kind == PP_TREE_TOP_DOWN)
 		pp_outline_open_large(&screen->outline);
 }
@@ -79,7 +77,7 @@ static void set_metric(struct tui *tui, enum pp_metric metric)
 	pp_outline_sort(&screen->outline);
 	screen->message =
 		g_strdup_printf("%s: %s %s", pp_metric_names[metric],
-				pp_format_time(screen->outline.tree->root->total[metric]).s,
+				pp_format_time(screen->outline.tree->root->ns->total[metric]).s,
 				pp_metric_meaning(screen->profile, metric));
 }
 
@@ -217,7 +215,7 @@ static void press(struct tui *tui, int key)
 	}
 }
 
-static void converse(struct tui *tui)
+static void read_keys(struct tui *tui)
 {
 	struct pp_screen *screen = &tui->screen;
 
@@ -245,19 +243,16 @@ static void converse(struct tui *tui)
 	}
 }
 
-static void show(const struct pp_profile *profile, const struct pp_filter *filter,
-		 enum pp_metric metric)
+static void show(const struct pp_selection *selection, enum pp_metric metric)
 {
 	struct tui tui = {
-		.screen = { .profile = profile, .outline.metric = metric },
-		.filter = filter ? *filter : (struct pp_filter){},
+		.screen = { selection->profile, selection, .outline.metric = metric },
+		.verdict = pp_judge(selection),
 	};
 	struct pp_screen *screen = &tui.screen;
 
-	pp_filter_window(profile, filter, &screen->t0, &screen->t1);
-	pp_verdict_make(profile, screen->t0, screen->t1, &tui.verdict);
 	word_verdict(&tui);
-	screen->nr_phases = pp_timeline_phases(profile, screen->t0, screen->t1, screen->phases);
+	screen->nr_phases = pp_timeline_phases(selection, screen->phases);
 	screen->search = g_string_new(NULL);
 
 	cbreak();
@@ -267,7 +262,7 @@ static void show(const struct pp_profile *profile, const struct pp_filter *filte
 		set_escdelay(50);
 	pp_screen_setup();
 	load(&tui);
-	converse(&tui);
+	read_keys(&tui);
 
 	pp_outline_clear(&screen->outline);
 	g_string_free(screen->search, true);
@@ -288,8 +283,7 @@ static bool can_move_the_cursor(void)
 	return can;
 }
 
-bool pp_tui_run(const struct pp_profile *profile, const struct pp_filter *filter,
-		enum pp_metric metric)
+bool pp_tui_run(const struct pp_selection *selection, enum pp_metric metric)
 {
 	SCREEN *terminal;
 	FILE *keyboard;
@@ -304,7 +298,7 @@ bool pp_tui_run(const struct pp_profile *profile, const struct pp_filter *filter
 	setlocale(LC_CTYPE, "");
 	terminal = newterm(NULL, stdout, keyboard);
 	if (terminal) {
-		show(profile, filter, metric);
+		show(selection, metric);
 		endwin();
 		delscreen(terminal);
 	}

@@ -3,13 +3,12 @@
 #ifndef PP_VIEW_TUI_TUI_H
 #define PP_VIEW_TUI_TUI_H
 
-#include "analysis/filter.h"
+#include "analysis/selection.h"
 
 /*
- * Shows @profile until the user quits. Returns false, having written nothing, unless standard
+ * Shows @selection until the user quits. Returns false, having written nothing, unless standard
  * output is a terminal that can move its cursor and there is a keyboard to read.
  */
-bool pp_tui_run(const struct pp_profile *profile, const struct pp_filter *filter,
-		enum pp_metric metric);
+bool pp_tui_run(const struct pp_selection *selection, enum pp_metric metric);
 
 #endif

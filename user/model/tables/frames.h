@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Which frame of a slice's stack to name. */
-#ifndef PP_MODEL_FRAMES_H
-#define PP_MODEL_FRAMES_H
+#ifndef PP_MODEL_TABLES_FRAMES_H
+#define PP_MODEL_TABLES_FRAMES_H
 
-#include "model/profile.h"
+#include "base/stacks.h"
 
 /* A slice's stack has the recorded frames and at most two of ours. */
 #define PP_MAX_FRAMES (PP_MAX_DEPTH + 2)
+
+/* Added to enum pp_frame_flag in the stacks of slices. */
+#define PP_FRAME_WAIT (1U << 16) /* "[wait:CLASS]"; the frame's @offset is the class */
+#define PP_FRAME_THREAD (1U << 17) /* a thread's name, in call trees */
+#define PP_FRAME_RUNTIME (1U << 18) /* in the C library or the like */
+#define PP_FRAME_NAMELESS (1U << 19) /* its name says nothing to a reader */
 
 /* Frames that the program's author would not look for. */
 #define PP_FRAME_FOREIGN (PP_FRAME_KERNEL | PP_FRAME_INLINED | PP_FRAME_RUNTIME | PP_FRAME_NAMELESS)
@@ -29,13 +35,5 @@ const struct pp_stack *pp_site_caller(const struct pp_stack *site);
 
 /* Running code without the interrupt that it was serving, which is the machine's doing. */
 const struct pp_stack *pp_stack_interrupted(const struct pp_stack *stack);
-
-/* The site's frame alone, and for a wait its last frame. Slices that share this do one thing. */
-const struct pp_stack *pp_stack_activity(const struct pp_profile *profile,
-					 const struct pp_stack *stack);
-
-/* A recorded stack, such as a waker's, in the form that slices have. NULL gives "[unknown]". */
-const struct pp_stack *pp_profile_functions(const struct pp_profile *profile,
-					    const struct pp_stack *recorded);
 
 #endif
