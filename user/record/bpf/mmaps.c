@@ -91,13 +91,14 @@ static void enqueue(struct pp_mmaps *mmaps, enum pp_item_type type,
 {
 	size_t length = strlen(mapping.path ?: "") + 1;
 	size_t size = sizeof(struct pp_mapping_item) + length;
-	g_autofree struct pp_mapping_item *item = g_malloc(size);
+	struct pp_mapping_item *item = g_malloc(size);
 
 	*item = (struct pp_mapping_item){ { .type = type, .time = event->time },
 					  event->pid,
 					  mapping };
 	memcpy(item->path, mapping.path ?: "", length);
 	pp_order_add(&mmaps->order, event->time, item, size);
+	g_free(item);
 }
 
 /* Mappings from @from to @until may be missing. */
