@@ -9,7 +9,7 @@
 
 const char *const pp_call_graph_names[] = { "dwarf", "fp", "none", NULL };
 
-struct name_writer {
+struct late_name_sink {
 	struct pp_name_sink namer;
 	struct pp_sink *sink;
 	uint64_t time;
@@ -18,7 +18,7 @@ struct name_writer {
 
 static void put_late(struct pp_name_sink *namer, struct pp_record *record)
 {
-	struct name_writer *output = (struct name_writer *)namer;
+	struct late_name_sink *output = (struct late_name_sink *)namer;
 
 	record->time = output->time;
 	output->err = output->err ?: pp_sink_put(output->sink, record);
@@ -38,7 +38,7 @@ static void put_note(struct pp_name_sink *namer, const char *text)
 static int put_late_names(struct pp_resolver *sym, struct pp_sink *sink,
 			  const struct pp_record *next)
 {
-	struct name_writer output = { { put_name, put_note }, .sink = sink, .time = next->time };
+	struct late_name_sink output = { { put_name, put_note }, .sink = sink, .time = next->time };
 
 	pp_resolver_put_names(sym, &output.namer, next->type == PP_REC_END);
 	return output.err;
