@@ -88,8 +88,8 @@ __hidden void announce(struct ppk_member *thread, struct task_struct *task,
 	who->parent = thread->parent;
 	who->pid = local_pid(task);
 	who->tid = local_tid(task);
-	who->uid = task->cred->uid.val;
-	who->gid = task->cred->gid.val;
+	who->uid = BPF_CORE_READ(task, cred, uid.val);
+	who->gid = BPF_CORE_READ(task, cred, gid.val);
 	bpf_probe_read_kernel_str(who->comm, sizeof(who->comm), comm);
 	bpf_ringbuf_submit(who, wake_flag());
 	thread->unannounced = false;

@@ -106,16 +106,27 @@ static __always_inline void free_bucket(struct task_struct *task)
 }
 
 /* Most outsiders have no task storage at all, which is far cheaper to see than a miss. */
-static __always_inline struct ppk_member *find_member(struct task_struct *task)
+static __always_inline struct ppk_member *look_up(struct task_struct *task, const bool hot)
 {
 	struct ppk_bucket *bucket = bucket_of(task);
 	struct ppk_member *thread = NULL;
 
 	if (bucket->owner == number_of(task))
 		thread = &bucket->thread;
-	else if (task->bpf_storage)
+	else if (hot ? task->bpf_storage : BPF_CORE_READ(task, bpf_storage))
 		thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	return thread && thread->membership == PPK_INSIDE ? thread : NULL;
+}
+
+static __always_inline struct ppk_member *find_member(struct task_struct *task)
+{
+	return look_up(task, false);
+}
+
+/* For outsiders' switches. It is quicker to run and slower to load: see kernel.h. */
+static __always_inline struct ppk_member *find_member_hot(struct task_struct *task)
+{
+	return look_up(task, true);
 }
 
 static __always_inline void publish(struct ppk_member *thread, enum pp_run_state state)

@@ -6,7 +6,7 @@
 /* The member that @task is from now on, or NULL. It is about to be counted. */
 static __always_inline struct ppk_member *admit(struct ppk_cpu *cpu, struct task_struct *task)
 {
-	struct ppk_member *thread = find_member(task);
+	struct ppk_member *thread = find_member_hot(task);
 	struct pp_instant at;
 
 	if (thread ? !is_excluded(cpu) && !has_left(thread, task) : !belongs(task) || !measuring())
@@ -37,7 +37,7 @@ int on_switch(__u64 *ctx)
 	}
 	in = admit(cpu, next);
 	if (cpu->counted) {
-		out = find_member(prev);
+		out = find_member_hot(prev);
 		cpu->switches++;
 		if (!config.recording && prev->cgroups->dfl_cgrp != next->cgroups->dfl_cgrp)
 			cpu->cgroup_switches++;
@@ -87,7 +87,7 @@ static __always_inline int on_return(void *ctx, struct ppk_cpu *cpu)
 static __always_inline void catch_arrival(struct ppk_cpu *cpu)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct ppk_member *thread = find_member(task);
+	struct ppk_member *thread = find_member_hot(task);
 	struct pp_instant at;
 
 	if (!thread || shared.end || is_excluded(cpu))

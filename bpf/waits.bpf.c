@@ -153,7 +153,7 @@ SEC("tp_btf/sched_waking")
 int on_waking(__u64 *ctx)
 {
 	struct task_struct *task = (void *)ctx[0];
-	struct ppk_member *thread = find_member(task);
+	struct ppk_member *thread = find_member_hot(task);
 	struct ppk_cpu *cpu;
 
 	if (!thread && shared.attaching && shared.start && belongs(task))
