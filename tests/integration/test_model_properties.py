@@ -7,9 +7,45 @@ from collections import Counter
 import pytest
 from pytest import approx
 
-from support import synth, tool
+from support import naive, synth, tool
 from support.profiles import by_sym, levels
 from support.synth import MS, US, Run, Schedule
+
+
+def check_every_stack(path, expected, name_of=lambda node: node["name"]):
+    """Shares of wall time are rounded down, and the nanoseconds left over are [unknown]."""
+    tree, stacks = tool.report(path, "--tree", "top-down")["tree"], {0: ()}
+    for node in tree:
+        stacks[node["id"]] = stacks[node["parent"]] + (name_of(node),)
+    for metric, times in expected.items():
+        found = Counter()
+        for node in tree:
+            stack = tuple(name for name in stacks[node["id"]] if name != "[truncated]")
+            found[stack] += node[f"self_{metric}_ns"]
+        slack = US if metric == "wall" else 0
+        assert not {stack: (found[stack], times[stack]) for stack in {*found, *times}
+                    if abs(found[stack] - times[stack]) > slack}, metric
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_every_stack_of_a_recording_has_the_naive_models_times(tmp_path, seed):
+    rng = random.Random(seed)
+    tasks = naive.random_program(rng)
+    path = naive.as_schedule(tasks).write(tmp_path / "random.data",
+                                          chunk_ns=rng.choice([7, 1000]) * MS)
+    check_every_stack(path, naive.profile(tasks))
+
+
+@pytest.mark.parametrize("switch_records", [True, False])
+@pytest.mark.parametrize("seed", range(100, 115))
+def test_every_stack_of_replayed_switches_has_the_naive_models_times(tmp_path, seed,
+                                                                     switch_records):
+    """Without a kernel stack a wait has no class, and without symbols a function has no name."""
+    tasks = naive.random_program(random.Random(seed))
+    path = tmp_path / "perf.data"
+    path.write_bytes(naive.as_perf_data(tasks, switch_records).bytes())
+    check_every_stack(path, naive.profile(tasks, class_of=lambda step: "other"),
+                      lambda node: node["name"] if node["name"] != "[unknown]" else node["dso"])
 
 
 def random_plan(rng, unit, **options):
