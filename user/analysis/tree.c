@@ -8,6 +8,8 @@
  * a new stack adds only its function, and the time of its callers stays in that node's @self.
  */
 #define MAX_BOTTOM_UP_NODES 1000000
+/* A tree can have millions of nodes, and one allocation for each would add a tenth to it. */
+#define BLOCK_NODES 1024
 
 static guint hash_key(const void *key)
 {
@@ -29,9 +31,11 @@ static struct pp_node *find_node(const struct pp_tree *tree, const void *scope, 
 static struct pp_node *add_node(struct pp_tree *tree, const void *scope, const void *subject,
 				struct pp_node *parent, const struct pp_frame *frame)
 {
-	struct pp_node *node = g_new(struct pp_node, 1);
+	uint32_t id = tree->nodes->len;
+	struct pp_node *node = id % BLOCK_NODES ? (struct pp_node *)tree->nodes->pdata[id - 1] + 1 :
+						  g_new(struct pp_node, BLOCK_NODES);
 
-	*node = (struct pp_node){ { scope, subject }, frame, .id = tree->nodes->len };
+	*node = (struct pp_node){ { scope, subject }, frame, .id = id };
 	if (parent) {
 		node->parent = parent;
 		node->depth = parent->depth + 1;
@@ -47,7 +51,7 @@ struct pp_tree *pp_tree_new(void)
 {
 	struct pp_tree *tree = g_new(struct pp_tree, 1);
 
-	tree->nodes = g_ptr_array_new_with_free_func(g_free);
+	tree->nodes = g_ptr_array_new();
 	tree->by_key = g_hash_table_new(hash_key, equal_keys);
 	tree->thread_names = pp_stacks_new();
 	tree->root = add_node(tree, NULL, NULL, NULL, NULL);
@@ -61,6 +65,8 @@ void pp_tree_free(struct pp_tree *tree)
 	g_free(tree->root->ns);
 	pp_stacks_free(tree->thread_names);
 	g_hash_table_unref(tree->by_key);
+	for (size_t id = 0; id < tree->nodes->len; id += BLOCK_NODES)
+		g_free(tree->nodes->pdata[id]);
 	g_ptr_array_unref(tree->nodes);
 	g_free(tree);
 }

@@ -40,6 +40,12 @@ void pp_tree_free(struct pp_tree *tree);
 /* The top-down node of @stack in threads called @comm. It is added, after its callers, if new. */
 struct pp_node *pp_tree_add(struct pp_tree *tree, const char *comm, const struct pp_stack *stack);
 
+/* The @stack that pp_tree_add() returned @node for. */
+static inline const struct pp_stack *pp_node_stack(const struct pp_node *node)
+{
+	return node->key[1];
+}
+
 /* The tree of all that is selected, with times. */
 struct pp_tree *pp_sum_tree(const struct pp_selection *selection, enum pp_tree_kind kind);
 

@@ -24,8 +24,7 @@ struct html_page {
 	int64_t *lanes; /* by a thread's index: its place in @threads, or -1 */
 	GHashTable *frame_numbers; /* places in @frames */
 	struct pp_tree *tree; /* without times, which the page sums for whatever range is chosen */
-	GPtrArray
-		*symbols; /* by node: the frame that its own time is listed under, if it has any */
+	GArray *has_time; /* bool, by node: whether it has any of its own */
 };
 
 static json_t *color_json(unsigned int rgb)
@@ -75,9 +74,7 @@ static uint32_t node_number(struct html_page *page, const struct pp_slice *slice
 {
 	uint32_t id = pp_tree_add(page->tree, slice->who->comm, slice->stack)->id;
 
-	g_ptr_array_set_size(page->symbols, page->tree->nodes->len);
-	if (!page->symbols->pdata[id])
-		page->symbols->pdata[id] = (void *)pp_stack_symbol(slice->stack)->frame;
+	pp_grown(page->has_time, bool, id) = true;
 	return id;
 }
 
@@ -159,11 +156,14 @@ static json_t *nodes_json(struct html_page *page)
 
 	for (size_t id = 0; id < page->tree->nodes->len; id++) {
 		const struct pp_node *node = page->tree->nodes->pdata[id];
-		const struct pp_frame *listed = id ? page->symbols->pdata[id] : NULL;
+		/* The function that its own time is listed under. */
+		const struct pp_stack *listed = pp_grown(page->has_time, bool, id) ?
+							pp_stack_symbol(pp_node_stack(node)) :
+							NULL;
 
 		pp_column_add_delta(&parent, id ? node->parent->id : 0);
 		pp_column_add(&frame, frame_number(page, id ? node->frame : &all));
-		pp_column_add(&symbol, listed ? frame_number(page, listed) : 0);
+		pp_column_add(&symbol, listed ? frame_number(page, listed->frame) : 0);
 	}
 	return PP_OBJECT({ "parent", pp_column_json(&parent) }, { "frame", pp_column_json(&frame) },
 			 { "symbol", pp_column_json(&symbol) });
@@ -299,9 +299,9 @@ void pp_write_html(FILE *out, const struct pp_selection *selection, enum pp_metr
 	const char *head = (const char *)template, *tail = strstr(head, PLACEHOLDER);
 	g_autofree int64_t *lanes = g_new(int64_t, selection->profile->nr_threads);
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+	g_autoptr(GArray) has_time = g_array_new(FALSE, TRUE, sizeof(bool));
 	struct html_page page = { selection, json_array(),  json_array(), lanes,
-				  numbers,   pp_tree_new(), symbols };
+				  numbers,   pp_tree_new(), has_time };
 	json_auto_t *data = summary_json(selection, metric);
 
 	/* The pieces bring the lanes and the nodes, and the nodes bring the frames. */
