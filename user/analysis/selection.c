@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <string.h>
+
 #include "analysis/selection.h"
 #include "base/dict.h"
 
@@ -118,11 +120,14 @@ struct pp_selection pp_select(const struct pp_profile *profile, const struct pp_
 	struct pp_selection selection = { profile, profile->tables, filter, .t0 = t0 + from,
 					  .t1 = t0 + MAX(from, to) };
 
+	if (!filter) {
+		memcpy(selection.total, profile->total, sizeof(selection.total));
+		memcpy(selection.doubts, profile->doubts, sizeof(selection.doubts));
+		return selection;
+	}
 	pp_for_each_selected(slice, ns, &selection) {
 		pp_add_metrics(selection.total, ns);
-		for (int doubt = 0; slice->doubts >> doubt; doubt++)
-			if (slice->doubts & 1 << doubt)
-				pp_add_metrics(selection.doubts[doubt], ns);
+		pp_add_doubts(selection.doubts, slice, ns);
 	}
 	return selection;
 }

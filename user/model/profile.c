@@ -33,8 +33,7 @@ static void sum_up(struct pp_profile *profile)
 		pp_add_metrics(profile->total, ns);
 		if (slice->state == PP_STATE_RUNNABLE)
 			pp_add_metrics(profile->queued, ns);
-		if (slice->doubts & 1 << PP_DOUBT_TRUNCATED)
-			profile->truncated += slice->ns;
+		pp_add_doubts(profile->doubts, slice, ns);
 		profile->nr_slices++;
 	}
 }

@@ -24,7 +24,7 @@ struct pp_profile {
 	size_t nr_threads, nr_slices;
 	uint64_t total[PP_METRICS];
 	uint64_t queued[PP_METRICS]; /* the part of @total in which a thread waited for a CPU */
-	uint64_t truncated; /* the thread time whose stack does not reach its root */
+	uint64_t doubts[PP_DOUBTS][PP_METRICS]; /* how much of @total each touches */
 };
 
 /* Takes over @tables. */
@@ -42,6 +42,14 @@ static inline void pp_add_metrics(uint64_t sum[PP_METRICS], const uint64_t ns[PP
 {
 	for (int metric = 0; metric < PP_METRICS; metric++)
 		sum[metric] += ns[metric];
+}
+
+static inline void pp_add_doubts(uint64_t sums[PP_DOUBTS][PP_METRICS], const struct pp_slice *slice,
+				 const uint64_t ns[PP_METRICS])
+{
+	for (int doubt = 0; slice->doubts >> doubt; doubt++)
+		if (slice->doubts & 1 << doubt)
+			pp_add_metrics(sums[doubt], ns);
 }
 
 /* Whether the recording's source can give @metric. */

@@ -313,7 +313,8 @@ static json_t *recording_json(const struct pp_report *report)
 	       { "cpus", json_integer(start->cpus) }, { "start_ns", json_integer(tables->t0) },
 	       { "switches", pp_json_count(tables->totals.switches) },
 	       { "expected_samples", json_integer(expected) },
-	       { "truncated_ns", json_integer(profile->truncated) },
+	       { "truncated_ns",
+		 json_integer(profile->doubts[PP_DOUBT_TRUNCATED][PP_METRIC_THREAD]) },
 	       { "critical_estimated_ns", json_integer(profile->path.estimated) });
 	PP_ADD(root, { "command_ran_on", json_boolean(tables->command_ran_on) },
 	       { "recorder_cpu_ns", pp_json_count(tables->totals.recorder_cpu) },
