@@ -55,7 +55,8 @@ static void collect(struct pp_costs *costs, const struct pp_profile *profile, ui
 	pp_for_each_slice(slice, profile) {
 		uint64_t ns = pp_slice_ns(&profile->blame, slice,
 					  has_path ? PP_METRIC_CRITICAL : PP_METRIC_CPU);
-		uint64_t own = slice->who->thread == final && is_own_work(slice) ? slice->ns : 0;
+		uint64_t own =
+			final && slice->who->thread == final && is_own_work(slice) ? slice->ns : 0;
 
 		ns = pp_slice_part(slice, ns, t0, t1);
 		own = pp_slice_part(slice, own, t0, t1);

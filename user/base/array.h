@@ -9,9 +9,11 @@
 #define PP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Points @item at each element of a GArray, which must not grow meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments make a declaration */
 #define pp_for_each(type, item, array)           \
 	for (type *item = (type *)(array)->data; \
 	     (item) && (item) < (type *)(array)->data + (array)->len; (item)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The element at @index of a GArray that clears new ones, and grows to hold it. */
 static inline void *pp_array_at(GArray *array, size_t size, size_t index)

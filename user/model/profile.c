@@ -41,14 +41,17 @@ static void sum_up(struct pp_profile *profile)
 const struct pp_profile *pp_profile_new(const struct pp_tables *tables)
 {
 	const struct pp_thread **threads = g_new(const struct pp_thread *, tables->nr_threads + 1);
-	struct pp_profile *profile = g_new0(struct pp_profile, 1);
+	struct pp_profile *profile = g_new(struct pp_profile, 1);
+	struct pp_critical_path path;
+	struct pp_graph graph;
+	struct pp_blame blame;
 
-	profile->tables = tables;
 	pp_progress("analysing", 50, 100);
-	profile->graph = pp_graph_make(tables);
+	graph = pp_graph_make(tables);
 	pp_progress("analysing", 75, 100);
-	profile->path = pp_find_critical_path(tables, &profile->graph, &profile->blame);
-	profile->activities = find_activities(tables, &profile->path, &profile->blame);
+	path = pp_find_critical_path(tables, &graph, &blame);
+	*profile = (struct pp_profile){ tables, graph, path, blame,
+					.activities = find_activities(tables, &path, &blame) };
 
 	for (size_t i = 0; i < tables->nr_threads; i++)
 		threads[i] = tables->threads[i];

@@ -32,11 +32,13 @@ const struct pp_profile *pp_profile_new(const struct pp_tables *tables);
 void pp_profile_free(const struct pp_profile *profile);
 
 /* A break leaves only the current thread. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments make a declaration */
 #define pp_for_each_slice(slice, profile)                             \
 	for (const struct pp_thread *const *at_ = (profile)->threads; \
 	     at_ < (profile)->threads + (profile)->nr_threads; at_++) \
 		for (const struct pp_slice *slice = (*at_)->slices;   \
 		     (slice) < (*at_)->slices + (*at_)->nr_slices; (slice)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void pp_add_metrics(uint64_t sum[PP_METRICS], const uint64_t ns[PP_METRICS])
 {

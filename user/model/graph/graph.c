@@ -265,7 +265,7 @@ static struct pp_dependency dependency_of(struct graph_builder *builder,
 static const struct pp_dependency *find_dependencies(const struct pp_tables *tables)
 {
 	struct pp_dependency *waits = g_new0(struct pp_dependency, tables->nr_events);
-	g_autofree struct thread_time *woken = g_new0(struct thread_time, tables->nr_threads);
+	struct thread_time *woken = g_new0(struct thread_time, tables->nr_threads);
 	g_autoptr(GHashTable) by_id = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
 	struct graph_builder builder = { tables, by_id, .woken = woken, .wait_counts = counts };
@@ -286,6 +286,7 @@ static const struct pp_dependency *find_dependencies(const struct pp_tables *tab
 	}
 	g_clear_pointer(&builder.runs, g_array_unref);
 	g_clear_pointer(&builder.exits, g_array_unref);
+	g_free(woken);
 	return waits;
 }
 

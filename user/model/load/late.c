@@ -48,7 +48,7 @@ static const struct pp_stack *renamed(struct late_renaming *renaming, const stru
 
 void pp_apply_late_names(struct pp_stacks *stacks, GHashTable *names, const GPtrArray *threads)
 {
-	g_autofree const struct pp_stack **results =
+	const struct pp_stack **results =
 		g_new0(const struct pp_stack *, pp_stacks_count(stacks) + 1);
 	struct late_renaming renaming = { stacks, names, results };
 
@@ -62,4 +62,5 @@ void pp_apply_late_names(struct pp_stacks *stacks, GHashTable *names, const GPtr
 					renamed(&renaming, event->offcpu->waker_stack);
 		}
 	}
+	g_free(results);
 }

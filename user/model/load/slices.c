@@ -16,6 +16,7 @@
 #define WINDOW_MAX 512
 #define WINDOW_NS (2 * PP_SEC)
 #define BALANCE_PARTS 32
+#define PREFETCH_EVENTS 16
 
 struct axis_claim {
 	uint64_t end; /* it begins where the one before ends */
@@ -60,6 +61,16 @@ static bool damaged(const struct slice_cutter *cutter, uint64_t t0, uint64_t t1)
 	size_t before = t0 ? pp_count_keys_until(cutter->damage, all, sizeof(t0), 0, t0 - 1) : 0;
 
 	return before < all && cutter->damage[before] <= t1;
+}
+
+/* The clocks are in order of arrival, so those of one thread lie too far apart for the cache. */
+static const struct pp_clocks *clocks_at(const struct slice_cutter *cutter, size_t i)
+{
+	const struct pp_thread *thread = cutter->thread;
+
+	if (i + PREFETCH_EVENTS < thread->nr_events)
+		__builtin_prefetch(&cutter->clocks[thread->events[i + PREFETCH_EVENTS].index]);
+	return &cutter->clocks[thread->events[i].index];
 }
 
 /* Where the axes are at @event. @waited is the time in long waits so far, and is kept up here. */
@@ -113,7 +124,7 @@ static void claim_axes(struct slice_cutter *cutter)
 
 	for (size_t i = 0; i < thread->nr_events; i++) {
 		const struct pp_event *event = &thread->events[i];
-		const struct pp_clocks *clocks = &cutter->clocks[event->index];
+		const struct pp_clocks *clocks = clocks_at(cutter, i);
 		bool loss = clocks->lost > lost || damaged(cutter, since, event->time);
 
 		locate(event, clocks, waited, at);
@@ -212,7 +223,7 @@ static void cut_spans(struct slice_cutter *cutter)
 
 	for (size_t i = 0; i < thread->nr_events; i++) {
 		const struct pp_event *event = &thread->events[i];
-		const struct pp_clocks *clocks = &cutter->clocks[event->index];
+		const struct pp_clocks *clocks = clocks_at(cutter, i);
 		const struct pp_offcpu_wait *offcpu = pp_is_long_wait(event) ? event->offcpu : NULL;
 		struct pp_slice span = { .t0 = since, .t1 = event->time };
 

@@ -297,7 +297,7 @@ static int put_json(const char *text, size_t size, void *out)
 void pp_write_html(FILE *out, const struct pp_selection *selection, enum pp_metric metric)
 {
 	const char *head = (const char *)template, *tail = strstr(head, PLACEHOLDER);
-	g_autofree int64_t *lanes = g_new(int64_t, selection->profile->nr_threads);
+	int64_t *lanes = g_new(int64_t, selection->profile->nr_threads);
 	g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) has_time = g_array_new(FALSE, TRUE, sizeof(bool));
 	struct html_page page = { selection, json_array(),  json_array(), lanes,
@@ -309,6 +309,7 @@ void pp_write_html(FILE *out, const struct pp_selection *selection, enum pp_metr
 	       { "pieces", pieces_json(&page) });
 	PP_ADD(data, { "path", path_json(&page) }, { "nodes", nodes_json(&page) });
 	pp_tree_free(page.tree);
+	g_free(lanes);
 	pp_progress_clear();
 	fwrite(head, 1, tail - head, out);
 	json_dump_callback(data, put_json, out, JSON_COMPACT);

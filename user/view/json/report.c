@@ -139,7 +139,7 @@ static json_t *rows_json(const struct pp_report *report)
 {
 	const struct pp_query *query = &report->query;
 	g_autoptr(GArray) rows = pp_rows(&report->selection, query);
-	json_t *list = json_array(), *parents[PP_MAX_KEYS];
+	json_t *list = json_array(), *parents[PP_MAX_KEYS] = {};
 
 	pp_for_each(const struct pp_row, row, rows) {
 		size_t nr_keys = query->hierarchy ? row->depth + 1 : query->nr_keys;
