@@ -10,7 +10,7 @@ struct path_detour {
 	uint64_t time;
 };
 
-struct path_walk {
+struct back_walk {
 	const struct pp_tables *tables;
 	const struct pp_graph *graph;
 	struct pp_blamer *blamer;
@@ -42,7 +42,7 @@ static int by_running_time(const void *left, const void *right, void *unused)
 	return PP_COMPARE(b->running, a->running) ?: PP_COMPARE(a->index, b->index);
 }
 
-static void list_threads(struct path_walk *walk)
+static void list_threads(struct back_walk *walk)
 {
 	for (size_t i = 0; i < walk->tables->nr_threads; i++) {
 		const struct pp_thread *thread = walk->tables->threads[i];
@@ -57,21 +57,21 @@ static void list_threads(struct path_walk *walk)
 	pp_sort_pointers(walk->unmet, struct pp_thread, t1);
 }
 
-static void go_to(struct path_walk *walk, const struct pp_thread *thread, bool inferred)
+static void go_to(struct back_walk *walk, const struct pp_thread *thread, bool inferred)
 {
 	walk->thread = thread;
 	walk->inferred = inferred;
 	walk->hops++;
 }
 
-static struct path_detour *next_detour(const struct path_walk *walk)
+static struct path_detour *next_detour(const struct back_walk *walk)
 {
 	GArray *detours = walk->detours;
 
 	return detours->len ? &g_array_index(detours, struct path_detour, detours->len - 1) : NULL;
 }
 
-static void plan_detour(struct path_walk *walk, const struct pp_thread *thread, uint64_t time)
+static void plan_detour(struct back_walk *walk, const struct pp_thread *thread, uint64_t time)
 {
 	struct path_detour detour = { thread, time };
 
@@ -83,7 +83,7 @@ static void plan_detour(struct path_walk *walk, const struct pp_thread *thread, 
  * Takes in the threads that are alive by now, and returns when the next one will be. Where no
  * thread's exit ends the run, a busier thread takes the path over.
  */
-static uint64_t meet_threads(struct path_walk *walk)
+static uint64_t meet_threads(struct back_walk *walk)
 {
 	while (walk->unmet->len) {
 		struct pp_thread *thread = walk->unmet->pdata[walk->unmet->len - 1];
@@ -100,7 +100,7 @@ static uint64_t meet_threads(struct path_walk *walk)
 	return walk->tables->t0;
 }
 
-static const struct pp_thread *take_busiest(struct path_walk *walk)
+static const struct pp_thread *take_busiest(struct back_walk *walk)
 {
 	while (!g_sequence_is_empty(walk->met)) {
 		GSequenceIter *first = g_sequence_get_begin_iter(walk->met);
@@ -116,7 +116,7 @@ static const struct pp_thread *take_busiest(struct path_walk *walk)
 }
 
 /* Moves the walk back to @t0 on @thread. */
-static void pass(struct path_walk *walk, const struct pp_thread *thread, uint64_t t0,
+static void pass(struct back_walk *walk, const struct pp_thread *thread, uint64_t t0,
 		 uint64_t estimated)
 {
 	struct pp_segment new = { t0, walk->time, .thread = thread }, *segment;
@@ -131,7 +131,7 @@ static void pass(struct path_walk *walk, const struct pp_thread *thread, uint64_
 	walk->hops = 0;
 }
 
-static void pass_gap(struct path_walk *walk, uint64_t t0)
+static void pass_gap(struct back_walk *walk, uint64_t t0)
 {
 	pass(walk, pp_blame_gap(walk->blamer, t0, walk->time), t0, 0);
 }
@@ -150,7 +150,7 @@ static bool is_leaving(const struct pp_thread *thread, uint64_t time)
  * Follows the wait of @event, in which the walk now is, to its waker. Returns false if the walk
  * has to stay, after raising @limit to when it can go.
  */
-static bool follow(struct path_walk *walk, const struct pp_event *event, uint64_t *limit)
+static bool follow(struct back_walk *walk, const struct pp_event *event, uint64_t *limit)
 {
 	const struct pp_dependency *dependency = pp_dependency_of(walk->graph, event);
 	const struct pp_thread *waiter = walk->thread, *waker = dependency->waker, *killer;
@@ -194,7 +194,7 @@ static const struct pp_event *short_wait_at_end(const struct pp_graph *graph,
 }
 
 /* Goes back through the current thread's span, to @limit at most, or on to another thread. */
-static void step(struct path_walk *walk, uint64_t limit)
+static void step(struct back_walk *walk, uint64_t limit)
 {
 	const struct pp_thread *thread = walk->thread;
 	size_t first = pp_thread_slice_from(thread, walk->time), nr = 1;
@@ -226,7 +226,7 @@ static void step(struct path_walk *walk, uint64_t limit)
 	pass(walk, thread, limit, walk->inferred ? walk->time - limit : estimated);
 }
 
-static void walk_back(struct path_walk *walk)
+static void walk_back(struct back_walk *walk)
 {
 	while (walk->time > walk->tables->t0) {
 		uint64_t limit = meet_threads(walk);
@@ -261,7 +261,7 @@ struct pp_critical_path pp_find_critical_path(const struct pp_tables *tables,
 	g_autoptr(GArray) detours = g_array_new(FALSE, FALSE, sizeof(struct path_detour));
 	g_autoptr(GPtrArray) unmet = g_ptr_array_new();
 	g_autoptr(GSequence) met = g_sequence_new(NULL);
-	struct path_walk walk = {
+	struct back_walk walk = {
 		.tables = tables,
 		.graph = graph,
 		.blamer = pp_blamer_new(tables, graph),
