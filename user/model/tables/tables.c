@@ -26,7 +26,7 @@ uint64_t pp_slice_part(const struct pp_slice *slice, uint64_t ns, uint64_t t0, u
 
 	if (t0 <= slice->t0 && slice->t1 <= t1)
 		return ns;
-	if (t1 <= slice->t0 || slice->t1 <= t0)
+	if (t1 <= t0 || t1 <= slice->t0 || slice->t1 <= t0)
 		return 0;
 	return pp_scale(ns, MIN(t1, slice->t1) - slice->t0, length) -
 	       pp_scale(ns, pp_less(t0, slice->t0), length);
