@@ -171,7 +171,7 @@ struct task_struct {
 	int pid, tgid;
 	unsigned int in_iowait : 1;
 	__u64 self_exec_id;
-	const struct cred *cred;
+	struct cred *cred;
 	char comm[PPK_COMM_SIZE];
 	struct task_struct *group_leader;
 	struct pid *thread_pid;

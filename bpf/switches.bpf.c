@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The hooks on a switch. Every task on the machine pays for these, so outsiders leave early. */
-#include "survey.h"
+#include "sweeps.h"
 #include "waits.h"
 
 /* The member that @task is from now on, or NULL. It is about to be counted. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Births, new names and moves between cgroups. A death is a switch. */
-#include "survey.h"
+#include "sweeps.h"
 #include "waits.h"
 
 /* Unlike sched_process_fork, this also sees io_uring's workers. */

@@ -139,7 +139,7 @@ static struct pp_hook pp_kernel_fault_hook = { "page_fault_kernel", pp_on_page_f
 static struct pp_hook *const pp_fault_hooks[] = { &pp_user_fault_hook, &pp_kernel_fault_hook,
 						  NULL };
 
-const struct pp_source pp_fault_source = {
+const struct pp_finder pp_fault_finder = {
 	.hooks = pp_fault_hooks,
 	.add = pp_fault_add,
 	.find = pp_fault_find,

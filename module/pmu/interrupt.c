@@ -31,7 +31,7 @@ static bool pp_clock_find(const struct pp_sample_event *sibling, struct pp_sampl
 	return hrtimer_active(timer) && !hrtimer_is_queued(timer) && pp_take_interrupted_ip(sample);
 }
 
-const struct pp_source pp_clock_source = { .find = pp_clock_find };
+const struct pp_finder pp_clock_finder = { .find = pp_clock_find };
 
 /* perf changes one of these at every overflow, to know when to throttle. */
 static void pp_remember_overflows(struct pp_sample_event *sibling)
@@ -88,7 +88,7 @@ static struct pp_hook pp_entry_hook = { "irq_handler_entry", pp_on_handler_entry
 static struct pp_hook pp_exit_hook = { "irq_handler_exit", pp_on_handler_exit };
 static struct pp_hook *const pp_handler_hooks[] = { &pp_exit_hook, &pp_entry_hook, NULL };
 
-const struct pp_source pp_hardware_source = {
+const struct pp_finder pp_hardware_finder = {
 	.hooks = pp_handler_hooks,
 	.add = pp_hardware_add,
 	.find = pp_hardware_find,

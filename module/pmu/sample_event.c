@@ -31,7 +31,7 @@ bool pp_sample_event_covers(const struct pp_sample_event *sibling, unsigned long
 	return !sibling->context || pp_context_counts_current(sibling->context);
 }
 
-/* The note prevails over what the source has found. */
+/* The note prevails over what the finder has found. */
 static bool pp_read_note(const struct parprof_note *note, struct pp_sample *sample)
 {
 	u32 flags = READ_ONCE(note->flags);
@@ -55,7 +55,7 @@ static bool pp_find_sample(const struct pp_sample_event *sibling, struct pp_samp
 	/* An event whose leader has been closed leads itself. */
 	if (!is_sampling_event(event->group_leader))
 		return false;
-	found = sibling->source && sibling->source->find(sibling, sample);
+	found = sibling->finder && sibling->finder->find(sibling, sample);
 	if (sibling->note)
 		found = pp_read_note(sibling->note, sample);
 	if (!found || !pp_sample_event_covers(sibling, sample->ip))
@@ -82,8 +82,8 @@ void pp_sample_event_add(struct perf_event *event)
 {
 	struct pp_sample_event *sibling = event->pmu_private;
 
-	if (sibling->source && sibling->source->add)
-		sibling->source->add(sibling);
+	if (sibling->finder && sibling->finder->add)
+		sibling->finder->add(sibling);
 }
 
 void pp_sample_event_del(struct perf_event *event)
@@ -109,7 +109,7 @@ static bool pp_is_clock(const struct perf_event *event)
 	       (pmu && (!strcmp(pmu, "cpu_clock") || !strcmp(pmu, "task_clock")));
 }
 
-static const struct pp_source *pp_choose_source(struct perf_event *event)
+static const struct pp_finder *pp_choose_finder(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
 
@@ -119,19 +119,19 @@ static const struct pp_source *pp_choose_source(struct perf_event *event)
 	if (event->attr.config2 && pp_event_number(event) != PARPROF_EVENT_vma_dirty_pages)
 		return NULL;
 	if (PP_HAVE_FAULT_TRACEPOINTS && pp_is_software(leader, PERF_COUNT_SW_PAGE_FAULTS))
-		return &pp_fault_source;
+		return &pp_fault_finder;
 	if (PP_HAVE_PMU_INTERRUPTS && !is_software_event(leader))
-		return &pp_hardware_source;
-	return pp_is_clock(leader) ? &pp_clock_source : NULL;
+		return &pp_hardware_finder;
+	return pp_is_clock(leader) ? &pp_clock_finder : NULL;
 }
 
-static int pp_take_source(struct pp_sample_event *sibling)
+static int pp_take_finder(struct pp_sample_event *sibling)
 {
-	const struct pp_source *source = pp_choose_source(sibling->event);
-	int err = source && source->hooks ? pp_hooks_get(source->hooks) : 0;
+	const struct pp_finder *finder = pp_choose_finder(sibling->event);
+	int err = finder && finder->hooks ? pp_hooks_get(finder->hooks) : 0;
 
 	if (!err)
-		sibling->source = source;
+		sibling->finder = finder;
 	return err;
 }
 
@@ -175,8 +175,8 @@ static void pp_sample_event_destroy(struct perf_event *event)
 	struct pp_sample_event *sibling = event->pmu_private;
 
 	if (!event->parent) {
-		if (sibling->source && sibling->source->hooks)
-			pp_hooks_put(sibling->source->hooks);
+		if (sibling->finder && sibling->finder->hooks)
+			pp_hooks_put(sibling->finder->hooks);
 		if (sibling->context)
 			pp_context_put(sibling->context);
 		if (sibling->note)
@@ -201,10 +201,10 @@ int pp_sample_event_init(struct perf_event *event)
 		const struct pp_sample_event *parent = event->parent->pmu_private;
 
 		/* A child keeps its parent alive, and with it the hooks and the context. */
-		sibling->source = parent->source;
+		sibling->finder = parent->finder;
 		sibling->context = parent->context;
 	} else {
-		err = pp_take_note(sibling) ?: pp_take_context(sibling) ?: pp_take_source(sibling);
+		err = pp_take_note(sibling) ?: pp_take_context(sibling) ?: pp_take_finder(sibling);
 	}
 	if (err)
 		pp_sample_event_destroy(event);

@@ -19,11 +19,12 @@ static int keep(struct pp_sink *sink, const struct pp_record *record)
 static void begin(struct pp_converter_options options)
 {
 	static struct pp_sink sink = { keep };
-	struct pp_resolver *sym = pp_resolver_new(pp_stacks_new(), &(struct pp_resolver_options){});
+	struct pp_resolver *resolver =
+		pp_resolver_new(pp_stacks_new(), &(struct pp_resolver_options){});
 
 	options.follow_forks = true;
 	records = g_array_new(false, false, sizeof(struct pp_record));
-	converter = pp_converter_new(&options, sym, &sink, 0);
+	converter = pp_converter_new(&options, resolver, &sink, 0);
 }
 
 static struct pp_perf_event event(uint64_t us, uint32_t type, uint16_t misc, uint32_t tid,

@@ -34,7 +34,7 @@ static void write_sample(struct pp_sink *sink, struct pp_stacks *stacks, int n)
 	const struct pp_value value = { "size", UINT64_MAX - n, true };
 	struct pp_record record = { .type = PP_REC_SAMPLE, .thread = 1, .time = 1000 + n * 7 };
 
-	record.sample = (struct pp_sample){
+	record.sample = (struct pp_cpu_sample){
 		.clocks = { .running = n * 7, .wall = n * 3 },
 		.stack = pp_stacks_push(stacks, pp_stacks_marker(stacks, "main", 0),
 					pp_stacks_frame(stacks, &frame)),
@@ -74,7 +74,7 @@ static struct file make_file(void)
 
 static bool is_right(const struct pp_record *record, int n)
 {
-	const struct pp_sample *sample = &record->sample;
+	const struct pp_cpu_sample *sample = &record->sample;
 
 	return record->time == 1000 + n * 7U && sample->clocks.running == n * 7U &&
 	       sample->clocks.wall == n * 3U && sample->stall == n % 3U && sample->nr_values == 1 &&

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Parallelism over time. All of this is empty for a source without PP_pp_has_switches(profile->tables)ITCHES. */
+/* Parallelism over time. All of this is empty for a source without PP_HAS_SWITCHES. */
 #ifndef PP_ANALYSIS_TIMELINE_H
 #define PP_ANALYSIS_TIMELINE_H
 

@@ -13,7 +13,7 @@ static uint64_t read_clock(clockid_t clock)
 	struct timespec ts;
 
 	clock_gettime(clock, &ts);
-	return ts.tv_sec * PP_SEC + ts.tv_nsec;
+	return pp_timespec_ns(ts);
 }
 
 /* The file is about our children's namespace. On Linux 6.1, unshare(1) can leave us outside that. */
@@ -43,4 +43,9 @@ uint64_t pp_real_time(uint64_t time)
 	uint64_t ago = pp_now() - time;
 
 	return read_clock(CLOCK_REALTIME) - ago;
+}
+
+uint64_t pp_thread_cpu_time(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }

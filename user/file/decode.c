@@ -174,7 +174,7 @@ static void define_stacks(struct pp_decoder *decoder)
 	}
 }
 
-static void get_values(struct pp_decoder *decoder, struct pp_sample *sample)
+static void get_values(struct pp_decoder *decoder, struct pp_cpu_sample *sample)
 {
 	sample->nr_values = get_bounded(decoder, PP_MAX_VALUES, "a sample has over 16 values");
 	sample->values = decoder->values;

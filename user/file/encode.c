@@ -125,7 +125,7 @@ static uint32_t stack_id(struct pp_encoder *encoder, const struct pp_stack *stac
 	return stack ? *id_slot(encoder->stacks, stack->id) : 0;
 }
 
-static void put_values(struct pp_encoder *encoder, const struct pp_sample *sample)
+static void put_values(struct pp_encoder *encoder, const struct pp_cpu_sample *sample)
 {
 	pp_put_varint(encoder->body, sample->nr_values);
 	for (uint32_t i = 0; i < sample->nr_values; i++) {

@@ -101,7 +101,7 @@ enum pp_sample_flag {
 };
 
 /* An on-CPU sample. It stands for the thread's running time since its previous sample. */
-struct pp_sample {
+struct pp_cpu_sample {
 	struct pp_clocks clocks;
 	const struct pp_stack *stack;
 	const char *event; /* "" for that of START */
@@ -237,7 +237,7 @@ struct pp_record {
 	union {
 		struct pp_start start;
 		struct pp_thread_info info;
-		struct pp_sample sample;
+		struct pp_cpu_sample sample;
 		struct pp_wait wait;
 		struct pp_state state;
 		struct pp_exit exit;

@@ -35,12 +35,12 @@ static void put_note(struct pp_name_sink *namer, const char *text)
 }
 
 /* For frames whose names became known after they were written. */
-static int put_late_names(struct pp_resolver *sym, struct pp_sink *sink,
+static int put_late_names(struct pp_resolver *resolver, struct pp_sink *sink,
 			  const struct pp_record *next)
 {
 	struct late_name_sink output = { { put_name, put_note }, .sink = sink, .time = next->time };
 
-	pp_resolver_put_names(sym, &output.namer, next->type == PP_REC_END);
+	pp_resolver_put_names(resolver, &output.namer, next->type == PP_REC_END);
 	return output.err;
 }
 
@@ -126,13 +126,13 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 		throttled = pp_cgroup_throttled(pipeline->cgroup);
 		record.checkpoint.cgroup_throttled =
 			throttled - MIN(throttled, pipeline->throttled_before);
-		record.checkpoint.lost += pp_resolver_unreported(pipeline->stream.sym);
+		record.checkpoint.lost += pp_resolver_unreported(pipeline->stream.resolver);
 		record.checkpoint.recorder_cpu = own_cpu_time() - pipeline->cpu_before;
 	} else if (record.type == PP_REC_END) {
 		record.end.flags |= pipeline->end_flags;
 	}
 	if (record.type == PP_REC_CHECKPOINT || record.type == PP_REC_END) {
-		err = put_late_names(pipeline->stream.sym, pp_writer_sink(pipeline->writer),
+		err = put_late_names(pipeline->stream.resolver, pp_writer_sink(pipeline->writer),
 				     &record);
 		if (err)
 			return err;
@@ -153,7 +153,7 @@ static int renew_stacks(struct pp_pipeline *pipeline, struct pp_item_decoder *de
 
 	stream->stacks = pp_stacks_new();
 	decoder->move_stacks(decoder, stream->stacks);
-	pp_resolver_set_stacks(stream->sym, stream->stacks);
+	pp_resolver_set_stacks(stream->resolver, stream->stacks);
 	pp_stacks_free(old);
 	pipeline->kept_bytes = pp_stacks_bytes(stream->stacks);
 	return err;
@@ -167,8 +167,8 @@ void pp_pipeline_init(struct pp_pipeline *pipeline, struct pp_output *output)
 		.writer = pp_writer_new(output->fd, output->path),
 		.stream = { .stacks = pp_stacks_new(), .sink = &pipeline->sink },
 	};
-	pipeline->stream.sym = pp_resolver_new(pipeline->stream.stacks,
-					       &(struct pp_resolver_options){ .live = true });
+	pipeline->stream.resolver = pp_resolver_new(pipeline->stream.stacks,
+						    &(struct pp_resolver_options){ .live = true });
 }
 
 void pp_pipeline_describe(struct pp_pipeline *pipeline, const char *source,
@@ -193,7 +193,7 @@ void pp_pipeline_describe(struct pp_pipeline *pipeline, const char *source,
 		pipeline->cgroup = pp_cgroup_of(target->pids[0]);
 	/* Nothing reports what the other threads of the process map. */
 	if (target->kind == PP_TARGET_THREADS)
-		pp_resolver_poll_mappings(pipeline->stream.sym, false);
+		pp_resolver_poll_mappings(pipeline->stream.resolver, false);
 }
 
 void pp_pipeline_begin(struct pp_pipeline *pipeline)
@@ -216,7 +216,7 @@ int pp_pipeline_push(struct pp_pipeline *pipeline, struct pp_item_decoder *decod
 void pp_pipeline_clear(struct pp_pipeline *pipeline)
 {
 	pipeline->totals.bytes = pp_writer_bytes(pipeline->writer);
-	pp_resolver_free(pipeline->stream.sym);
+	pp_resolver_free(pipeline->stream.resolver);
 	pp_stacks_free(pipeline->stream.stacks);
 	pp_writer_free(pipeline->writer);
 	g_free(pipeline->cgroup);

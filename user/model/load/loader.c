@@ -158,7 +158,7 @@ static void add_unique(GPtrArray *list, const char *text, size_t max)
 
 static void put_sample(struct pp_loader *loader, const struct pp_record *record)
 {
-	const struct pp_sample *sample = &record->sample;
+	const struct pp_cpu_sample *sample = &record->sample;
 	struct pp_value values[PP_MAX_VALUES];
 	struct pp_event event = {
 		.kind = sample->flags & PP_SAMPLE_SECONDARY ? PP_EVENT_SECONDARY : PP_EVENT_SAMPLE,

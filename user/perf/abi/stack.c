@@ -115,7 +115,7 @@ static bool may_have_skidded(const struct pp_perf_event *event)
 }
 
 /* The function at the sample's address, and those inlined there. */
-static const struct pp_stack *leaf_of(struct pp_resolver *sym, uint32_t pid, uint64_t ip,
+static const struct pp_stack *leaf_of(struct pp_resolver *resolver, uint32_t pid, uint64_t ip,
 				      bool in_kernel)
 {
 	struct pp_raw_stack raw = { .flags = PP_RAW_NO_CALL_GRAPH };
@@ -127,7 +127,7 @@ static const struct pp_stack *leaf_of(struct pp_resolver *sym, uint32_t pid, uin
 		raw.user = PP_USER_IP;
 		raw.ip = ip;
 	}
-	return pp_resolver_stack(sym, pid, &raw);
+	return pp_resolver_stack(resolver, pid, &raw);
 }
 
 static const struct pp_stack *skip_inlined(const struct pp_stack *stack)
@@ -182,24 +182,24 @@ static uint64_t leaf_address(const struct pp_raw_stack *raw)
 	return raw->user == PP_USER_CHAIN ? raw->chain[0] : raw->ip;
 }
 
-const struct pp_stack *pp_skid_stack(struct pp_resolver *sym, uint32_t pid,
+const struct pp_stack *pp_skid_stack(struct pp_resolver *resolver, uint32_t pid,
 				     struct pp_raw_stack late, uint64_t ip, bool in_kernel)
 {
 	const struct pp_stack *stack, *leaf, *function;
 
 	if (!in_kernel)
 		late.nr_kernel = 0;
-	stack = pp_resolver_stack(sym, pid, &late);
+	stack = pp_resolver_stack(resolver, pid, &late);
 	if (leaf_address(&late) == ip)
 		return stack;
-	leaf = leaf_of(sym, pid, ip, in_kernel);
+	leaf = leaf_of(resolver, pid, ip, in_kernel);
 	function = skip_inlined(leaf);
 	if (!function)
 		return stack;
-	return push_all(pp_resolver_stacks(sym), callers_of(function->frame, stack), leaf);
+	return push_all(pp_resolver_stacks(resolver), callers_of(function->frame, stack), leaf);
 }
 
-const struct pp_stack *pp_perf_stack(struct pp_resolver *sym, enum pp_arch arch,
+const struct pp_stack *pp_perf_stack(struct pp_resolver *resolver, enum pp_arch arch,
 				     const struct pp_perf_event *event)
 {
 	const struct pp_perf_sample *sample = &event->sample;
@@ -235,7 +235,7 @@ const struct pp_stack *pp_perf_stack(struct pp_resolver *sym, enum pp_arch arch,
 		raw.nr_chain = chains.nr_user;
 	}
 	if (may_have_skidded(event))
-		return pp_skid_stack(sym, event->pid, raw, sample->ip,
+		return pp_skid_stack(resolver, event->pid, raw, sample->ip,
 				     context == PERF_CONTEXT_KERNEL);
-	return pp_resolver_stack(sym, event->pid, &raw);
+	return pp_resolver_stack(resolver, event->pid, &raw);
 }

@@ -16,7 +16,7 @@ static const struct pp_stack *find_stack(void *context, const struct pp_task *ta
 	/* perf leaves preemptions out of its sums. */
 	if (!ns || !task->wait.blocked)
 		return NULL;
-	return pp_offcpu_match(session->summary->offcpu, session->sym, task, ns);
+	return pp_offcpu_match(session->summary->offcpu, session->resolver, task, ns);
 }
 
 static bool is_inherited(const struct pp_evlist *evlist)
@@ -45,7 +45,8 @@ static void *open_exact(struct pp_import_session *session)
 	struct exact_timing *exact = g_new(struct exact_timing, 1);
 
 	exact->session = session;
-	exact->converter = pp_converter_new(&options, session->sym, session->sink, session->t0);
+	exact->converter =
+		pp_converter_new(&options, session->resolver, session->sink, session->t0);
 	session->tasks = &exact->converter->tasks;
 	return exact;
 }
@@ -89,7 +90,7 @@ static void take_off_cpu(struct exact_timing *exact, struct pp_perf_event *event
 		return;
 	task = pp_tasks_find(session->tasks, event->tid);
 	if (task && task->sched.state != PP_STATE_RUNNING)
-		task->open_wait.stack = pp_perf_stack(session->sym, PP_ARCH_OTHER, event);
+		task->open_wait.stack = pp_perf_stack(session->resolver, PP_ARCH_OTHER, event);
 }
 
 static void take_wake(struct exact_timing *exact, const struct pp_perf_event *event,

@@ -219,16 +219,16 @@ static int finish(struct second_pass *import)
 
 static struct pp_resolver *new_resolver(const struct pp_perf_file *file, struct pp_stacks *stacks)
 {
-	struct pp_resolver *sym =
+	struct pp_resolver *resolver =
 		pp_resolver_new(stacks, &(struct pp_resolver_options){ .arch = file->arch });
 
 	for (size_t i = 0; i < file->build_ids->len; i++) {
 		const struct pp_mapping *entry =
 			&g_array_index(file->build_ids, struct pp_mapping, i);
 
-		pp_resolver_add_build_id(sym, entry->path, &entry->build_id);
+		pp_resolver_add_build_id(resolver, entry->path, &entry->build_id);
 	}
-	return sym;
+	return resolver;
 }
 
 /* A binary that was written after the file is not the one that it profiled. */
@@ -248,7 +248,7 @@ static int convert(struct pp_perf_summary *summary, struct pp_stacks *stacks, st
 		.session = {
 			.summary = summary,
 			.stacks = stacks,
-			.sym = new_resolver(summary->file, stacks),
+			.resolver = new_resolver(summary->file, stacks),
 			.sink = sink,
 			.start = describe(summary, stacks),
 			.t0 = summary->first,
@@ -271,7 +271,7 @@ static int convert(struct pp_perf_summary *summary, struct pp_stacks *stacks, st
 	import.ops->close(import.timing);
 	pp_order_clear(&import.order);
 	g_hash_table_unref(session->counts);
-	pp_resolver_free(session->sym);
+	pp_resolver_free(session->resolver);
 	return err;
 }
 

@@ -115,7 +115,7 @@ bool pp_offcpu_has_sums(const struct pp_offcpu *offcpu)
  * A sum as long as the wait is that wait. Failing that, drawing on the largest brings them all
  * down together, so each stack ends with its own total even if single waits are misplaced.
  */
-const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_resolver *sym,
+const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_resolver *resolver,
 				       const struct pp_task *task, uint64_t ns)
 {
 	GArray *sums = sums_of(offcpu, task->info.tid);
@@ -135,10 +135,10 @@ const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_resol
 	if (!best)
 		return NULL;
 	best->ns -= MIN(best->ns, ns);
-	return pp_perf_stack(sym, PP_ARCH_OTHER, &best->event);
+	return pp_perf_stack(resolver, PP_ARCH_OTHER, &best->event);
 }
 
-uint64_t pp_offcpu_take(struct pp_offcpu *offcpu, struct pp_resolver *sym,
+uint64_t pp_offcpu_take(struct pp_offcpu *offcpu, struct pp_resolver *resolver,
 			const struct pp_task *task, const struct pp_stack **stack)
 {
 	GArray *sums = sums_of(offcpu, task->info.tid);
@@ -149,7 +149,7 @@ uint64_t pp_offcpu_take(struct pp_offcpu *offcpu, struct pp_resolver *sym,
 		return 0;
 	sum = &g_array_index(sums, struct offcpu_sum, sums->len - 1);
 	ns = sum->ns;
-	*stack = pp_perf_stack(sym, PP_ARCH_OTHER, &sum->event);
+	*stack = pp_perf_stack(resolver, PP_ARCH_OTHER, &sum->event);
 	g_array_remove_index(sums, sums->len - 1);
 	return ns;
 }

@@ -23,10 +23,10 @@ void pp_offcpu_seal(struct pp_offcpu *offcpu);
 bool pp_offcpu_has_sums(const struct pp_offcpu *offcpu);
 
 /* Takes @ns from the sum that most likely holds such a wait of @task, and returns its stack. */
-const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_resolver *sym,
+const struct pp_stack *pp_offcpu_match(struct pp_offcpu *offcpu, struct pp_resolver *resolver,
 				       const struct pp_task *task, uint64_t ns);
 /* Takes one of @task's sums whole. Returns its length, or 0 when none is left. */
-uint64_t pp_offcpu_take(struct pp_offcpu *offcpu, struct pp_resolver *sym,
+uint64_t pp_offcpu_take(struct pp_offcpu *offcpu, struct pp_resolver *resolver,
 			const struct pp_task *task, const struct pp_stack **stack);
 /* The pid of each thread with sums, by tid. Free it with g_hash_table_unref(). */
 GHashTable *pp_offcpu_threads(const struct pp_offcpu *offcpu);

@@ -90,13 +90,14 @@ static void describe(struct pp_import_session *session, const struct pp_perf_eve
 		     struct pp_imported_sample *imported)
 {
 	const struct pp_evsel *evsel = pp_evsel_of(event);
-	struct pp_sample *sample = &imported->sample;
+	struct pp_cpu_sample *sample = &imported->sample;
 
 	*imported = (struct pp_imported_sample){};
 	if (pp_perf_cpumode(event) >= PERF_RECORD_MISC_GUEST_KERNEL)
 		sample->stack = pp_stacks_marker(session->stacks, "[guest]", 0);
 	else
-		sample->stack = pp_perf_stack(session->sym, session->summary->file->arch, event);
+		sample->stack =
+			pp_perf_stack(session->resolver, session->summary->file->arch, event);
 	sample->event = pp_stacks_string(session->stacks,
 					 evsel == session->summary->primary ? "" : evsel->name);
 	sample->period = event->sample.period;

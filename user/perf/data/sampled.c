@@ -26,7 +26,7 @@ static void *open_sampled(struct pp_import_session *session)
 	sampled->session = session;
 	sampled->siblings = session->summary->timing == PP_TIMING_SIBLINGS;
 	sampled->now = sampled->from = session->t0;
-	pp_tasks_init(&sampled->tasks, session->sym, session->sink);
+	pp_tasks_init(&sampled->tasks, session->resolver, session->sink);
 	session->tasks = &sampled->tasks;
 	return sampled;
 }
@@ -139,7 +139,7 @@ static void take_off_cpu(struct sampled_timing *sampled, struct pp_perf_event *e
 	task->seen = sampled->now;
 	put_wait(sampled, task,
 		 (struct pp_wait){
-			 .stack = pp_perf_stack(sampled->tasks.sym, PP_ARCH_OTHER, event),
+			 .stack = pp_perf_stack(sampled->tasks.resolver, PP_ARCH_OTHER, event),
 			 .times.blocked = MIN(event->sample.period, task->seen - task->info.born),
 			 .cpu = event->cpu < PP_MAX_LEVEL ? event->cpu : 0,
 		 });
@@ -149,8 +149,9 @@ static void put_sums(struct sampled_timing *sampled, struct pp_task *task)
 {
 	struct pp_wait wait = { .flags = PP_WAIT_SHORT };
 
-	while ((wait.short_blocked.weight = pp_offcpu_take(sampled->session->summary->offcpu,
-							   sampled->tasks.sym, task, &wait.stack)))
+	while ((wait.short_blocked.weight =
+			pp_offcpu_take(sampled->session->summary->offcpu, sampled->tasks.resolver,
+				       task, &wait.stack)))
 		put_wait(sampled, announced(sampled, task), wait);
 }
 

@@ -8,7 +8,7 @@
 
 /* A sample, described but for its time. */
 struct pp_imported_sample {
-	struct pp_sample sample;
+	struct pp_cpu_sample sample;
 	struct pp_value values[PP_MAX_VALUES];
 	/* How far the module's counters have advanced. */
 	uint64_t wall, running, parallelism;
@@ -18,7 +18,7 @@ struct pp_imported_sample {
 struct pp_import_session {
 	struct pp_perf_summary *summary;
 	struct pp_stacks *stacks;
-	struct pp_resolver *sym;
+	struct pp_resolver *resolver;
 	struct pp_sink *sink;
 	struct pp_start start;
 	uint64_t t0, end;

@@ -18,14 +18,15 @@
 #define MAX_QUANTA_WITHOUT_STACK 64
 
 struct pp_converter *pp_converter_new(const struct pp_converter_options *options,
-				      struct pp_resolver *sym, struct pp_sink *sink, uint64_t start)
+				      struct pp_resolver *resolver, struct pp_sink *sink,
+				      uint64_t start)
 {
 	struct pp_converter *converter = g_new0(struct pp_converter, 1);
 
 	converter->options = *options;
 	converter->totals.threshold = options->threshold ?: PP_THRESHOLD_MIN;
 	converter->exited = g_hash_table_new(NULL, NULL);
-	pp_tasks_init(&converter->tasks, sym, sink);
+	pp_tasks_init(&converter->tasks, resolver, sink);
 	pp_replay_init(&converter->replay, start);
 	return converter;
 }
@@ -77,7 +78,7 @@ static const struct pp_stack *stack_of(struct pp_converter *converter, struct pp
 	struct pp_perf_event event;
 
 	if (open_wait->attr && pp_perf_parse(open_wait->sample->data, open_wait->attr, &event))
-		open_wait->stack = pp_perf_stack(converter->tasks.sym, options->arch, &event);
+		open_wait->stack = pp_perf_stack(converter->tasks.resolver, options->arch, &event);
 	open_wait->attr = NULL;
 	if (!open_wait->stack && options->find_stack)
 		open_wait->stack = options->find_stack(options->context, task, ns);
@@ -394,7 +395,7 @@ struct pp_task *pp_convert_sampled(struct pp_converter *converter,
 }
 
 void pp_convert_sample(struct pp_converter *converter, struct pp_task *task,
-		       const struct pp_sample *sample)
+		       const struct pp_cpu_sample *sample)
 {
 	const struct pp_replay *replay = &converter->replay;
 	struct pp_record record = { PP_REC_SAMPLE, task->id, replay->now.time, .sample = *sample };

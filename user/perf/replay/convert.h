@@ -39,7 +39,7 @@ struct pp_converter {
 };
 
 struct pp_converter *pp_converter_new(const struct pp_converter_options *options,
-				      struct pp_resolver *sym, struct pp_sink *sink,
+				      struct pp_resolver *resolver, struct pp_sink *sink,
 				      uint64_t start);
 void pp_converter_free(struct pp_converter *converter);
 void pp_converter_move_stacks(struct pp_converter *converter, struct pp_stacks *stacks);
@@ -59,7 +59,7 @@ struct pp_task *pp_convert_sampled(struct pp_converter *converter,
 				   const struct pp_perf_event *event);
 /* Completes @sample with what the switches tell, and puts it. */
 void pp_convert_sample(struct pp_converter *converter, struct pp_task *task,
-		       const struct pp_sample *sample);
+		       const struct pp_cpu_sample *sample);
 /* Takes the sample that a thread took as it left its CPU. */
 void pp_convert_wait_sample(struct pp_converter *converter, const struct pp_perf_event *event);
 /* The blocked @task became runnable. @waker is NULL for an interrupt. */

@@ -37,10 +37,10 @@ static void free_task(void *data)
 	g_free(task);
 }
 
-void pp_tasks_init(struct pp_tasks *tasks, struct pp_resolver *sym, struct pp_sink *sink)
+void pp_tasks_init(struct pp_tasks *tasks, struct pp_resolver *resolver, struct pp_sink *sink)
 {
 	*tasks = (struct pp_tasks){
-		.sym = sym,
+		.resolver = resolver,
 		.sink = sink,
 		.by_tid = g_hash_table_new_full(NULL, NULL, NULL, free_task),
 		.processes = g_hash_table_new(NULL, NULL),
@@ -133,7 +133,7 @@ struct pp_task *pp_tasks_fork(struct pp_tasks *tasks, const struct pp_perf_event
 
 	if (fork->pid != fork->parent.pid) {
 		g_hash_table_remove(tasks->processes, GUINT_TO_POINTER(fork->pid));
-		pp_resolver_fork(tasks->sym, fork->parent.pid, fork->pid);
+		pp_resolver_fork(tasks->resolver, fork->parent.pid, fork->pid);
 	}
 	task = pp_tasks_add(tasks, fork->pid, fork->tid);
 	task->info.change = PP_THREAD_FORKED;
@@ -160,7 +160,7 @@ void pp_tasks_remove(struct pp_tasks *tasks, struct pp_task *task)
 	/* If the process's end went unseen, its pid may already be another's. */
 	if (task->process->threads.length == 1 && find_process(tasks, pid) == task->process) {
 		g_hash_table_remove(tasks->processes, GUINT_TO_POINTER(pid));
-		pp_resolver_exit(tasks->sym, pid);
+		pp_resolver_exit(tasks->resolver, pid);
 	}
 	g_hash_table_remove(tasks->by_tid, GUINT_TO_POINTER(task->info.tid));
 }
@@ -186,7 +186,7 @@ void pp_tasks_rename(struct pp_tasks *tasks, struct pp_task *task, const char *c
 		     uint64_t time)
 {
 	if (exec) {
-		pp_resolver_exec(tasks->sym, task->info.pid);
+		pp_resolver_exec(tasks->resolver, task->info.pid);
 		task->info.flags &= ~PP_THREAD_KERNEL;
 	} else if (!strcmp(comm, task->info.comm)) {
 		return;
@@ -208,8 +208,8 @@ void pp_tasks_map(struct pp_tasks *tasks, const struct pp_perf_event *event)
 	unsigned int mode = pp_perf_cpumode(event);
 
 	if (mode == PERF_RECORD_MISC_KERNEL && event->pid == PP_PERF_NONE)
-		pp_resolver_map_kernel(tasks->sym, &event->mapping);
+		pp_resolver_map_kernel(tasks->resolver, &event->mapping);
 	else if (mode <= PERF_RECORD_MISC_USER &&
 		 !(event->header.misc & PERF_RECORD_MISC_MMAP_DATA))
-		pp_resolver_map(tasks->sym, event->pid, &event->mapping);
+		pp_resolver_map(tasks->resolver, event->pid, &event->mapping);
 }

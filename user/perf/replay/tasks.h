@@ -36,14 +36,14 @@ struct pp_task {
 };
 
 struct pp_tasks {
-	struct pp_resolver *sym;
+	struct pp_resolver *resolver;
 	struct pp_sink *sink;
 	int err; /* the sink's first; nothing is put after it */
 	GHashTable *by_tid, *processes;
 	uint32_t last_id, last_process;
 };
 
-void pp_tasks_init(struct pp_tasks *tasks, struct pp_resolver *sym, struct pp_sink *sink);
+void pp_tasks_init(struct pp_tasks *tasks, struct pp_resolver *resolver, struct pp_sink *sink);
 void pp_tasks_clear(struct pp_tasks *tasks);
 void pp_tasks_put(struct pp_tasks *tasks, const struct pp_record *record);
 

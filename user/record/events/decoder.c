@@ -106,7 +106,7 @@ static void start(struct events_decoder *decoder, uint64_t time)
 		.period = watch->leader.period,
 	};
 	decoder->converter =
-		pp_converter_new(&options, decoder->stream->sym, decoder->stream->sink, time);
+		pp_converter_new(&options, decoder->stream->resolver, decoder->stream->sink, time);
 	pp_tasks_put(&decoder->converter->tasks, &record);
 }
 
@@ -148,7 +148,7 @@ static void take_sample(struct events_decoder *decoder, struct pp_perf_event *ev
 	struct pp_task *task = pp_convert_sampled(decoder->converter, event);
 	const struct pp_value address = { PP_DATA_ADDRESS, event->sample.addr,
 					  !!event->sample.addr };
-	struct pp_sample sample = {
+	struct pp_cpu_sample sample = {
 		.period = event->attr->freq ? event->sample.period : event->attr->sample_period,
 		.cpu = event->cpu,
 		.nr_values = !!(event->attr->sample_type & PERF_SAMPLE_ADDR),
@@ -160,7 +160,7 @@ static void take_sample(struct events_decoder *decoder, struct pp_perf_event *ev
 	/* A counter's interrupt can arrive just after the thread has entered the excluded kernel. */
 	if (event->attr->exclude_kernel && pp_perf_cpumode(event) == PERF_RECORD_MISC_KERNEL)
 		event->sample.ip = 0;
-	sample.stack = pp_perf_stack(decoder->stream->sym, PP_ARCH_HOST, event);
+	sample.stack = pp_perf_stack(decoder->stream->resolver, PP_ARCH_HOST, event);
 	pp_convert_sample(decoder->converter, task, &sample);
 }
 
@@ -248,7 +248,7 @@ static void take_event(struct events_decoder *decoder, struct pp_perf_event *eve
 	    take_from_other_cpu(decoder->outside_comms, converter, event))
 		return;
 	decoder->event = event;
-	pp_resolver_set_time(decoder->stream->sym, event->time);
+	pp_resolver_set_time(decoder->stream->resolver, event->time);
 	switch (event->header.type) {
 	case PERF_RECORD_SAMPLE:
 		if (kind == PP_RING_WAITS)
@@ -288,7 +288,7 @@ static void replay_up_to(struct events_decoder *decoder, uint64_t limit)
 		if (item->kind == PP_ITEM_MEMBERS)
 			take_members(decoder, item);
 		else if (item->kind == PP_ITEM_OVERFLOW)
-			pp_resolver_lose_mappings(decoder->stream->sym, 0, item->data[0]);
+			pp_resolver_lose_mappings(decoder->stream->resolver, 0, item->data[0]);
 		else if (parse(decoder, item, &event))
 			take_event(decoder, &event, item->kind);
 	}

@@ -68,7 +68,7 @@ void pp_existing_identify(struct pp_tasks *tasks, struct pp_task *task, const ch
 	if (cgroup)
 		pp_tasks_move(tasks, task, cgroup, 0);
 	if (scan && pp_tasks_count_threads(tasks, task->info.pid) == 1)
-		pp_resolver_scan(tasks->sym, task->info.pid);
+		pp_resolver_scan(tasks->resolver, task->info.pid);
 }
 
 void pp_existing_add(struct pp_existing *existing, struct pp_tasks *tasks, struct pp_stacks *stacks)
@@ -81,7 +81,7 @@ void pp_existing_add(struct pp_existing *existing, struct pp_tasks *tasks, struc
 		pp_existing_identify(tasks, task, thread->comm, true);
 		capture(existing, thread);
 		task->open_wait.captured = thread->captured;
-		task->open_wait.stack = pp_proc_unwind(thread, tasks->sym, stacks);
+		task->open_wait.stack = pp_proc_unwind(thread, tasks->resolver, stacks);
 	}
 }
 
@@ -140,6 +140,6 @@ void pp_existing_recover_stacks(struct pp_converter *converter, struct pp_stacks
 			continue;
 		pp_proc_capture(&thread);
 		open_wait->captured = thread.captured;
-		open_wait->stack = pp_proc_unwind(&thread, converter->tasks.sym, stacks);
+		open_wait->stack = pp_proc_unwind(&thread, converter->tasks.resolver, stacks);
 	}
 }

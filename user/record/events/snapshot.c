@@ -82,7 +82,7 @@ void pp_proc_release(struct pp_proc_thread *thread)
 }
 
 static const struct pp_stack *unwind_user(const struct pp_proc_thread *thread,
-					  struct pp_resolver *sym)
+					  struct pp_resolver *resolver)
 {
 	const uint64_t regs[PP_NR_REGS] = { [DWARF_SP] = thread->sp };
 	const struct pp_raw_stack raw = {
@@ -94,14 +94,14 @@ static const struct pp_stack *unwind_user(const struct pp_proc_thread *thread,
 		.stack_size = g_bytes_get_size(thread->user_stack),
 	};
 
-	return pp_resolver_stack(sym, thread->pid, &raw);
+	return pp_resolver_stack(resolver, thread->pid, &raw);
 }
 
 /* /proc/TID/stack has lines like "[<0>] do_wait+0x6e/0x100 [module]", from the leaf. */
-const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_resolver *sym,
+const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_resolver *resolver,
 				      struct pp_stacks *stacks)
 {
-	const struct pp_stack *stack = thread->ip ? unwind_user(thread, sym) : NULL;
+	const struct pp_stack *stack = thread->ip ? unwind_user(thread, resolver) : NULL;
 	g_auto(GStrv) lines = g_strsplit(thread->kernel_stack ?: "", "\n", 0);
 
 	for (size_t i = g_strv_length(lines); i-- && (!stack || stack->depth < PP_MAX_DEPTH);) {

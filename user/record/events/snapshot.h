@@ -26,7 +26,7 @@ bool pp_proc_read_thread(pid_t tid, struct pp_proc_thread *thread);
 /* Copies the stacks of a blocked thread without stopping it, as far as we may. */
 void pp_proc_capture(struct pp_proc_thread *thread);
 /* Names what was captured, and frees it. Returns NULL if that was nothing. */
-const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_resolver *sym,
+const struct pp_stack *pp_proc_unwind(struct pp_proc_thread *thread, struct pp_resolver *resolver,
 				      struct pp_stacks *stacks);
 void pp_proc_release(struct pp_proc_thread *thread);
 

@@ -8,7 +8,7 @@
 
 /* What the pipeline gives a decoder to make records with. */
 struct pp_stream {
-	struct pp_resolver *sym;
+	struct pp_resolver *resolver;
 	struct pp_stacks *stacks;
 	/*
 	 * Takes START before anything else. The decoder fills in its time, event, features and

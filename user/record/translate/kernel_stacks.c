@@ -62,18 +62,18 @@ static const char *ask(struct pp_kernel_stacks *stacks, uint64_t address)
 	return name;
 }
 
-static void name_functions(struct pp_kernel_stacks *stacks, struct pp_resolver *sym,
+static void name_functions(struct pp_kernel_stacks *stacks, struct pp_resolver *resolver,
 			   const struct ppk_stack *stack, const char **functions)
 {
 	for (uint32_t i = 0; i < stack->nr_kernel; i++) {
 		uint64_t call = stack->kernel[i] - 1;
 
-		functions[i] = pp_resolver_kernel_name(sym, call) ?: ask(stacks, call);
+		functions[i] = pp_resolver_kernel_name(resolver, call) ?: ask(stacks, call);
 	}
 }
 
 const struct pp_wait_kind *pp_kernel_stacks_wait(struct pp_kernel_stacks *stacks,
-						 struct pp_resolver *sym,
+						 struct pp_resolver *resolver,
 						 const struct ppk_stack *stack)
 {
 	uint64_t digest = digest_of(stack);
@@ -81,14 +81,14 @@ const struct pp_wait_kind *pp_kernel_stacks_wait(struct pp_kernel_stacks *stacks
 	const char *functions[PPK_MAX_FRAMES];
 
 	if (slot->digest != digest) {
-		name_functions(stacks, sym, stack, functions);
+		name_functions(stacks, resolver, stack, functions);
 		slot->digest = digest;
 		slot->kind = pp_wait_kind_of_functions(functions, stack->nr_kernel);
 	}
 	return slot->kind;
 }
 
-struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_resolver *sym,
+struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_resolver *resolver,
 				     const struct ppk_stack *stack)
 {
 	uint64_t digest = digest_of(stack);
@@ -96,7 +96,7 @@ struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_
 	const char *functions[PPK_MAX_FRAMES];
 
 	if (slot->digest != digest) {
-		name_functions(stacks, sym, stack, functions);
+		name_functions(stacks, resolver, stack, functions);
 		slot->digest = digest;
 		slot->wake = pp_wake_of_functions(functions, stack->nr_kernel);
 	}

@@ -19,10 +19,10 @@ struct pp_kernel_stacks *pp_kernel_stacks_new(struct pp_kernel_namer namer);
 void pp_kernel_stacks_free(struct pp_kernel_stacks *stacks);
 /* For the stack of a blocked thread. NULL if it does not tell. */
 const struct pp_wait_kind *pp_kernel_stacks_wait(struct pp_kernel_stacks *stacks,
-						 struct pp_resolver *sym,
+						 struct pp_resolver *resolver,
 						 const struct ppk_stack *stack);
 /* For a stack that led to a wake-up. */
-struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_resolver *sym,
+struct pp_wake pp_kernel_stacks_wake(struct pp_kernel_stacks *stacks, struct pp_resolver *resolver,
 				     const struct ppk_stack *stack);
 
 #endif

@@ -8,17 +8,17 @@
 #include "record/translate/spaces.h"
 
 struct pp_spaces {
-	struct pp_resolver *sym;
+	struct pp_resolver *resolver;
 	GHashTable *processes; /* by pid; one whose pid was reused lives on in its threads */
 	uint32_t last_id;
 	bool for_command, no_call_graph;
 };
 
-struct pp_spaces *pp_spaces_new(const struct ppk_config *config, struct pp_resolver *sym)
+struct pp_spaces *pp_spaces_new(const struct ppk_config *config, struct pp_resolver *resolver)
 {
 	struct pp_spaces *spaces = g_new0(struct pp_spaces, 1);
 
-	spaces->sym = sym;
+	spaces->resolver = resolver;
 	spaces->processes = g_hash_table_new_full(NULL, NULL, NULL, g_rc_box_release);
 	spaces->for_command = config->target == PP_TARGET_COMMAND;
 	spaces->no_call_graph = config->call_graph == PPK_NO_CALL_GRAPH;
@@ -46,7 +46,7 @@ static struct pp_target_process *add(struct pp_spaces *spaces, uint32_t pid, uin
 					       .pid = pid,
 					       .exec_id = exec_id };
 	if (!g_hash_table_insert(spaces->processes, GUINT_TO_POINTER(pid), process))
-		pp_resolver_exit(spaces->sym, pid);
+		pp_resolver_exit(spaces->resolver, pid);
 	return process;
 }
 
@@ -60,7 +60,7 @@ struct pp_target_process *pp_spaces_join(struct pp_spaces *spaces, const struct 
 		process = add(spaces, who->pid, who->exec_id);
 		process->stale = !forked || !parent || parent->stale;
 		if (forked && parent) {
-			pp_resolver_fork(spaces->sym, parent->pid, process->pid);
+			pp_resolver_fork(spaces->resolver, parent->pid, process->pid);
 			process->exec_pages = parent->exec_pages;
 			process->reported = parent->reported;
 		}
@@ -73,7 +73,7 @@ struct pp_target_process *pp_spaces_join(struct pp_spaces *spaces, const struct 
 void pp_spaces_leave(struct pp_spaces *spaces, struct pp_target_process *process)
 {
 	if (spaces && !--process->threads && find(spaces, process->pid) == process) {
-		pp_resolver_exit(spaces->sym, process->pid);
+		pp_resolver_exit(spaces->resolver, process->pid);
 		g_hash_table_remove(spaces->processes, GUINT_TO_POINTER(process->pid));
 	}
 	g_rc_box_release(process);
@@ -84,7 +84,7 @@ void pp_spaces_exec(struct pp_spaces *spaces, struct pp_target_process *process,
 {
 	if (process->exec_id == exec_id)
 		return;
-	pp_resolver_exec(spaces->sym, process->pid);
+	pp_resolver_exec(spaces->resolver, process->pid);
 	process->exec_id = exec_id;
 	process->stale = true;
 }
@@ -111,7 +111,7 @@ static struct pp_target_process *find_mapper(struct pp_spaces *spaces, uint32_t 
 	if (process || !spaces->for_command || spaces->last_id)
 		return process;
 	process = add(spaces, pid, exec_id);
-	pp_resolver_exec(spaces->sym, pid);
+	pp_resolver_exec(spaces->resolver, pid);
 	return process;
 }
 
@@ -123,7 +123,7 @@ static void map(struct pp_spaces *spaces, struct pp_target_process *process, uin
 		process->stale = false;
 	}
 	if (mapping->len)
-		pp_resolver_map(spaces->sym, process->pid, mapping);
+		pp_resolver_map(spaces->resolver, process->pid, mapping);
 	process->reported = true;
 }
 
@@ -155,9 +155,9 @@ void pp_spaces_map_from_perf(struct pp_spaces *spaces, const struct pp_mapping_i
 
 	if (item->head.type == PP_ITEM_MAPPINGS_LOST) {
 		if (known.len == UINT64_MAX)
-			pp_resolver_poll_mappings(spaces->sym, true);
+			pp_resolver_poll_mappings(spaces->resolver, true);
 		else
-			pp_resolver_lose_mappings(spaces->sym, 0, item->head.time + known.len);
+			pp_resolver_lose_mappings(spaces->resolver, 0, item->head.time + known.len);
 		return;
 	}
 	known.path = item->path;
@@ -201,7 +201,7 @@ static void catch_up(struct pp_spaces *spaces, struct pp_target_process *process
 		     uint64_t exec_pages)
 {
 	if (process->stale || (process->exec_pages != exec_pages && !process->reported))
-		pp_resolver_scan(spaces->sym, process->pid);
+		pp_resolver_scan(spaces->resolver, process->pid);
 	if (process->exec_pages != exec_pages)
 		process->reported = false;
 	process->stale = false;
@@ -213,9 +213,9 @@ static const struct pp_stack *resolve(struct pp_spaces *spaces,
 				      const struct pp_raw_stack *raw, uint64_t precise_ip)
 {
 	if (precise_ip)
-		return pp_skid_stack(spaces->sym, process->pid, *raw, precise_ip,
+		return pp_skid_stack(spaces->resolver, process->pid, *raw, precise_ip,
 				     (int64_t)precise_ip < 0);
-	return pp_resolver_stack(spaces->sym, process->pid, raw);
+	return pp_resolver_stack(spaces->resolver, process->pid, raw);
 }
 
 const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_target_process *process,
@@ -235,7 +235,7 @@ const struct pp_stack *pp_spaces_stack(struct pp_spaces *spaces, struct pp_targe
 		return resolve(spaces, process, &raw, precise_ip);
 
 	if (stack->mapping_lost)
-		pp_resolver_lose_mappings(spaces->sym, process->pid, stack->mapping_lost);
+		pp_resolver_lose_mappings(spaces->resolver, process->pid, stack->mapping_lost);
 	catch_up(spaces, process, stack->exec_pages);
 
 	raw.user = PP_USER_IP;

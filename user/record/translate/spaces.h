@@ -16,7 +16,7 @@ struct pp_target_process {
 
 struct pp_spaces;
 
-struct pp_spaces *pp_spaces_new(const struct ppk_config *config, struct pp_resolver *sym);
+struct pp_spaces *pp_spaces_new(const struct ppk_config *config, struct pp_resolver *resolver);
 void pp_spaces_free(struct pp_spaces *spaces);
 
 /* The process of a new thread, which holds it until it leaves. @parent may be NULL. */

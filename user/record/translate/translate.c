@@ -166,7 +166,7 @@ static int put_identity(struct pp_translator *translator, const struct ppk_ident
 	} else if (who->head.type == PPK_EXECED || who->head.type == PPK_REPEATED) {
 		pp_spaces_exec(translator->spaces, thread->process, who->exec_id);
 	}
-	pp_resolver_set_owner(translator->stream->sym, who->pid, who->uid, who->gid);
+	pp_resolver_set_owner(translator->stream->resolver, who->pid, who->uid, who->gid);
 	record.info = thread->info;
 	record.info.change = change;
 	record.info.pid = visible_pid(who->pid);
@@ -201,7 +201,7 @@ static void note_site(struct pp_translator *translator, struct target_thread *th
 		return;
 	evidence = (struct pp_wait_evidence){
 		.by_stack = pp_kernel_stacks_wait(translator->kernel_stacks,
-						  translator->stream->sym, stack),
+						  translator->stream->resolver, stack),
 		.syscall = syscall_of(&stack->call),
 		.file_type = stack->call.file_type,
 		.anonymous_name = stack->call.anonymous_name,
@@ -227,7 +227,8 @@ static void note_waker(struct pp_translator *translator, struct target_thread *t
 		waker->wait = event->wait;
 		return;
 	}
-	wake = pp_kernel_stacks_wake(translator->kernel_stacks, translator->stream->sym, stack);
+	wake = pp_kernel_stacks_wake(translator->kernel_stacks, translator->stream->resolver,
+				     stack);
 	name = wake.device;
 	*waker = (struct wait_waker){ .wait = event->wait, .kind = wake.kind, .cause = wake.cause };
 	if (waker->kind == PP_WAKER_THREAD) {
@@ -249,7 +250,7 @@ static void note_waker(struct pp_translator *translator, struct target_thread *t
 }
 
 static void fill_sample(struct pp_translator *translator, struct target_thread *thread,
-			const struct ppk_event *event, struct pp_sample *sample,
+			const struct ppk_event *event, struct pp_cpu_sample *sample,
 			struct pp_value *values)
 {
 	sample->stack =
@@ -336,7 +337,7 @@ static int put_event(struct pp_translator *translator, struct target_thread *thr
 	switch (event->head.type) {
 	case PPK_SAMPLE:
 		record.type = PP_REC_SAMPLE;
-		record.sample = (struct pp_sample){ .clocks = clocks, .stall = stall };
+		record.sample = (struct pp_cpu_sample){ .clocks = clocks, .stall = stall };
 		fill_sample(translator, thread, event, &record.sample, values);
 		break;
 	case PPK_WAIT:
@@ -431,12 +432,12 @@ static int translate(struct pp_item_decoder *base, const void *item, size_t size
 
 	translator->stream = stream;
 	if (!translator->spaces)
-		translator->spaces = pp_spaces_new(&translator->config, stream->sym);
+		translator->spaces = pp_spaces_new(&translator->config, stream->resolver);
 	if (!pp_item_is_mapping(head) && head->type != PP_ITEM_END)
 		translator->latest = MAX(translator->latest, head->time);
 	if (head->type >= PP_ITEM_START && head->type <= PP_ITEM_END)
 		return put_item(translator, head, size);
-	pp_resolver_set_time(stream->sym, head->time);
+	pp_resolver_set_time(stream->resolver, head->time);
 	if (head->type < PPK_MAPPING)
 		return put_identity(translator, item);
 	if (head->type == PPK_MAPPING)

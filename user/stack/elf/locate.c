@@ -6,9 +6,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "stack/elf/locate.h"
 #include "stack/elf/vdso.h"
-#include "stack/maps/times.h"
 
 bool pp_written_since(const struct stat *st, uint64_t seen_ns)
 {

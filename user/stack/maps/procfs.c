@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "stack/maps/procfs.h"
-#include "stack/maps/times.h"
 
 #define PF_FORKNOEXEC 0x40
 

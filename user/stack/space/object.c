@@ -6,7 +6,7 @@
 
 #include "base/diag.h"
 #include "stack/elf/locate.h"
-#include "stack/maps/times.h"
+#include "stack/maps/version.h"
 #include "stack/space/object.h"
 
 #define MAX_IDLE_OBJECTS 256

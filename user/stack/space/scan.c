@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "stack/maps/times.h"
+#include "base/clock.h"
 #include "stack/space/scan.h"
 
 /* Scans on mere suspicion take about 2% of the time. */

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "stack/maps/times.h"
+#include "stack/maps/version.h"
 #include "stack/unwind/code.h"
 
 #define BLOCK_SIZE 4096

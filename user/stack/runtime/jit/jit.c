@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "stack/maps/times.h"
+#include "base/clock.h"
 #include "stack/runtime/jit/jit.h"
 #include "stack/runtime/jit/program.h"
 

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "stack/maps/times.h"
+#include "stack/maps/version.h"
 #include "stack/runtime/jit/writes.h"
 
 #define DIRECTORY "/tmp"

@@ -3,7 +3,7 @@
  * Programs that the tool runs to find the threads that no hook tells it about: those that just keep
  * running or waiting. It does so at the start, at each checkpoint and at the end.
  */
-#include "survey.h"
+#include "sweeps.h"
 #include "waits.h"
 
 __hidden void finish_cpu(struct ppk_cpu *cpu, struct task_struct *task)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Counting a thread that is on this CPU, away from any switch. */
-#ifndef PP_BPF_SURVEY_H
-#define PP_BPF_SURVEY_H
+#ifndef PP_BPF_SWEEPS_H
+#define PP_BPF_SWEEPS_H
 
 #include "state.h"
 
