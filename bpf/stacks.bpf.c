@@ -71,25 +71,45 @@ __noinline int user_stack_size(__u64 sp, __u64 start, __u64 descriptor)
 }
 
 struct stack_copy {
+	struct bpf_dynptr record;
+	__u64 offset; /* in it */
 	__u64 address, end;
-	__u64 offset;
+	struct task_struct *task;
 };
 
 /*
- * Returns the size of the next piece, which ends with its page: a page that is not resident reads
- * as zeroes and spoils no other. The verifier would follow these sums through every turn of the
- * loop if they were in plain sight, so they are in a function that it checks once.
+ * A piece ends with its page, so one that is not resident reads as zeroes and spoils no other.
+ * Returns whether the copy is over. In a plain loop the verifier would go through every turn, for
+ * each path that leads to it.
  */
-__noinline int next_piece(struct stack_copy *copy)
+static __always_inline bool copy_piece(struct stack_copy *copy, const bool from_afar)
 {
-	__u64 size;
+	void *piece = bpf_dynptr_data(&copy->record, copy->offset, CHUNK);
+	const void *from = (void *)copy->address;
+	__u64 length = pp_clamp(copy->end - copy->address, 0, CHUNK - copy->address % CHUNK);
 
-	if (!copy)
-		return 0;
-	size = pp_clamp(copy->end - copy->address, 0, CHUNK - copy->address % CHUNK);
-	copy->address += size;
-	copy->offset += size;
-	return size;
+	/* Without these, clang tests a copy of @length, and the verifier misses the bound. */
+	barrier_var(length);
+	if (!piece || !length || length > CHUNK)
+		return true;
+	barrier_var(length);
+	if (from_afar)
+		bpf_copy_from_user_task(piece, length, from, copy->task, 0);
+	else
+		bpf_probe_read_user(piece, length, from);
+	copy->address += length;
+	copy->offset += length;
+	return false;
+}
+
+static long copy_own_piece(__u32 turn, struct stack_copy *copy)
+{
+	return copy_piece(copy, false);
+}
+
+static long copy_others_piece(__u32 turn, struct stack_copy *copy)
+{
+	return copy_piece(copy, true);
 }
 
 struct stack_record {
@@ -104,11 +124,10 @@ static __always_inline bool capture(void *ctx, struct ppk_member *thread, struct
 	const bool in_nmi = how == CAPTURE_SAMPLE && config.samples_in_nmi;
 	void *const map = in_nmi ? (void *)&sample_ring : &ring;
 	const __u64 *regs = (__u64 *)bpf_task_pt_regs(task);
-	struct stack_copy copy = { .offset = sizeof(struct stack_record) };
+	struct stack_copy copy = { .offset = sizeof(struct stack_record), .task = task };
 	const __u64 filled = bpf_ringbuf_query(map, BPF_RB_AVAIL_DATA);
 	enum ppk_user_part user = PPK_USER_NONE;
 	struct stack_record *record;
-	struct bpf_dynptr space;
 	__u32 room = 0;
 	void *piece;
 	long size;
@@ -139,13 +158,14 @@ static __always_inline bool capture(void *ctx, struct ppk_member *thread, struct
 		return false;
 	}
 	/* Before Linux 6.15, an NMI does not wait for another CPU to release the ring's lock. */
-	for (int attempt = 1; bpf_ringbuf_reserve_dynptr(map, sizeof(*record) + room, 0, &space) &&
-			      in_nmi && attempt < NMI_ATTEMPTS;
+	for (int attempt = 1;
+	     bpf_ringbuf_reserve_dynptr(map, sizeof(*record) + room, 0, &copy.record) && in_nmi &&
+	     attempt < NMI_ATTEMPTS;
 	     attempt++)
-		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
-	record = bpf_dynptr_data(&space, 0, sizeof(*record));
+		bpf_ringbuf_discard_dynptr(&copy.record, BPF_RB_NO_WAKEUP);
+	record = bpf_dynptr_data(&copy.record, 0, sizeof(*record));
 	if (!record) {
-		bpf_ringbuf_discard_dynptr(&space, BPF_RB_NO_WAKEUP);
+		bpf_ringbuf_discard_dynptr(&copy.record, BPF_RB_NO_WAKEUP);
 		count_loss(thread);
 		return false;
 	}
@@ -171,36 +191,23 @@ static __always_inline bool capture(void *ctx, struct ppk_member *thread, struct
 	else if (event->head.type != PPK_WAKE)
 		describe_call(&record->stack, task);
 	if (current && user == PPK_USER_CHAIN) {
-		piece = bpf_dynptr_data(&space, sizeof(*record), PPK_MAX_FRAMES * sizeof(__u64));
+		piece = bpf_dynptr_data(&copy.record, sizeof(*record),
+					PPK_MAX_FRAMES * sizeof(__u64));
 		size = piece ? bpf_get_stack(ctx, piece, PPK_MAX_FRAMES * sizeof(__u64),
 					     BPF_F_USER_STACK) :
 			       0;
 		record->stack.user_size = size > 0 ? size : 0;
 	}
-	for (int i = 0; user == PPK_USER_BYTES && i <= PPK_MAX_USER_STACK / CHUNK; i++) {
-		const void *from = (void *)copy.address;
-		__u64 length;
-
-		piece = bpf_dynptr_data(&space, copy.offset, CHUNK);
-		length = next_piece(&copy);
-		if (!piece || !length)
-			break;
-		/* Without these, clang tests a copy of @length, and the verifier misses the bound. */
-		barrier_var(length);
-		if (length > CHUNK)
-			break;
-		barrier_var(length);
-		if (how == CAPTURE_OTHER_SLEEPABLE)
-			bpf_copy_from_user_task(piece, length, from, task, 0);
-		else
-			bpf_probe_read_user(piece, length, from);
-	}
+	if (user == PPK_USER_BYTES)
+		bpf_loop(PPK_MAX_USER_STACK / CHUNK + 1,
+			 how == CAPTURE_OTHER_SLEEPABLE ? copy_others_piece : copy_own_piece, &copy,
+			 0);
 
 	/* A thread that ran while we read from afar has left us a mixture of two stacks. */
 	if (how == CAPTURE_OTHER_SLEEPABLE && (READ_ONCE(thread->wait) != event->wait ||
 					       READ_ONCE(thread->sched.state) == PP_STATE_RUNNING))
 		record->event.head.flags &= ~PPK_HAS_STACK;
-	bpf_ringbuf_submit_dynptr(&space, wake_flag_of(map));
+	bpf_ringbuf_submit_dynptr(&copy.record, wake_flag_of(map));
 	return true;
 }
 
