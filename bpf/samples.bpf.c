@@ -69,8 +69,7 @@ __noinline int read_values(struct bpf_perf_event_data *ctx, struct ppk_event *ev
  * A sample may interrupt any other hook, so it changes no clock. Not inlined, because the frames
  * above a tail call must stay under 256 bytes.
  */
-static __noinline void describe_sample(struct ppk_event *event,
-					    const struct ppk_member *thread)
+static __noinline void describe_sample(struct ppk_event *event, const struct ppk_member *thread)
 {
 	struct pp_sched_thread copy = thread->sched;
 

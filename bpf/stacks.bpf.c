@@ -88,11 +88,11 @@ static __always_inline bool copy_piece(struct stack_copy *copy, const bool from_
 	const void *from = (void *)copy->address;
 	__u64 length = pp_clamp(copy->end - copy->address, 0, CHUNK - copy->address % CHUNK);
 
-	/* Without these, clang tests a copy of @length, and the verifier misses the bound. */
-	barrier_var(length);
-	if (!piece || !length || length > CHUNK)
+	if (!piece || !length)
 		return true;
+	/* This changes nothing. It gives the verifier a bound, which a test does not with every clang. */
 	barrier_var(length);
+	length = (length - 1) % CHUNK + 1;
 	if (from_afar)
 		bpf_copy_from_user_task(piece, length, from, copy->task, 0);
 	else
@@ -133,13 +133,12 @@ static __always_inline bool capture(void *ctx, struct ppk_member *thread, struct
 	long size;
 
 	if (how != CAPTURE_CURRENT_KERNEL && has_user_part(task)) {
-		if (how == CAPTURE_OTHER || config.call_graph == PPK_NO_CALL_GRAPH) {
-			user = PPK_USER_REGS;
-		} else if (current && config.call_graph == PPK_FP) {
+		if (current && config.call_graph == PPK_FP) {
 			user = PPK_USER_CHAIN;
 			room = PPK_MAX_FRAMES * sizeof(__u64);
-		} else if (filled > config.ring_size / 2) {
-			/* The tool is behind. Five truncated stacks fit where one whole one would. */
+		} else if (how == CAPTURE_OTHER || config.call_graph == PPK_NO_CALL_GRAPH ||
+			   filled > config.ring_size / 2) {
+			/* If the tool is behind, five of these fit where one whole stack would. */
 			user = PPK_USER_REGS;
 		} else {
 			user = PPK_USER_BYTES;

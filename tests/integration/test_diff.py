@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""parprof diff, on synthetic recordings and on real ones."""
+"""parprof diff, on synthetic recordings."""
 
 import json
 import random
@@ -125,23 +125,3 @@ def test_operands(tmp_path):
     assert "+50.0%" in tool.run("diff", cwd=tmp_path).stdout
     assert "two recordings" in tool.run("diff", "a", "b", "c", status=2).stderr
     assert "cannot read absent" in tool.run("diff", "absent", cwd=tmp_path, status=1).stderr
-
-
-def record_callees(path, percent):
-    """Repeats a run that a hypervisor prolonged, by the workload's own clock."""
-    planned = {"first": percent * 20 * MS, "second": (100 - percent) * 20 * MS}
-    for _ in range(4):
-        spent = tool.record(path, tool.workload("callees"), percent, options=["-F", "999"])
-        if json.loads(spent) == approx(planned, abs=5 * MS):
-            return path
-    pytest.fail(f"the workload cannot keep to its plan: {spent}")
-
-
-def test_a_planted_shift_of_four_points_in_real_runs(tmp_path):
-    first, again, shifted = (record_callees(tmp_path / name, percent)
-                             for name, percent in (("first", 50), ("again", 50), ("shifted", 54)))
-    result = diff(first, shifted)
-    assert flagged(result, "paths") == approx({"main;first": 4, "main;second": -4}, abs=1)
-    assert set(flagged(result)) == {"first", "second"}
-    same = diff(first, again)
-    assert flagged(same) == flagged(same, "paths") == {}

@@ -1,9 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Real recordings of programs with a planted bottleneck, against their own clocks."""
+"""Real recordings of programs with a planted bottleneck. Those with a rerun are in tests/vm."""
 
 import contextlib
-import functools
-import json
 import os
 import subprocess
 
@@ -12,10 +10,6 @@ import pytest
 from support import tool
 from support.profiles import warned
 from support.synth import MS
-
-# Two runs of one program differ by this much, and a sample's weight is about 2 ms.
-RUN_TO_RUN, SAMPLING = 0.02, 6 * MS
-CROWDED = "relay", "quick-relay", "crowded"
 
 
 def go_first():
@@ -35,94 +29,23 @@ def record(path, *command):
     return run(tool.PARPROF, "record", "-o", path, "--", *command)
 
 
-def queued(path):
-    report = tool.report(path, "--class", "cpu")
-    return report["critical_ns"] / report["elapsed_ns"]
-
-
-@pytest.fixture(scope="module")
-def planted(tmp_path_factory):
-    """Gives a program's recording, and what the program measured.
-
-    A run that others kept off the CPU cannot be compared with one that they left alone, so this
-    takes the least disturbed of a few.
-    """
-    directory = tmp_path_factory.mktemp("planted")
-
-    @functools.cache
-    def get(name):
-        runs = []
-        for attempt in range(1 if name in CROWDED else 5):
-            path = directory / f"{name}.{attempt}"
-            truth = json.loads(record(path, tool.workload("planted"), name))
-            runs.append((queued(path), path, truth))
-            if runs[-1][0] < RUN_TO_RUN:
-                break
-        return min(runs)[1:]
-    return get
-
-
-def share(path, metric, name):
-    stacks = tool.folded(path, metric)
-    return tool.time_under(stacks, name) / sum(ns for _, ns in stacks)
-
-
-@pytest.mark.parametrize("program, function", [
-    ("sleeper", "planted_sleep"), ("requests", "planted_request"), ("holder", "planted_sleep")])
-def test_the_wait_that_holds_the_run_up_gets_the_wall_time(planted, program, function):
-    path, _ = planted(program)
-    assert share(path, "wall", function) > 0.9
-    assert share(path, "wall", "ticker") + share(path, "wall", "waiter") < 0.05
+def planted(directory, name):
+    record(directory / name, tool.workload("planted"), name)
+    return directory / name
 
 
 @pytest.mark.parametrize("program", ["relay", "quick-relay"])
-def test_a_spinner_beside_hand_offs_is_not_critical(planted, program):
-    path, _ = planted(program)
-    assert share(path, "cpu", "spinner") > 0.2
-    assert share(path, "critical", "spinner") < 0.05
-    assert share(path, "critical", "runner") > 0.9
+def test_a_spinner_beside_hand_offs_is_not_critical(program, tmp_path):
+    path = planted(tmp_path, program)
+    assert tool.share(path, "cpu", "spinner") > 0.2
+    assert tool.share(path, "critical", "spinner") < 0.05
+    assert tool.share(path, "critical", "runner") > 0.9
     report = tool.report(path)
     assert sum(row["critical_ns"] for row in report["rows"]) == report["elapsed_ns"]
 
 
-def test_short_waits_are_declared_as_estimates(planted):
-    report = tool.report(planted("requests")[0])
-    assert report["critical_estimated_ns"] > 1000 * 0.6 * MS / 4
-    assert tool.report(planted("holder")[0])["critical_estimated_ns"] < 60 * MS
-
-
-def test_a_lock_names_the_code_that_released_it(planted):
-    path, truth = planted("holder")
-    lock = tool.report(path, "--locks")["locks"][0]
-    assert lock["blocked_ns"] > 0.9 * 4 * truth["planted_ns"]
-    assert {(each["sym"], each["waker_sym"]) for each in lock["wakers"]} == {
-        ("want_lock", "hold_lock"), ("want_lock", "want_lock")}
-
-
-@pytest.mark.parametrize("program, function, kinds", [
-    ("sleeper", "planted_sleep", "wait"),
-    ("requests", "planted_request", "wait"),
-    ("holder", "planted_sleep", "wait"),
-    ("pipeline", "planted_sleep", "wait"),
-    ("overlapped", "planted_sleep", "wait"),
-    ("serial", "planted_work", "serial"),
-    ("straggler", "planted_work", "serial"),
-    ("parallel", "planted_work", "parallel serial"),
-])
-def test_the_first_fix_is_the_planted_one_and_its_bound_is_tight(planted, program, function, kinds):
-    path, slow = planted(program)
-    fix = tool.report(path)["verdict"]["fixes"][0]
-    assert fix["sym"] == function and fix["kind"] in kinds.split()
-    fixed = min(json.loads(run(tool.workload("planted"), program, "1"))["elapsed_ns"]
-                for _ in range(3))
-    saved = slow["elapsed_ns"] - fixed
-    noise = RUN_TO_RUN * slow["elapsed_ns"] + SAMPLING
-    print(f"{program}: saved {saved / MS:.1f} ms of at most {fix['saving_ns'] / MS:.1f}")
-    assert 0.8 * fix["saving_ns"] <= saved <= fix["saving_ns"] + noise
-
-
-def test_threads_on_one_cpu_need_more_cpus(planted):
-    report = tool.report(planted("crowded")[0])
+def test_threads_on_one_cpu_need_more_cpus(tmp_path):
+    report = tool.report(planted(tmp_path, "crowded"))
     assert report["verdict"]["fixes"][0]["kind"] == "cpus"
     assert warned(report, "CPUs were short")
 

@@ -166,14 +166,14 @@ static atomic_ulong phase_end;
 NAMED void serial_phase(void)
 {
 	while (now() < phase_end)
-		churn(20000);
+		stay_busy();
 }
 
 NAMED void *parallel_phase(void *cpu)
 {
 	pin_to(0, *(int *)cpu);
 	while (now() < phase_end)
-		churn(20001);
+		stay_busy();
 	return NULL;
 }
 

@@ -237,7 +237,7 @@ static void *spin_on(void *cpu)
 {
 	pin_to(0, (int)(intptr_t)cpu);
 	for (;;)
-		churn(1000);
+		stay_busy();
 	return NULL;
 }
 

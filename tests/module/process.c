@@ -87,7 +87,7 @@ pid_t spinner(int cpu)
 	in_child(pid) {
 		pin_to(0, cpu);
 		for (*there = true;;)
-			churn(1000);
+			stay_busy();
 	}
 	await(*there);
 	munmap(there, sizeof(*there));
@@ -192,5 +192,5 @@ SCENARIO(spin)
 {
 	must(write((int)argument(argc, argv, 1, -1), "", 1) == 1);
 	for (;;)
-		churn(1000);
+		stay_busy();
 }

@@ -33,7 +33,7 @@ static void group_stop(const struct group *group)
 		pin_to(0, 1);
 		expect(count_of(group->siblings[0]), PARPROF_UNKNOWN);
 	}
-	for (siginfo_t how = { 0 }; !how.si_pid; churn(20000))
+	for (siginfo_t how = { 0 }; !how.si_pid; stay_busy())
 		must(!waitid(P_PID, reader, &how, WEXITED | WNOHANG | WNOWAIT));
 	reap(reader);
 	must(!ioctl(group->leader, PERF_EVENT_IOC_DISABLE, 0));
@@ -326,7 +326,7 @@ SCENARIO(unwritten_samples)
 		for (int i = 0; i < 20; i++, nap(300 * USEC))
 			expect(count_of(group.siblings[CODE_PAGE_SIZE]), PARPROF_UNKNOWN);
 	}
-	for (siginfo_t how = { 0 }; !how.si_pid; churn(20000)) {
+	for (siginfo_t how = { 0 }; !how.si_pid; stay_busy()) {
 		/* This faults in the kernel and fails, which the task's fault counts do not show. */
 		must(read(group.siblings[CODE_PAGE_SIZE], forbidden, sizeof(uint64_t)) < 0);
 		expect(count_of(group.siblings[CODE_PAGE_SIZE]), PARPROF_UNKNOWN);

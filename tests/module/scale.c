@@ -5,7 +5,7 @@
 #include <semaphore.h>
 
 #define SMALL_STACK (128 * 1024UL)
-#define ROUND_TRIPS 5000
+#define ROUND_TRIPS 1000
 
 static atomic_bool released;
 
@@ -13,7 +13,7 @@ static void *occupy(void *cpu)
 {
 	pin_to(0, *(int *)cpu);
 	while (!released)
-		churn(1000);
+		stay_busy();
 	for (int i = 0; i < 5; i++)
 		nap(MSEC);
 	return NULL;
@@ -117,27 +117,40 @@ SCENARIO(many_threads)
 	}
 }
 
+SCENARIO(reload)
+{
+	int file = open("/parprof.ko", O_RDONLY);
+
+	for (long i = argument(argc, argv, 1, 1); i--;)
+		must(!syscall(SYS_delete_module, "parprof", O_NONBLOCK) &&
+		     !syscall(SYS_finit_module, file, "", 0));
+}
+
 struct partner {
 	pid_t pid;
 	int to[2], from[2];
 };
 
-/* The least time that a switch and its share of the pipe calls take. */
+static int by_value(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
+/* The time of a switch and its share of the pipe calls. The median has no interrupt in it. */
 static double ping_pong(const struct partner *partner)
 {
-	uint64_t best = UINT64_MAX;
+	int took[ROUND_TRIPS], median;
 	char byte = 0;
 
-	for (int attempt = 0; attempt < 3; attempt++) {
-		uint64_t start = now(), took;
+	for (int i = 0; i < ROUND_TRIPS; i++) {
+		uint64_t start = now();
 
-		for (int i = 0; i < ROUND_TRIPS; i++)
-			must(write(partner->to[1], &byte, 1) == 1 &&
-			     read(partner->from[0], &byte, 1) == 1);
-		took = now() - start;
-		best = took < best ? took : best;
+		must(write(partner->to[1], &byte, 1) == 1 && read(partner->from[0], &byte, 1) == 1);
+		took[i] = now() - start;
 	}
-	return (double)best / (2 * ROUND_TRIPS);
+	qsort(took, ROUND_TRIPS, sizeof(*took), by_value);
+	median = took[ROUND_TRIPS / 2];
+	return median / 2.0;
 }
 
 static void measure(const char *name, const struct partner *partner, uint64_t id)

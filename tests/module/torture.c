@@ -103,7 +103,7 @@ static void throttle(void)
 	while (throttles < 3) {
 		words = ring_next(&ring, &header);
 		if (!words) {
-			churn(20000);
+			stay_busy();
 		} else if (header.type == PERF_RECORD_SAMPLE) {
 			expect_between(words[2], wall, INT64_MAX);
 			wall = words[2];

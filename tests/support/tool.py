@@ -53,6 +53,12 @@ def time_under(stacks, *names):
     return sum(ns for frames, ns in stacks if all(name in frames for name in names))
 
 
+def share(path, metric, name):
+    """The fraction of a metric that is in stacks with `name`."""
+    stacks = folded(path, metric)
+    return time_under(stacks, name) / sum(ns for _, ns in stacks)
+
+
 def chunks(path):
     """Yields (start, end, payload) for each chunk, by docs/format.md and without our reader."""
     data, start = Path(path).read_bytes(), 16

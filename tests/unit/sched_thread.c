@@ -25,7 +25,7 @@ static struct pp_wait_times switch_in_at_200(struct pp_sched_thread *thread, uin
 }
 
 #define assert_wait(wait, ...) \
-	ck_assert_mem_eq(&(wait), (&(struct pp_wait_times){ __VA_ARGS__ }), sizeof(wait))
+	ck_assert(!memcmp(&(wait), (&(struct pp_wait_times){ __VA_ARGS__ }), sizeof(wait)))
 
 START_TEST(a_wall_clock_that_is_behind_counts_as_nothing)
 {

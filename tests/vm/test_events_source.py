@@ -11,7 +11,7 @@ SOURCES = ("module", "bpf", "events")
 RECORD = "parprof record --source events"
 # Events counts the switch itself as waiting, and the kernel counts it as running. In real time an
 # emulator takes half a millisecond over one, so these guests' clocks count instructions.
-GUEST = {"workloads": ["medley"], "icount": True, "cpus": 2}
+GUEST = {"workloads": ["medley", "situations"], "icount": True, "cpus": 2}
 
 
 def as_user(name, arguments, setup=""):
@@ -24,11 +24,9 @@ def as_user(name, arguments, setup=""):
 SCRIPTS = {
     "user": as_user("user", "-- medley 200"),
     "attach": as_user("attach", "--source events -p $a,$b -- sleep 1; kill $a $b", """
-        as-user sh -c 'while :; do :; done' & a=$!
+        (cd /tmp; exec as-user situations spin 600000) & a=$!
         as-user sleep 100 & b=$!
-        until grep -q '(sleep) S' /proc/$b/stat && grep -q '^Uid:.1000' /proc/$a/status; do
-            sleep 0.05
-        done"""),
+        until grep -q '(sleep) S' /proc/$b/stat && [ -e /tmp/ready ]; do sleep 0.05; done"""),
     "thread": as_user("thread", "--source events -t $a -- sleep 0.3; kill $a", """
         as-user sleep 100 & a=$!
         until grep -q '(sleep) S' /proc/$a/stat; do sleep 0.05; done"""),
@@ -45,7 +43,7 @@ SCRIPTS = {
         chmod u+s /tmp/sleep"""),
     "cgroup": f"""cd /sys/fs/cgroup
         mkdir ours other
-        sh -c 'echo $$ >other/cgroup.procs; exec sh -c "while :; do :; done"' & spinner=$!
+        sh -c 'echo $$ >other/cgroup.procs; cd; exec situations spin 600000' & spinner=$!
         sh -c 'echo $$ >ours/cgroup.procs; exec sleep 100' & sleeper=$!
         until grep -q '(sleep) S' /proc/$sleeper/stat; do sleep 0.05; done
         {RECORD} -o /work/out/cgroup.data -G ours -- sh -c "mkdir ours/child
@@ -105,8 +103,9 @@ def test_an_ordinary_user_falls_back_to_events_and_is_told_what_is_missing(resul
 def test_attaching_finds_who_runs_and_who_sleeps(recording):
     report = tool.report(recording("attach"))
     threads = {thread["comm"]: thread for thread in report["threads"]}
+    spinner = threads["situations"]
     assert threads["sleep"]["blocked_ns"] == report["elapsed_ns"]
-    assert threads["sh"]["running_ns"] + threads["sh"]["runnable_ns"] == report["elapsed_ns"]
+    assert spinner["running_ns"] + spinner["runnable_ns"] == report["elapsed_ns"]
     assert {entry["level"] for entry in report["parallelism"] if entry["wall_ns"]} - {0} == {1}
 
 

@@ -95,7 +95,7 @@ def boot(kernel, measuring):
     options = dict(kernel=kernel, workloads=["module_lab"])
     try:
         if not measuring:
-            return guest.run_each(checks(kernel), cpus=3, **options)
+            return guest.run_each(checks(kernel), cpus=3, parallel=kernel == "6.12", **options)
         return guest.run_each(measurements(kernel), cpus=4, icount=True, **options)
     except AssertionError as failure:
         return failure

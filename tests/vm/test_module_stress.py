@@ -6,24 +6,10 @@ import pytest
 
 from support import guest
 
-# kmemleak passes over what is under 5 s old, and what it has not seen unchanged twice.
-KMEMLEAK = """
-sleep 5
-for pass in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done
-cat /sys/kernel/debug/kmemleak
-"""
-
 # Some loads are used, and unloaded while a context may still be waiting to be freed.
 CYCLES = """
 echo 1 >/sys/kernel/rcu_expedited
-rmmod parprof
-for cycle in $(seq 100); do
-    insmod /parprof.ko
-    case $cycle in *[05]0|25|75) module_lab on_exec ;; esac
-    rmmod parprof
-done
-insmod /parprof.ko
-echo $cycle
+for round in 1 2 3 4; do module_lab on_exec; module_lab reload 25; done
 """
 
 
@@ -38,27 +24,17 @@ def assert_survived(result, rounds):
     assert references == "0"
 
 
-@pytest.fixture(scope="module")
-def debug():
-    return guest.run_each({"torture": torture(3), "cycles": CYCLES, "leaks": KMEMLEAK},
-                          kernel="debug", workloads=["module_lab"])
-
-
-def test_torture_under_sanitizers(debug):
-    assert_survived(debug["torture"], 3)
-
-
-def test_load_and_unload_cycles(debug):
-    assert (debug["cycles"].status, debug["cycles"].stdout) == (0, "100\n"), debug["cycles"].stderr
-
-
-def test_no_memory_leaks(debug):
-    assert (debug["leaks"].status, debug["leaks"].stdout) == (0, "")
+def test_torture_and_reloading_under_sanitizers_leak_nothing():
+    results = guest.run_each({"torture": torture(3), "cycles": CYCLES}, kernel="debug",
+                             parallel=True, leaks=True, workloads=["module_lab"])
+    assert_survived(results["torture"], 3)
+    assert results["cycles"].status == 0, results["cycles"].stderr
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "latest", "rt"])
 def test_torture(kernel):
-    assert_survived(guest.run(torture(3), kernel=kernel, cpus=4, workloads=["module_lab"]), 3)
+    assert_survived(guest.run(torture(3), kernel=kernel, cpus=4, parallel=True,
+                              workloads=["module_lab"]), 3)
 
 
 def test_64_cpus():

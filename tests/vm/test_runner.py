@@ -113,14 +113,18 @@ def test_module_without_a_fault_passes(faulty):
     ("6.12", "echo c >/proc/sysrq-trigger", b"Kernel panic"),
     ("debug", "insmod faulty.ko fault=use-after-free", b"KASAN: slab-use-after-free"),
     ("debug", "insmod faulty.ko fault=inversion", b"circular locking"),
-    # kmemleak reports a block that is 5 s old, and that two scans found unchanged.
-    ("debug", "insmod faulty.ko fault=leak; sleep 5; "
-     "for i in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done", b"suspected memory leak"),
-], ids=["warning", "erased-warning", "panic", "kasan", "lockdep", "kmemleak"])
+], ids=["warning", "erased-warning", "panic", "kasan", "lockdep"])
 def test_kernel_fault_fails_the_run(faulty, kernel, script, report):
     done = run("sh", "-c", f"{script}; true", options=faulty(kernel))
     assert done.returncode == FAILED
     assert report in done.stderr
+
+
+def test_a_leak_fails_the_run(faulty):
+    done = run("insmod", "faulty.ko", "fault=leak",
+               options=(*faulty("debug"), "--parallel", "--leaks"))
+    assert done.returncode == FAILED
+    assert b"suspected memory leak" in done.stderr and b"unreferenced object" in done.stderr
 
 
 def test_hung_guest_fails_the_run():

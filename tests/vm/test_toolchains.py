@@ -16,6 +16,8 @@ from vm.runner import build, kernels, toolchain
 
 SUITE = os.environ.get("PARPROF_SUITE", toolchain.STABLE)
 BPFTOOL = "/usr/sbin/bpftool"
+# Reading them takes as long as the loads, and changes none.
+HIDE_SYMBOLS = "echo 2 >/proc/sys/kernel/kptr_restrict"
 
 # Each call graph, each source, each kind of target, and each way to see a thread's return.
 MODES = {
@@ -46,10 +48,11 @@ def recordings(kernel):
     job, helpers = ("bpftool --json prog", [BPFTOOL]) if kernel in VERIFIERS else ("true", [])
     trials = [(tool, mode) for tool in tools for mode in MODES]
     if kernel == "debug":
-        # One load takes a minute there. test_record_siblings.py loads the oldest clang's.
+        # A load is slow there. test_record_siblings.py loads the oldest clang's.
         trials = [(tools[-1], "dwarf")]
-    scripts = {(tool.name, mode): f"PARPROF_DEBUG=1 {MODES[mode].format(tool.name)} -F 20 "
-               f"-qo /tmp/data -- {job}" for tool, mode in trials}
+    scripts = {(tool.name, mode): f"{HIDE_SYMBOLS}; PARPROF_DEBUG=1 "
+               f"{MODES[mode].format(tool.name)} -F 20 -qo /tmp/data -- {job}"
+               for tool, mode in trials}
     return guest.run_each(scripts, kernel=kernel, add=[*tools[1:], *helpers], data=[example])
 
 

@@ -75,7 +75,7 @@ NAMED void *spin_in_background(void *unused)
 {
 	name_thread("spinner");
 	while (!done)
-		churn(20000);
+		stay_busy();
 	return NULL;
 }
 

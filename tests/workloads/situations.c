@@ -37,7 +37,7 @@ NAMED void *blocks_later(void *unused)
 {
 	name_thread("C");
 	while (!flipped)
-		churn(1000);
+		stay_busy();
 	report("blocked_at", now());
 	pause();
 	return NULL;

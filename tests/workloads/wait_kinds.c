@@ -290,7 +290,7 @@ NAMED void io_device_fault(void)
 NAMED void *bystander(void *unused)
 {
 	while (!done)
-		churn(20000);
+		stay_busy();
 	return NULL;
 }
 

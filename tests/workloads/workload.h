@@ -54,18 +54,28 @@ HELPER void churn(unsigned int rounds)
 		;
 }
 
+/*
+ * Keeps the CPU for some 120,000 instructions. Nearly all do nothing, so that a guest that counts
+ * instructions for time gets through a busy second ten times sooner.
+ */
+HELPER void stay_busy(void)
+{
+	for (volatile unsigned int i = 0; i < 900; i++)
+		asm volatile(".rept 128; nop; .endr");
+}
+
 /* Computes until @ns have passed, on a CPU or not. */
 HELPER void spin(uint64_t ns)
 {
 	for (uint64_t end = now() + ns; now() < end;)
-		churn(20000);
+		stay_busy();
 }
 
 /* Computes for @ns of CPU time. */
 HELPER void work(uint64_t ns)
 {
 	for (uint64_t end = cpu_time() + ns; cpu_time() < end;)
-		churn(20000);
+		stay_busy();
 }
 
 HELPER void nap(uint64_t ns)

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from . import host, sysroot, toolchain
+from . import host, programs, sysroot, toolchain
 
 BUILD = host.CHECKOUT / "build"
 OUTPUT = {"amd64": "build", "arm64": "build/arm64"}
@@ -74,5 +74,8 @@ def module(kernel):
                 (directory / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, directory / name)
             kernel.make(directory, host.JOBS, "modules")
+            # Nine tenths of it are DWARF, which every insmod would copy.
+            host.run(f"{programs.TRIPLETS[kernel.arch]}-strip", "--strip-debug",
+                     directory / "parprof.ko", "-o", directory / "stripped.ko")
             stamp.write_text(wanted)
-    return next(directory.rglob("parprof.ko"))
+    return directory / "stripped.ko"

@@ -51,6 +51,8 @@ def _parse():
     add("--timeout", type=_positive, default=1800, metavar="SECONDS",
         help="for the boot, and again for COMMAND; default: %(default)s")
     add("--icount", action="store_true", help="make a guest nanosecond one instruction")
+    add("--parallel", action="store_true", help="emulate each CPU on a thread of its own")
+    add("--leaks", action="store_true", help="on the debug kernel, end with a search for leaks")
     add("--pauth", action="store_true", help="give the arm64 guest pointer authentication")
     add("--add", type=_program, action="append", default=[], metavar="FILE",
         help="put a program on the PATH, with its libraries; other files are as --data")
@@ -70,6 +72,10 @@ def _parse():
     add("command", nargs="+", metavar="COMMAND", help=argparse.SUPPRESS)
 
     options = parser.parse_args()
+    if options.leaks and options.kernel != "debug":
+        parser.error("--leaks needs --kernel debug")
+    if options.parallel and options.icount:
+        parser.error("--icount runs one CPU at a time; leave out --parallel")
     options.cpus = options.cpus or (1 if options.icount else 2)
     data = [path for path in options.add
             if path.is_dir() or (path.exists() and not os.access(path, os.X_OK))]

@@ -110,6 +110,7 @@ def job(kernel, options, booted):
         "load_module": "" if options.no_module or options.bare else "yes",
         "disk": "yes" if options.disk else "",
         "settle": "20" if options.icount else "",
+        "leaks": "yes" if options.leaks else "",
         "now": str(int(time.time())),
     }
     lines = [f"{key}={shlex.quote(value)}" for key, value in settings.items()]

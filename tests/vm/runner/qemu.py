@@ -51,6 +51,11 @@ def uses_kvm(kernel, options):
             and _kvm_boots(kernel))
 
 
+def _emulation(options) -> str:
+    """CPUs that take turns on one thread cost the host half as much, but show fewer races."""
+    return "tcg,thread=" + ("multi" if options.parallel else "single")
+
+
 def _x86(kernel, options):
     """Returns QEMU's arguments and the kernel's."""
     # Calibrating the TSC, or checking it against another clock, fails when the host is busy.
@@ -68,7 +73,8 @@ def _x86(kernel, options):
     elif platform.machine() == "x86_64":
         arguments.append(f"tsc_early_khz={_tsc_khz()}")
     # Later models copy memory with "rep movsb", which QEMU emulates a byte at a time.
-    return argv + ["-accel", "tcg", "-cpu", "Nehalem,+rdtscp,+rdrand,+smep"], arguments
+    cpu = "Nehalem,+rdtscp,+rdrand,+smep"
+    return argv + ["-accel", _emulation(options), "-cpu", cpu], arguments
 
 
 def _arm64(kernel, options):
@@ -76,13 +82,16 @@ def _arm64(kernel, options):
     # QEMU's own algorithm signs pointers many times faster than the architected one.
     cpu = "max,pauth-impdef=on,sve=off,sme=off" if options.pauth else "cortex-a72"
     return ([*emulator.command("arm64"), "-machine", f"virt,gic-version={gic}",
-             "-accel", "tcg", "-cpu", cpu],
+             "-accel", _emulation(options), "-cpu", cpu],
             ["console=ttyAMA0", "kpti=0"])
 
 
 def hardware(kernel, options):
     """All that a saved guest depends on. The caller supplies the named back ends."""
     argv, arguments = (_arm64 if kernel.arch == "arm64" else _x86)(kernel, options)
+    # Tracking every allocation halves the kernel's speed.
+    if kernel.name == "debug" and not options.leaks:
+        arguments.append("kmemleak=off")
     argv += ["-nodefaults", "-display", "none", "-no-reboot", "-nic", "none",
              "-smp", str(options.cpus), "-m", str(options.memory), "-kernel", str(kernel.image),
              "-append", " ".join([*KERNEL_ARGUMENTS, *arguments, *options.append]),

@@ -184,11 +184,13 @@ struct pp_image *pp_debugfile_embedded(const struct pp_image *binary)
 	uint64_t memory = MAX_XZ_MEMORY;
 	size_t consumed = 0, size = 0;
 	/* Only the pages that get written cost anything. */
-	g_autofree uint8_t *bytes = packed ? g_try_malloc(MAX_EMBEDDED) : NULL;
+	uint8_t *bytes = packed ? g_try_malloc(MAX_EMBEDDED) : NULL;
+	struct pp_image *image = NULL;
 
 	if (bytes &&
 	    lzma_stream_buffer_decode(&memory, 0, NULL, packed->d_buf, &consumed, packed->d_size,
 				      bytes, &size, MAX_EMBEDDED) == LZMA_OK)
-		return pp_image_from_memory(bytes, size);
-	return NULL;
+		image = pp_image_from_memory(bytes, size);
+	g_free(bytes);
+	return image;
 }

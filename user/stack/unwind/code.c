@@ -199,7 +199,7 @@ static uint64_t find_extent(struct pp_code *code, uint64_t start, uint64_t limit
 {
 	uint64_t size = MIN(limit - start, MAX_EXTENT), end = start;
 	g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint64_t));
-	g_autofree uint8_t *marks = g_malloc0(size);
+	uint8_t *marks = g_malloc0(size);
 	struct extent_search search = { code, start, size, marks, pending };
 	struct pp_insn insn;
 
@@ -214,6 +214,7 @@ static uint64_t find_extent(struct pp_code *code, uint64_t start, uint64_t limit
 		at += insn.length;
 		end = ours ? at : end;
 	}
+	g_free(marks);
 	return MIN(end, limit);
 }
 
