@@ -17,18 +17,22 @@ test-programs:
 lint: generated
 	$(Q)BPF_CFLAGS='$(BPF_CFLAGS)' scripts/lint $(ALL_CPPFLAGS)
 
-# Tests that record on this machine want its CPUs to themselves. Guests can share them.
-PYTEST = $(PYTHON) -m pytest -q --tally=$(O)/tally.json
+# The tests on this machine spend half of their time asleep. A guest keeps a CPU busy.
+PYTEST = $(PYTHON) -m pytest -q --dist loadfile
+HOST_TESTS = -n 4 tests/unit tests/integration tests/fuzz
+GUEST_TESTS = -n auto --maxprocesses 8 --durations=15 tests/vm
+
 test: test-programs
 	$(Q)tests/vm/prepare
 	$(Q)$(MAKE) --no-print-directory $(JOBS) fuzzers bench-programs
 	$(Q)$(MAKE) --no-print-directory lint
 	$(Q)rm -f $(O)/tally.json
-	$(Q)$(PYTEST) tests/unit tests/integration; status=$$?; \
-		$(PYTEST) -n 2 --dist loadfile --durations=15 tests/vm tests/fuzz && exit $$status
+	$(Q)$(PYTEST) --tally=$(O)/tally.json $(HOST_TESTS); status=$$?; \
+		$(PYTEST) --tally=$(O)/tally.json $(GUEST_TESTS) && exit $$status
 
 test-quick: test-programs
-	$(Q)$(PYTHON) -m pytest tests/unit tests/integration
+	$(Q)$(MAKE) --no-print-directory $(JOBS) fuzzers lint
+	$(Q)$(PYTEST) $(HOST_TESTS)
 
 # Not part of `make test`: sid changes every day, and on some days cannot be installed.
 test-sid: test-programs

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support import situations, tool
+from support import situations, tool, wakers
 
 BPF = ["--source", "bpf"]
 
@@ -21,8 +21,8 @@ def test_situation_without_a_return_hook(name, tmp_path):
     situations.play_here(name, "bpf", tmp_path, PARPROF_WITHOUT="sched_exit_tp,schedule")
 
 
-@pytest.mark.parametrize("attempt", range(10))
-def test_a_sleep_is_one_sample_in_time_order(attempt, tmp_path):
+@pytest.mark.parametrize("run", range(10))
+def test_a_sleep_is_one_sample_in_time_order(run, tmp_path):
     tool.record(tmp_path / "data", "sleep", "0.6", options=BPF)
     text = tool.run("script", "-i", tmp_path / "data").stdout
     events = re.findall(r"^ *sleep +\d+ \[\d+\] +([\d.]+): +(\d+) (\S+):", text, re.M)
@@ -68,11 +68,11 @@ os.system('exec sleep 0.5')
 
 def test_waits_get_their_class_and_waker(tmp_path):
     tool.record(tmp_path / "data", "/usr/bin/python3", "-c", WAITS, options=BPF)
-    waits = [(e["class"], e["waker"]["kind"]) for e in tool.script(tmp_path / "data")
+    waits = [e for e in tool.script(tmp_path / "data")
              if e.get("blocked_ns", 0) > 300e6 and e["comm"] == "python3" and e["pid"] == e["tid"]
              and e["class"] != "io"]
-    assert waits == [("pipe", "thread"), ("net", "thread"), ("lock", "thread"), ("poll", "timer"),
-                     ("sleep", "timer"), ("child", "thread")]
+    assert [wait["class"] for wait in waits] == "pipe net lock poll sleep child".split()
+    wakers.check([*zip(waits, "thread thread thread timer timer thread".split())], on_host=True)
 
 
 def test_a_call_that_wakes_thousands_of_threads_loses_none(tmp_path):

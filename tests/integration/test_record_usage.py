@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import tool
+from support import tool, wakers
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -108,10 +108,11 @@ def test_capabilities_are_enough_even_with_little_lockable_memory(public):
     caps = "+bpf,+perfmon"
     subprocess.run(["prlimit", "--memlock=65536", "setpriv", "--reuid=65534", "--regid=65534",
                     "--clear-groups", f"--inh-caps={caps}", f"--ambient-caps={caps}",
-                    "./parprof", "record", "--source=bpf", "/bin/sleep", "0.3"],
+                    "./parprof", "record", "--source=bpf", "sh", "-c", "sleep 0.3; sleep 0.3"],
                    cwd=public, check=True)
-    [wait] = [e for e in tool.script(public / "parprof.data") if e.get("class") == "sleep"]
-    assert wait["period"] >= 299e6 and wait["waker"]["kind"] == "timer"
+    waits = [e for e in tool.script(public / "parprof.data") if e.get("class") == "sleep"]
+    assert [wait["period"] >= 299e6 for wait in waits] == [True, True]
+    wakers.check([(wait, "timer") for wait in waits], on_host=True)
 
 
 @pytest.mark.parametrize("command", ["record", "stat"])

@@ -15,7 +15,7 @@ def test_classes_and_wakers(hidden, tmp_path):
     argv = [*WITHOUT_NAMES * hidden, tool.PARPROF, "record", "--source", "bpf", "--",
             tool.workload("wait_kinds")]
     output = subprocess.run(argv, cwd=tmp_path, check=True, stdout=subprocess.PIPE).stdout
-    waits = wait_kinds.check(tmp_path / "parprof.data", output)
+    waits = wait_kinds.check(tmp_path / "parprof.data", output, on_host=True)
     frames = [frame["sym"] for frame in waits["sleep_nanosleep"]["stack"]]
     assert any("nanosleep" in name for name in frames[:frames.index("clock_nanosleep")]) != hidden
 

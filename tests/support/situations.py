@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support import guest, tool
+from support import guest, tool, wakers
 
 MS = 10**6
 WORKLOADS = ["phases", "situations"]
@@ -36,6 +36,7 @@ class Take:
     path: Path
     lines: list
     points: int  # how far a share may be from the truth
+    on_host: bool = False
 
     def __post_init__(self):
         self.truth = {key: value for line in self.lines for key, value in line.items()}
@@ -80,9 +81,9 @@ def script_of(name, source):
     return PRELUDE.format(name=name, source=source) + SITUATIONS[name][0]
 
 
-def check(name, directory, points):
+def check(name, directory, **options):
     lines = Path(directory, f"{name}.json").read_text().splitlines()
-    take = Take(Path(directory, f"{name}.data"), [json.loads(line) for line in lines], points)
+    take = Take(Path(directory, f"{name}.data"), [json.loads(line) for line in lines], **options)
     take.check_sums()
     SITUATIONS[name][1](take)
 
@@ -92,7 +93,7 @@ def play_here(name, source, directory, **environment):
     path = f"{tool.BUILD}:{tool.BUILD}/workloads:{os.environ['PATH']}"
     subprocess.run(["sh", "-ec", script_of(name, source)], cwd=directory, check=True, timeout=300,
                    env={**os.environ, **environment, "PATH": path, "TMPDIR": str(directory)})
-    check(name, directory / "out", points=2)
+    check(name, directory / "out", points=2, on_host=True)
 
 
 def play_in_guest(names, source, directory, **options):
@@ -214,7 +215,8 @@ def a_long_wait_off_the_main_thread(take):
           record -- situations pinned-sleep 20""")
 def a_sleeper_beside_an_unrelated_spinner(take):
     sleeps = [wait for wait in take.waits("timed_sleep") if wait["class"] == "sleep"]
-    assert [wait["waker"]["kind"] for wait in sleeps] == ["timer"] * 20
+    assert len(sleeps) == 20
+    wakers.check([(wait, "timer") for wait in sleeps], take.on_host)
     assert len(take.report["threads"]) == 1 and max(take.levels) == 1
     assert take.levels[0] >= 400 * MS
     assert b"timed_sleep" in tool.contents(take.path)
@@ -223,8 +225,8 @@ def a_sleeper_beside_an_unrelated_spinner(take):
 
 @situation("start situations poll 600; record -p $pid -- sleep 1.2; sleep 0.1; kill -0 $pid")
 def a_poll_is_not_interrupted(take):
-    assert [wait["waker"]["kind"] for wait in take.waits("poller")
-            if wait["class"] == "poll"][:2] == ["timer"] * 2
+    first, second, *_ = (wait for wait in take.waits("poller") if wait["class"] == "poll")
+    wakers.check([(first, "timer"), (second, "timer")], take.on_host)
 
 
 @situation("record -- situations naps 4000")

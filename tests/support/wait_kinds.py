@@ -3,7 +3,7 @@
 
 import json
 
-from support import tool
+from support import tool, wakers
 
 BY_TIMER = {"sleep_nanosleep", "sleep_futex_timeout", "sleep_semop_timeout", "sleep_timerfd",
             "sleep_signalfd", "lock_futex_interrupted_by_a_timer", "net_timeout",
@@ -21,11 +21,12 @@ def longest_waits(path, output):
                       key=lambda wait: wait["blocked_ns"]) for name in names}
 
 
-def check(path, output):
+def check(path, output, on_host=False):
     """The device answers from a timer. No wait may be put down to the thread that only spins."""
     waits = longest_waits(path, output)
     assert BY_TIMER < waits.keys()
-    assert {name: (wait["class"], wait["waker"]["kind"]) for name, wait in waits.items()} == {
-        name: (name.split("_")[0], "timer" if name in BY_TIMER or "device" in name else "thread")
-        for name in waits}
+    assert {name: wait["class"] for name, wait in waits.items()} == {
+        name: name.split("_")[0] for name in waits}
+    wakers.check([(wait, "timer" if name in BY_TIMER or "device" in name else "thread")
+                  for name, wait in waits.items()], on_host)
     return waits
