@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import tool
+from support import live, stacks, tool
 
 SOURCES = ["bpf", "events"]
 # Ends when told to, and then says that it was not harmed.
@@ -131,3 +131,32 @@ def test_an_overrun_is_counted_shown_and_audited():
     stacks = tool.folded("parprof.data", "cpu")
     whole, cut, lost = (tool.time_under(stacks, root) for root in ("main", "[truncated]", "[lost]"))
     assert 0 < whole < cut and lost > 0.05 * report["cpu_ns"]
+
+
+SLOW_CLOCK = """
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    static unsigned int calls;
+
+    usleep(calls++ * 7 % 11 * 1000);
+    return syscall(SYS_clock_gettime, clock, time);
+}
+"""
+
+
+def test_the_recorder_sees_the_end_however_often_it_is_preempted(tmp_path):
+    """Any deadline may pass between two readings of the clock."""
+    library = stacks.build(tmp_path / "slow.so", "-shared", "-fPIC", source=SLOW_CLOCK)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as target, subprocess.Popen(
+            [tool.PARPROF, "record", "-q", "--source", "events", "--call-graph", "none",
+             "-p", str(target.pid)], env={**os.environ, "LD_PRELOAD": str(library)}) as recorder:
+        try:
+            live.Recording(tmp_path / "parprof.data", recorder, target).wait_for_checkpoints(4)
+            target.stdin.close()
+            assert recorder.wait(120) == 0
+        finally:
+            recorder.kill()
+    assert tool.report("parprof.data")["complete"]

@@ -10,6 +10,12 @@
 #define PP_MSEC 1000000ULL
 #define PP_SEC 1000000000ULL
 
+/* @a - @b, or 0. */
+static inline uint64_t pp_less(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
 static inline uint64_t pp_timespec_ns(struct timespec time)
 {
 	return time.tv_sec * PP_SEC + time.tv_nsec;

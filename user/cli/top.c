@@ -66,9 +66,9 @@ static void update(struct top_row *row)
 
 	row->change = (struct top_totals){
 		.elapsed = now.elapsed - before->elapsed,
-		.cpu = now.cpu - MIN(now.cpu, before->cpu),
-		.stall = now.stall - MIN(now.stall, before->stall),
-		.serial = now.serial - MIN(now.serial, before->serial),
+		.cpu = pp_less(now.cpu, before->cpu),
+		.stall = pp_less(now.stall, before->stall),
+		.serial = pp_less(now.serial, before->serial),
 		.switches = now.switches - before->switches,
 	};
 	row->before = now;
@@ -191,7 +191,12 @@ static int show(struct top *top)
 
 	if (!pp_run_prepare(&run, &none, (char *[]){ NULL }, (struct pp_window){}))
 		return PP_FAILED;
-	while (top->rounds-- && pp_run_wait(&run, -1, next = MAX(next + top->delay, pp_now()))) {
+	while (top->rounds--) {
+		uint64_t now = pp_now();
+
+		next = MAX(next + top->delay, now);
+		if (!pp_run_wait(&run, -1, next))
+			break;
 		for (unsigned int i = 0; i < top->rows->len; i++)
 			update(row_at(top, i));
 		if (!pp_run_wait_writable(&run, STDOUT_FILENO))

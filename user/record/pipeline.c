@@ -49,7 +49,7 @@ static uint64_t own_cpu_time(void)
 	struct timespec ts;
 
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &ts);
-	return ts.tv_sec * PP_SEC + ts.tv_nsec;
+	return pp_timespec_ns(ts);
 }
 
 static void complete_start(const struct pp_pipeline *pipeline, struct pp_record *record)
@@ -124,8 +124,7 @@ static int put(struct pp_sink *sink, const struct pp_record *given)
 		tally(&pipeline->totals, &record.levels);
 	} else if (record.type == PP_REC_CHECKPOINT) {
 		throttled = pp_cgroup_throttled(pipeline->cgroup);
-		record.checkpoint.cgroup_throttled =
-			throttled - MIN(throttled, pipeline->throttled_before);
+		record.checkpoint.cgroup_throttled = pp_less(throttled, pipeline->throttled_before);
 		record.checkpoint.lost += pp_resolver_unreported(pipeline->stream.resolver);
 		record.checkpoint.recorder_cpu = own_cpu_time() - pipeline->cpu_before;
 	} else if (record.type == PP_REC_END) {

@@ -138,7 +138,7 @@ struct pp_recording_totals pp_recorder_finish(struct pp_recorder *recorder)
 
 	pp_queue_end(recorder->queue);
 	while ((left = pp_queue_backlog(recorder->queue))) {
-		pp_progress("Unwinding", total - MIN(left, total), total);
+		pp_progress("Unwinding", pp_less(total, left), total);
 		g_usleep(G_TIME_SPAN_MILLISECOND);
 		if (!recorder->failed &&
 		    !pp_run_wait_writable(recorder->run, recorder->output->fd) &&

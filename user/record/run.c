@@ -141,7 +141,7 @@ static bool poll_until(struct pp_run *run, int fd, short events, uint64_t deadli
 	struct pollfd fds[] = { { .fd = run->signals.fd, .events = POLLIN },
 				{ .fd = fd, .events = events } };
 	uint64_t until = run->unsent ? MIN(deadline, run->send_at) : deadline;
-	uint64_t left = until - MIN(until, pp_now());
+	uint64_t left = pp_less(until, pp_now());
 
 	ppoll(fds, G_N_ELEMENTS(fds), &(struct timespec){ left / PP_SEC, left % PP_SEC }, NULL);
 	if (fds[0].revents)

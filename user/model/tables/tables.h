@@ -10,6 +10,7 @@
 #define PP_MODEL_TABLES_TABLES_H
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "file/records.h"
 #include "model/tables/functions.h"
 
@@ -162,12 +163,6 @@ static inline bool pp_has_switches(const struct pp_tables *tables)
 static inline bool pp_is_complete(const struct pp_tables *tables)
 {
 	return tables->ended && !tables->nr_damaged;
-}
-
-/* @a - @b, or 0. */
-static inline uint64_t pp_less(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : 0;
 }
 
 /* @value * @part / @whole. Differences of these over a growing @part add up without rounding. */

@@ -78,7 +78,7 @@ static void empty_ring(void *data)
  */
 static void queue_levels(struct bpf_source *source, const struct pp_counts *counts, uint64_t until)
 {
-	uint64_t from = source->reported_until ?: counts->start, room = until - MIN(from, until);
+	uint64_t from = source->reported_until ?: counts->start, room = pp_less(until, from);
 	struct pp_levels_item *item;
 	size_t nr = 0;
 
@@ -87,7 +87,7 @@ static void queue_levels(struct bpf_source *source, const struct pp_counts *coun
 		uint32_t level = (counts->level + i) % counts->nr_levels;
 		uint64_t ns = counts->level_ns[level];
 
-		ns = MIN(ns - MIN(ns, source->reported[level]), room);
+		ns = MIN(pp_less(ns, source->reported[level]), room);
 		if (ns)
 			source->levels[nr++] = (struct pp_level){ level, ns };
 		source->reported[level] += ns;

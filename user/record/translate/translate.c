@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/clock.h"
 #include "record/target/cgroup.h"
 #include "record/translate/kernel_stacks.h"
 #include "record/translate/spaces.h"
@@ -323,7 +324,7 @@ static int put_event(struct pp_translator *translator, struct target_thread *thr
 		     const struct ppk_event *event)
 {
 	struct pp_record record = { .thread = event->head.thread, .time = event->head.time };
-	uint64_t stall = event->stall - MIN(event->stall, translator->start_stall);
+	uint64_t stall = pp_less(event->stall, translator->start_stall);
 	struct pp_value values[PPK_MAX_VALUES];
 	struct pp_clocks clocks = event->clocks;
 

@@ -166,7 +166,7 @@ void pp_scan_if_due(struct pp_scan *scan)
 		return;
 	}
 	if (!scanner->polls && generated)
-		due += POLL_INTERVAL(due - MIN(due, generated));
+		due += POLL_INTERVAL(pp_less(due, generated));
 	if (!machine->live || (!scanner->polls && !generated) || machine->time <= due)
 		return;
 	start = pp_thread_cpu_time();

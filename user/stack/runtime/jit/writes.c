@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "stack/maps/version.h"
 #include "stack/runtime/jit/writes.h"
 
@@ -44,11 +45,6 @@ struct pp_jit_watcher {
 	GList *polled; /* see pp_write_log_poll() */
 };
 
-static uint64_t sub_or_zero(uint64_t a, uint64_t b)
-{
-	return a - MIN(a, b);
-}
-
 /* The file's date, on our clock. */
 static struct pp_timed_write dated_write(const struct stat *st, uint64_t now)
 {
@@ -60,8 +56,8 @@ static struct pp_timed_write dated_write(const struct stat *st, uint64_t now)
 	error = st->st_mtim.tv_nsec ? (uint64_t)tick.tv_nsec * MAX_TICKS_BEHIND : PP_SEC;
 	return (struct pp_timed_write){
 		.size = st->st_size,
-		.earliest = date > real + error ? 0 : sub_or_zero(now, sub_or_zero(real, date)),
-		.latest = sub_or_zero(now, sub_or_zero(real, date + error)),
+		.earliest = date > real + error ? 0 : pp_less(now, pp_less(real, date)),
+		.latest = pp_less(now, pp_less(real, date + error)),
 	};
 }
 
