@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Real recordings of programs with a planted bottleneck. Those with a rerun are in tests/vm."""
+"""Real recordings of programs with a planted bottleneck. tests/vm has those that need quiet."""
 
 import contextlib
 import os
@@ -8,7 +8,6 @@ import subprocess
 import pytest
 
 from support import tool
-from support.profiles import warned
 from support.synth import MS
 
 
@@ -29,25 +28,15 @@ def record(path, *command):
     return run(tool.PARPROF, "record", "-o", path, "--", *command)
 
 
-def planted(directory, name):
-    record(directory / name, tool.workload("planted"), name)
-    return directory / name
-
-
 @pytest.mark.parametrize("program", ["relay", "quick-relay"])
 def test_a_spinner_beside_hand_offs_is_not_critical(program, tmp_path):
-    path = planted(tmp_path, program)
+    path = tmp_path / "data"
+    record(path, tool.workload("planted"), program)
     assert tool.share(path, "cpu", "spinner") > 0.2
     assert tool.share(path, "critical", "spinner") < 0.05
     assert tool.share(path, "critical", "runner") > 0.9
     report = tool.report(path)
     assert sum(row["critical_ns"] for row in report["rows"]) == report["elapsed_ns"]
-
-
-def test_threads_on_one_cpu_need_more_cpus(tmp_path):
-    report = tool.report(planted(tmp_path, "crowded"))
-    assert report["verdict"]["fixes"][0]["kind"] == "cpus"
-    assert warned(report, "CPUs were short")
 
 
 def test_make_and_gcc_are_not_blamed_for_their_children(tmp_path):

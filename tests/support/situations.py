@@ -128,8 +128,10 @@ def check_phases(take, slow_cpus=False):
         assert ns == take.share(take.truth[phase]), phase
     parked = [thread for thread in take.report["threads"] if thread["comm"] == "parked"]
     assert len(parked) == 8
-    assert sum(ns for frames, ns in tool.folded(take.path) if frames[0] == "parked"
-               and (not slow_cpus or frames[-1] == "[wait:lock]")) < take.elapsed / 100
+    blamed = [(frames[-1], ns) for frames, ns in tool.folded(take.path) if frames[0] == "parked"]
+    # While others have the CPUs, the run really does wait for these threads to start.
+    assert sum(ns for leaf, ns in blamed if (not slow_cpus or leaf == "[wait:lock]")
+               and not (take.on_host and leaf == "[wait:cpu]")) < take.elapsed / 100
     assert max(take.levels) >= 2
 
 

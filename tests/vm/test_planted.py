@@ -9,13 +9,14 @@ import json
 import pytest
 
 from support import guest, tool
+from support.profiles import warned
 from support.synth import MS
 
 # Two runs of one program differ by this much, and a sample's weight is about 2 ms.
 RUN_TO_RUN, SAMPLING = 0.02, 6 * MS
 SCRIPT = """
 cd out
-for name in sleeper requests holder pipeline overlapped serial straggler parallel; do
+for name in sleeper requests holder pipeline overlapped serial straggler parallel crowded; do
     parprof record -q -o $name -- planted $name >$name.json
     planted $name 1 >$name.fixed
 done
@@ -77,6 +78,12 @@ def test_the_first_fix_is_the_planted_one_and_its_bound_is_tight(runs, planted, 
     noise = RUN_TO_RUN * slow["elapsed_ns"] + SAMPLING
     print(f"{program}: saved {saved / MS:.1f} ms of at most {fix['saving_ns'] / MS:.1f}")
     assert 0.8 * fix["saving_ns"] <= saved <= fix["saving_ns"] + noise
+
+
+def test_threads_on_one_cpu_need_more_cpus(planted):
+    report = tool.report(planted("crowded")[0])
+    assert report["verdict"]["fixes"][0]["kind"] == "cpus"
+    assert warned(report, "CPUs were short")
 
 
 def test_diff_finds_a_shift_of_four_points_and_nothing_else(runs, tmp_path):
