@@ -20,7 +20,7 @@ lint: generated
 # The tests on this machine spend half of their time asleep. A guest keeps a CPU busy.
 PYTEST = $(PYTHON) -m pytest -q --dist loadfile
 HOST_TESTS = -n 4 tests/unit tests/integration tests/fuzz
-GUEST_TESTS = -n auto --maxprocesses 8 --durations=15 tests/vm
+GUEST_TESTS = -n $(shell nproc) --maxprocesses 8 --durations=15 tests/vm
 
 test: test-programs
 	$(Q)tests/vm/prepare
