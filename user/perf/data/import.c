@@ -238,7 +238,7 @@ static uint64_t when_written(const char *name)
 
 	if (stat(name, &status) || !S_ISREG(status.st_mode))
 		return g_get_real_time() * PP_USEC;
-	return status.st_mtim.tv_sec * PP_SEC + status.st_mtim.tv_nsec;
+	return pp_timespec_ns(status.st_mtim);
 }
 
 static int convert(struct pp_perf_summary *summary, struct pp_stacks *stacks, struct pp_sink *sink)
