@@ -27,6 +27,7 @@ struct {
 	} name __weak SEC(".maps")
 
 MAPPED_ARRAY(cpus, struct ppk_cpu);
+MAPPED_ARRAY(logs, struct ppk_log);
 MAPPED_ARRAY(stopwatches, __u64); /* by CPU, then by level */
 MAPPED_ARRAY(notes, struct parprof_note);
 

@@ -96,6 +96,34 @@ __hidden void emit_wait(struct ppk_cpu *cpu, struct ppk_member *thread, struct t
 	}
 }
 
+/* Threads' stacks lie whole pages apart, so a call has the same site in each of them. */
+static __always_inline __u32 site_of(const __u64 *regs)
+{
+	return ((regs[PPK_REG_IP] << 12 | regs[PPK_REG_SP] % 4096) * GOLDEN_RATIO >> 43) ?: 1;
+}
+
+__hidden void log_wait(struct ppk_member *thread, struct task_struct *task, __u64 ready, __u64 now)
+{
+	__u32 number = bpf_get_smp_processor_id();
+	struct ppk_log *log = bpf_map_lookup_elem(&logs, &number);
+	struct pp_logged_wait *entry;
+
+	if (!log || now - thread->sched.since.time > UINT32_MAX)
+		return;
+	entry = &log->waits[log->written % PPK_LOG_SIZE];
+	*entry = (struct pp_logged_wait){ now, ready - thread->sched.since.time, now - ready,
+					  .thread = thread->id };
+	if (thread->sched.state == PP_STATE_BLOCKED) {
+		const __u64 *regs = (__u64 *)bpf_task_pt_regs(task);
+
+		entry->waker = thread->sched.woken ? thread->waker : 0;
+		entry->site = site_of(regs);
+		entry->object = regs[PPK_REG_ARG0];
+	}
+	/* An exchange is BPF's barrier: whoever sees the count sees the entry. */
+	__sync_lock_test_and_set(&log->written, log->written + 1);
+}
+
 /*
  * Tells calls apart by their registers and by @ctx, which lies on the kernel's stack. The count of
  * switches stands for the thread, since no member leaves a CPU without raising it.
@@ -143,6 +171,7 @@ static __always_inline void wake(void *ctx, struct ppk_cpu *cpu, struct ppk_memb
 {
 	__u64 now = bpf_ktime_get_ns(), blocked = now - thread->sched.since.time;
 
+	thread->waker = cpu->counted;
 	pp_sched_wake(&thread->sched, now, stall_clock(cpu, now));
 	if (thread->sched.state == PP_STATE_BLOCKED &&
 	    (is_long(thread, blocked) || pp_short_waits_due(&thread->blocked, blocked)))

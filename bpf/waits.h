@@ -11,6 +11,8 @@ __hidden void emit_early_stack(void *ctx, struct ppk_cpu *cpu, struct ppk_member
 /* Sends the wait that ends @at, or leaves it pending for the return hook to add the stack. */
 __hidden void emit_wait(struct ppk_cpu *cpu, struct ppk_member *thread, struct task_struct *task,
 			__u64 ready, const struct pp_instant *at);
+/* Logs the wait that ends at @now. */
+__hidden void log_wait(struct ppk_member *thread, struct task_struct *task, __u64 ready, __u64 now);
 /* With no @ctx, it goes without a stack. @entry is as in struct ppk_cpu. */
 __hidden void emit_pending(void *ctx, struct ppk_member *thread, struct ppk_event *wait,
 			   __u64 entry);
@@ -57,6 +59,8 @@ static __always_inline void end_wait(struct ppk_cpu *cpu, struct ppk_member *thr
 		due = pp_short_waits_due(&thread->blocked, 0) ||
 		      pp_short_waits_due(&thread->runnable, 0);
 	}
+	if (config.recording && pp_log_admits(&cpu->log_budget, at->time))
+		log_wait(thread, task, ready, at->time);
 	if (config.recording && due)
 		emit_wait(cpu, thread, task, ready, at);
 	pp_sched_switch_in(&thread->sched, ready, at);

@@ -5,8 +5,8 @@
 
 #include <linux/types.h>
 
-#include "sched/budget.h"
 #include "sched/lockless.h"
+#include "sched/log.h"
 #include "sched/target.h"
 
 #define PPK_CACHE_LINE __attribute__((aligned(128)))
@@ -18,6 +18,7 @@
 #define PPK_PATH_SIZE 4096
 #define PPK_NAME_SIZE 256
 #define PPK_LOSS_SLOTS 256
+#define PPK_LOG_SIZE 2048
 #define PPK_SYMBOL_SIZE 128
 /* Marks the pid of a task outside our pid namespace; the rest is its pid in the initial one. */
 #define PPK_FOREIGN_PID (1U << 30)
@@ -233,6 +234,7 @@ struct ppk_member {
 	__u32 membership;
 	__u32 id;
 	__u32 wait;
+	__u32 waker; /* as in struct pp_logged_wait */
 	__u8 hooked; /* this wait will end in the return hook */
 	__u8 of_command; /* in the command's own process */
 	__u8 unannounced; /* the last record of who it is was lost */
@@ -267,10 +269,17 @@ struct ppk_cpu {
 	__u64 lost;
 	struct pp_budget budget,
 		early_budget; /* for stacks at the end of a wait, and at its start */
+	struct pp_log_budget log_budget;
 	__u64 switches_at_stack;
 	__u64 wake_call, wake_time; /* of the last wake-up that went out with a member's stack */
 	__u64 wait_entry; /* where the thread of @wait had entered the kernel */
 	struct ppk_event wait;
 } PPK_CACHE_LINE;
+
+/* The latest waits that ended on a CPU. The tool reads them in place, which spares a ring's lock. */
+struct ppk_log {
+	__u64 written;
+	struct pp_logged_wait waits[PPK_LOG_SIZE];
+};
 
 #endif

@@ -23,6 +23,7 @@ struct pp_decoder {
 	const char *fault;
 	struct pp_value values[PP_MAX_VALUES];
 	struct pp_level levels[PP_MAX_LEVEL + 1];
+	struct pp_logged_wait logged[PP_MAX_LOGGED];
 };
 
 static uint64_t fail(struct pp_decoder *decoder, const char *fault)
@@ -199,6 +200,25 @@ static void get_levels(struct pp_decoder *decoder, struct pp_levels *levels)
 	}
 }
 
+static void get_log(struct pp_decoder *decoder, struct pp_log *log, uint64_t time)
+{
+	log->nr = get_bounded(decoder, PP_MAX_LOGGED, "a log has over 4096 waits");
+	log->waits = decoder->logged;
+	if (log->nr > decoder->end - decoder->at)
+		log->nr = fail(decoder, "a log runs past its record");
+	for (struct pp_logged_wait *wait = decoder->logged; wait < log->waits + log->nr; wait++) {
+		*wait = (struct pp_logged_wait){ .time = get_difference(decoder, &time) };
+		wait->runnable = get_u32(decoder);
+		wait->blocked = get_u32(decoder);
+		wait->thread = get_u32(decoder);
+		if (!wait->blocked)
+			continue;
+		wait->waker = get_u32(decoder);
+		wait->site = get_u32(decoder);
+		wait->object = get_u32(decoder);
+	}
+}
+
 static void get_clocks(struct pp_decoder *decoder, uint32_t thread, uint64_t *clocks)
 {
 	uint64_t *previous = g_hash_table_lookup(decoder->clocks, GUINT_TO_POINTER(thread));
@@ -249,6 +269,9 @@ static void get_record(struct pp_decoder *decoder, struct pp_record *record)
 			break;
 		case PP_FIELD_LEVELS:
 			get_levels(decoder, &record->levels);
+			break;
+		case PP_FIELD_LOG:
+			get_log(decoder, &record->log, record->time);
 			break;
 		case PP_FIELD_END:
 			break;

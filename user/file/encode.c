@@ -144,6 +144,22 @@ static void put_levels(GString *out, const struct pp_levels *levels)
 	}
 }
 
+static void put_log(GString *out, const struct pp_log *log, uint64_t time)
+{
+	pp_put_varint(out, log->nr);
+	for (const struct pp_logged_wait *wait = log->waits; wait < log->waits + log->nr; wait++) {
+		put_difference(out, wait->time, &time);
+		pp_put_varint(out, wait->runnable);
+		pp_put_varint(out, wait->blocked);
+		pp_put_varint(out, wait->thread);
+		if (!wait->blocked)
+			continue;
+		pp_put_varint(out, wait->waker);
+		pp_put_varint(out, wait->site);
+		pp_put_varint(out, wait->object);
+	}
+}
+
 static uint64_t *previous_clocks(struct pp_encoder *encoder, uint32_t thread)
 {
 	uint64_t *clocks = g_hash_table_lookup(encoder->clocks, GUINT_TO_POINTER(thread));
@@ -197,6 +213,9 @@ void pp_encode(struct pp_encoder *encoder, const struct pp_record *record)
 			break;
 		case PP_FIELD_LEVELS:
 			put_levels(body, &record->levels);
+			break;
+		case PP_FIELD_LOG:
+			put_log(body, &record->log, record->time);
 			break;
 		case PP_FIELD_END:
 			break;

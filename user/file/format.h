@@ -64,6 +64,7 @@ enum pp_field_type {
 	PP_FIELD_STACK,
 	PP_FIELD_VALUES,
 	PP_FIELD_LEVELS,
+	PP_FIELD_LOG,
 };
 
 struct pp_record_field {

@@ -15,12 +15,13 @@
 #include <stdint.h>
 
 #include "base/stacks.h"
-#include "sched/budget.h"
+#include "sched/log.h"
 #include "sched/target.h"
 #include "sched/thread.h"
 
 #define PP_MAX_LEVEL 8191
 #define PP_MAX_VALUES 16
+#define PP_MAX_LOGGED 4096
 
 enum pp_record_type {
 	PP_REC_START = 1,
@@ -34,6 +35,7 @@ enum pp_record_type {
 	PP_REC_NOTE,
 	PP_REC_END,
 	PP_REC_NAME,
+	PP_REC_LOG,
 	PP_REC_DAMAGE, /* never stored: the reader skipped part of the file here */
 };
 
@@ -200,6 +202,12 @@ struct pp_levels {
 	const struct pp_level *levels;
 };
 
+/* Entries of one CPU's wait log. Their time is in the clocks too, and some have a WAIT record. */
+struct pp_log {
+	uint32_t nr;
+	const struct pp_logged_wait *waits;
+};
+
 /* Totals since START. One ends each flush, and one precedes END. */
 struct pp_checkpoint {
 	uint64_t switches; /* how often a thread of the target left a CPU */
@@ -246,6 +254,7 @@ struct pp_record {
 		struct pp_note note;
 		struct pp_end end;
 		struct pp_name name;
+		struct pp_log log;
 	};
 };
 

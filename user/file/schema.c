@@ -120,6 +120,11 @@ static const struct pp_record_field name_fields[] = {
 	{},
 };
 
+static const struct pp_record_field log_fields[] = {
+	FIELD(LOG, log.waits),
+	{},
+};
+
 const struct pp_record_field *pp_schema(uint64_t type)
 {
 	static const struct pp_record_field *const schemas[] = {
@@ -128,8 +133,8 @@ const struct pp_record_field *pp_schema(uint64_t type)
 		[PP_REC_STATE] = state_fields,	 [PP_REC_EXIT] = exit_fields,
 		[PP_REC_LEVELS] = levels_fields, [PP_REC_CHECKPOINT] = checkpoint_fields,
 		[PP_REC_NOTE] = note_fields,	 [PP_REC_END] = end_fields,
-		[PP_REC_NAME] = name_fields,
+		[PP_REC_NAME] = name_fields,	 [PP_REC_LOG] = log_fields,
 	};
 
-	return type <= PP_REC_NAME ? schemas[type] : NULL;
+	return type <= PP_REC_LOG ? schemas[type] : NULL;
 }

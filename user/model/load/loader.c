@@ -18,6 +18,8 @@
 /* An event with its clocks, and the slices and readings that it usually leads to. */
 #define EVENT_BYTES \
 	(sizeof(struct pp_event) + sizeof(struct pp_clocks) + 2 * sizeof(struct pp_slice) + 48)
+/* A logged wait, and what it leads to in the graph. */
+#define LOGGED_BYTES (sizeof(struct pp_logged_wait) + 640)
 #define THREAD_BYTES (sizeof(struct pp_thread) + 512)
 
 struct pp_loader {
@@ -34,7 +36,7 @@ struct pp_loader {
 	GPtrArray *threads; /* struct pp_raw_thread */
 	GHashTable *thread_by_id;
 	GArray *clocks; /* a column of the events */
-	GArray *readings, *intervals;
+	GArray *readings, *intervals, *logged;
 	GArray *damage; /* uint64_t: when each gap in the file begins, in order */
 	GPtrArray *value_names, *notes;
 	GHashTable *late_names; /* stacks, by ticket */
@@ -278,6 +280,12 @@ static void put_levels(struct pp_loader *loader, const struct pp_record *record)
 	loader->bytes += sizeof(interval);
 }
 
+static void put_log(struct pp_loader *loader, const struct pp_record *record)
+{
+	g_array_append_vals(loader->logged, record->log.waits, record->log.nr);
+	loader->bytes += record->log.nr * LOGGED_BYTES;
+}
+
 static void put_note(struct pp_loader *loader, const struct pp_record *record)
 {
 	const char *text = intern(loader, record->note.text);
@@ -329,6 +337,7 @@ static int put(struct pp_sink *sink, const struct pp_record *record)
 		[PP_REC_CHECKPOINT] = { put_checkpoint },
 		[PP_REC_END] = { put_end },
 		[PP_REC_NAME] = { put_name },
+		[PP_REC_LOG] = { put_log },
 		[PP_REC_DAMAGE] = { put_damage },
 	};
 	struct pp_loader *loader = (struct pp_loader *)sink;
@@ -378,6 +387,7 @@ struct pp_loader *pp_loader_new(size_t max_bytes)
 		.clocks = g_array_new(FALSE, FALSE, sizeof(struct pp_clocks)),
 		.readings = g_array_new(FALSE, FALSE, sizeof(struct pp_stall_reading)),
 		.intervals = g_array_new(FALSE, FALSE, sizeof(struct pp_interval)),
+		.logged = g_array_new(FALSE, FALSE, sizeof(struct pp_logged_wait)),
 		.damage = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
 		.value_names = g_ptr_array_new(),
 		.notes = g_ptr_array_new(),
@@ -455,6 +465,29 @@ static void make_threads(struct pp_loader *loader)
 	tables->nr_events = loader->clocks->len;
 }
 
+static int by_thread_and_time(const void *left, const void *right)
+{
+	const struct pp_logged_wait *a = left, *b = right;
+
+	return PP_COMPARE(a->thread, b->thread) ?: PP_COMPARE(a->time, b->time);
+}
+
+static void share_out_log(struct pp_loader *loader)
+{
+	const struct pp_logged_wait *all;
+	size_t nr;
+
+	g_array_sort(loader->logged, by_thread_and_time);
+	all = own(loader, g_array_steal(loader->logged, &nr));
+	for (size_t i = 0; i < nr; i++) {
+		const struct pp_raw_thread *raw =
+			g_hash_table_lookup(loader->thread_by_id, GUINT_TO_POINTER(all[i].thread));
+
+		if (raw && !raw->thread->nr_logged++)
+			raw->thread->logged = &all[i];
+	}
+}
+
 static void make_levels(struct pp_loader *loader)
 {
 	struct pp_tables *tables = loader->tables;
@@ -503,6 +536,7 @@ static const struct pp_tables *release(struct pp_loader *loader)
 	g_hash_table_unref(loader->late_names);
 	g_array_unref(loader->damage);
 	g_array_unref(loader->intervals);
+	g_array_unref(loader->logged);
 	g_array_unref(loader->readings);
 	g_array_unref(loader->clocks);
 	g_hash_table_unref(loader->thread_by_id);
@@ -515,6 +549,7 @@ const struct pp_tables *pp_loader_finish(struct pp_loader *loader)
 {
 	pp_progress("analysing", 0, 100);
 	make_threads(loader);
+	share_out_log(loader);
 	if (pp_has_switches(loader->tables))
 		make_levels(loader);
 	pp_progress("analysing", 25, 100);

@@ -40,6 +40,8 @@ struct pp_thread {
 	size_t nr_events;
 	const struct pp_slice *slices; /* by @t0 and by @t1 */
 	size_t nr_slices;
+	const struct pp_logged_wait *logged; /* by time, and otherwise as the file has them */
+	size_t nr_logged;
 };
 
 /* What is kept of a struct pp_wait. Its stall times are in the tables' @stalls. */

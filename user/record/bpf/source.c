@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "record/bpf/log.h"
 #include "record/bpf/mmaps.h"
 #include "record/bpf/sampler.h"
 #include "record/probes/rings.h"
@@ -23,6 +24,7 @@ struct bpf_source {
 	struct pp_queue *queue;
 	uint64_t reported_until, *reported; /* by level */
 	struct pp_level *levels;
+	uint64_t *logs_read; /* by CPU */
 	bool started;
 };
 
@@ -144,6 +146,7 @@ static void drain(struct pp_source *base, enum pp_drain reason, struct pp_queue 
 		queue_start_once(source);
 	if (counts->start) {
 		queue_levels(source, counts, until);
+		pp_queue_logs(probes, source->logs_read, queue);
 		stall = shared->start_stall + source->reported[0];
 		if (sweep || search) {
 			shared->moved = false;
@@ -170,6 +173,7 @@ static void close_source(struct pp_source *base)
 	pp_counter_close(source->counter);
 	g_free(source->reported);
 	g_free(source->levels);
+	g_free(source->logs_read);
 	g_free(source);
 }
 
@@ -260,6 +264,7 @@ static struct pp_source *open_source(const struct pp_source_ops *ops,
 	source->base.fd = pp_bpf_rings_fd(source->rings);
 	source->reported = g_new0(uint64_t, PP_MAX_LEVEL + 1);
 	source->levels = g_new(struct pp_level, PP_MAX_LEVEL + 1);
+	source->logs_read = g_new0(uint64_t, probes->nr_cpus);
 	source->base.decoder =
 		pp_translator_new(&probes->config, source->value_names,
 				  (struct pp_kernel_namer){ pp_probes_function_at, probes });

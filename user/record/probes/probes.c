@@ -126,6 +126,7 @@ static int load(struct pp_probes *probes, const struct pp_target *target)
 								probes->config.ring_size :
 								(__u32)getpagesize());
 	bpf_map__set_max_entries(bpf->maps.cpus, cpus);
+	bpf_map__set_max_entries(bpf->maps.logs, probes->config.recording ? cpus : 1);
 	bpf_map__set_max_entries(bpf->maps.notes, cpus);
 	bpf_map__set_max_entries(bpf->maps.stopwatches, cpus * probes->config.stopwatches_per_cpu);
 	bpf_map__set_max_entries(bpf->maps.events, cpus * PPK_SLOTS);
@@ -182,9 +183,10 @@ static int prepare(struct pp_probes *probes, const struct pp_target *target)
 	probes->user_program_fd = bpf_map__fd(bpf->maps.user_program);
 	probes->sample_fd = bpf_program__fd(bpf->progs.on_sample);
 	probes->cpus = map_array(bpf->maps.cpus);
+	probes->logs = map_array(bpf->maps.logs);
 	probes->stopwatches = map_array(bpf->maps.stopwatches);
 	probes->notes = map_array(bpf->maps.notes);
-	if (!probes->cpus || !probes->stopwatches || !probes->notes)
+	if (!probes->cpus || !probes->logs || !probes->stopwatches || !probes->notes)
 		return -ENOMEM;
 	probes->shared->stall_stopwatch = pp_stopwatch_edge(0);
 	for (unsigned int cpu = 0; cpu < probes->nr_cpus; cpu++)
@@ -331,6 +333,7 @@ void pp_probes_close(struct pp_probes *probes)
 	g_ptr_array_unref(probes->links);
 	if (bpf) {
 		unmap_array(bpf->maps.cpus, probes->cpus);
+		unmap_array(bpf->maps.logs, probes->logs);
 		unmap_array(bpf->maps.stopwatches, probes->stopwatches);
 		unmap_array(bpf->maps.notes, probes->notes);
 		parprof_bpf__destroy(bpf);

@@ -19,6 +19,7 @@ struct pp_probes {
 	/* The kernel's memory. */
 	volatile struct ppk_shared *shared;
 	volatile struct ppk_cpu *cpus;
+	const struct ppk_log *logs;
 	const volatile __u64 *stopwatches;
 	struct parprof_note *notes;
 

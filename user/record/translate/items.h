@@ -10,6 +10,7 @@
 enum pp_item_type {
 	PP_ITEM_START = PPK_TOOL_RECORDS, /* struct pp_start_item; only mappings come earlier */
 	PP_ITEM_LEVELS,
+	PP_ITEM_LOG,
 	PP_ITEM_CHECKPOINT,
 	PP_ITEM_END, /* struct ppk_head, after the last sweep and checkpoint */
 	/* struct pp_mapping_item, where BPF cannot report mappings and perf does */
@@ -28,6 +29,12 @@ struct pp_levels_item {
 	struct ppk_head head;
 	uint64_t from;
 	struct pp_level levels[];
+};
+
+struct pp_log_item {
+	struct ppk_head head;
+	uint64_t overwritten; /* so many at the start of @waits changed while they were copied */
+	struct pp_logged_wait waits[];
 };
 
 struct pp_checkpoint_item {

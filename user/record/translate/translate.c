@@ -389,6 +389,14 @@ static int put_lost_exits(struct pp_translator *translator, uint64_t end)
 	return err;
 }
 
+static struct pp_log log_of(const struct pp_log_item *item, size_t size)
+{
+	size_t nr = (size - sizeof(*item)) / sizeof(*item->waits);
+	size_t first = MIN(item->overwritten, nr);
+
+	return (struct pp_log){ nr - first, item->waits + first };
+}
+
 static int put_item(struct pp_translator *translator, const struct ppk_head *head, size_t size)
 {
 	const struct pp_checkpoint_item *checkpoint = (const void *)head;
@@ -411,6 +419,10 @@ static int put_item(struct pp_translator *translator, const struct ppk_head *hea
 			.nr = (size - sizeof(*levels)) / sizeof(struct pp_level),
 			.levels = levels->levels,
 		};
+		break;
+	case PP_ITEM_LOG:
+		record.type = PP_REC_LOG;
+		record.log = log_of((const void *)head, size);
 		break;
 	case PP_ITEM_CHECKPOINT:
 		record.type = PP_REC_CHECKPOINT;
