@@ -1,199 +1,262 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Groups the critical path into things that a person could fix, and bounds what each could save.
- * A group is a function or a wait; the functions that are each a small part of their program are
- * taken together.
- */
-#include "analysis/costs.h"
+/* Takes the heaviest groups of costs, and ranks them by replays in which each takes no time. */
+#include <string.h>
+
 #include "analysis/fixes.h"
-#include "base/dict.h"
+#include "analysis/replay/predict.h"
 
-#define LEAST_RUNNING 0.05 /* of code's time, for its queueing to be its own doing */
-#define USUAL_SHARE 0.8
 #define LEAST_SHARE 0.01 /* of the elapsed time, to be worth naming */
-#define CROWDED_SHARE 0.4 /* spent behind the target's own threads, for CPUs to come first */
+#define NOTABLE_SHARE 0.05 /* of the elapsed time, for a gain from fixing things together */
+#define EXTRA_CANDIDATES 4
 
-/* Items with the same function, or with the same @comm if they are spread. */
-struct cost_group {
-	const void *subject;
-	uint64_t class;
-	uint64_t ns;
+struct fix_candidate {
+	struct pp_fix fix;
+	struct pp_cost_group group; /* without items for PP_FIX_CPUS */
+	uint64_t critical;
 };
 
-static struct cost_group *group_of(struct pp_dict *groups, const void *subject, uint64_t class)
+struct fix_finder {
+	const struct pp_selection *selection;
+	const struct pp_graph *graph;
+	uint64_t elapsed;
+	struct pp_costs costs;
+	struct pp_predictor predictor;
+	GArray *candidates;
+};
+
+/* The weight of the calls of the group's function that are not in the group. */
+static uint64_t weight_elsewhere(const struct pp_costs *costs, const struct pp_cost *member,
+				 uint64_t own)
 {
-	return pp_dict_get(groups, &(struct cost_group){ subject, class, 0 });
+	uint64_t all = 0;
+
+	pp_for_each(const struct pp_cost, item, costs->items)
+		all += item->site->frame == member->site->frame && item->class == member->class ?
+			       item->weight :
+			       0;
+	return pp_less(all, own);
 }
 
-/* What to group @item by at @depth: its function at 0, then each of its callers. */
-static const void *subject_of(const struct pp_cost *item, unsigned int depth)
+static struct fix_candidate describe(const struct fix_finder *finder, struct pp_cost_group group)
 {
-	const struct pp_stack *site = item->site;
-
-	if (!depth && (item->spread || site->frame->sym[0] == '['))
-		return item->comm;
-	while (depth-- && site)
-		site = pp_site_caller(site);
-	return site ? site->frame : NULL;
-}
-
-/* Returns the largest group of @members at @depth, and its time in @ns. */
-static GPtrArray *largest_group(const GPtrArray *members, unsigned int depth, uint64_t *ns)
-{
-	struct pp_dict *groups = pp_dict_new(struct cost_group, ns);
-	GPtrArray *chosen = g_ptr_array_new();
-	struct cost_group best = {};
-
-	for (size_t i = 0; i < members->len; i++) {
-		const struct pp_cost *item = members->pdata[i];
-		struct cost_group *group = group_of(groups, subject_of(item, depth), item->class);
-
-		group->ns += item->weight.ns;
-		if (group->subject && group->ns > best.ns)
-			best = *group;
-	}
-	for (size_t i = 0; best.ns && i < members->len; i++) {
-		struct pp_cost *item = members->pdata[i];
-
-		if (subject_of(item, depth) == best.subject && item->class == best.class)
-			g_ptr_array_add(chosen, item);
-	}
-	pp_dict_free(groups);
-	*ns = best.ns;
-	return chosen;
-}
-
-/* The innermost call that holds most of the @total time of @members, or NULL. */
-static const struct pp_stack *common_caller(const GPtrArray *members, uint64_t total)
-{
-	struct pp_dict *groups = pp_dict_new(struct cost_group, ns);
-	const struct pp_stack *best = NULL;
-
-	for (size_t i = 0; i < members->len; i++) {
-		const struct pp_cost *item = members->pdata[i];
-
-		for (const struct pp_stack *site = item->site; site; site = pp_site_caller(site)) {
-			struct cost_group *group = group_of(groups, site, PP_COST_CODE);
-
-			group->ns += item->weight.ns;
-			if (group->ns >= USUAL_SHARE * total &&
-			    (!best || site->depth > best->depth))
-				best = site;
-		}
-	}
-	pp_dict_free(groups);
-	return best;
-}
-
-/*
- * A helper such as a sleep or a copy says little without its caller, so if one caller has most of
- * its time the fix is about that call alone. Returns how many callers the @members now share.
- */
-static unsigned int narrow(GPtrArray **members, uint64_t ns)
-{
-	unsigned int callers = 0;
-
-	for (; callers < PP_MAX_FIX_CALLERS; callers++) {
-		uint64_t part;
-		g_autoptr(GPtrArray) chosen = largest_group(*members, callers + 1, &part);
-
-		if (part <= (callers ? 0.99 : 0.5) * ns)
-			break;
-		g_ptr_array_unref(*members);
-		*members = g_steal_pointer(&chosen);
-		ns = part;
-	}
-	return callers;
-}
-
-static struct pp_fix describe(const struct pp_profile *profile, const struct pp_costs *costs,
-			      const GPtrArray *members, unsigned int callers, uint64_t elapsed)
-{
-	const struct pp_cost *largest = members->pdata[0];
-	struct pp_weight sum = {};
+	const struct pp_cost *largest = group.items->pdata[0];
+	struct pp_cost sum = {};
 	const struct pp_stack *site;
 	struct pp_fix fix;
 
-	for (size_t i = 0; i < members->len; i++) {
-		struct pp_cost *item = members->pdata[i];
+	for (size_t i = 0; i < group.items->len; i++) {
+		const struct pp_cost *item = group.items->pdata[i];
 
-		item->taken = true;
-		sum.ns += item->weight.ns;
-		sum.running += item->weight.running;
-		sum.serial += item->weight.serial;
-		sum.estimated += item->weight.estimated;
-		sum.final += item->weight.final;
-		if (item->weight.ns > largest->weight.ns)
+		sum.critical += item->critical;
+		sum.weight += item->weight;
+		sum.serial += item->serial;
+		sum.estimated += item->estimated;
+		if (item->weight > largest->weight)
 			largest = item;
 	}
-	fix = (struct pp_fix){ .comm = largest->comm, .spread = largest->spread, .saving = sum.ns };
-	fix.estimated = (double)sum.estimated / sum.ns;
-	site = fix.spread ? common_caller(members, sum.ns) : largest->site;
-	for (unsigned int i = 0; site && i <= callers; site = pp_site_caller(site))
+	fix = (struct pp_fix){ .comm = largest->comm,
+			       .spread = largest->spread,
+			       .saving = sum.weight };
+	fix.least = fix.most = fix.saving;
+	fix.estimated = (double)sum.estimated / sum.weight;
+	fix.partial = group.callers && weight_elsewhere(&finder->costs, largest, sum.weight) >
+					       LEAST_SHARE * finder->elapsed;
+	site = fix.spread ? pp_common_caller(&group) : largest->site;
+	for (unsigned int i = 0; site && i <= group.callers; site = pp_site_caller(site))
 		fix.path[i++] = site->frame;
-	if (!profile->path.nr_segments) {
+	if (!finder->graph->nr_nodes) {
 		fix.kind = PP_FIX_CODE;
-		return fix;
-	}
-	/* Whatever else gets faster, the last thread still has the rest of its own work to do. */
-	fix.saving = MIN(fix.saving, pp_less(elapsed, costs->final_work - sum.final));
-	if (largest->class != PP_COST_CODE) {
+	} else if (largest->class != PP_COST_CODE) {
 		fix.kind = PP_FIX_WAIT;
 		fix.class = largest->class;
 	} else {
-		fix.kind = sum.serial * 2 >= sum.running ? PP_FIX_SERIAL : PP_FIX_PARALLEL;
-		if (sum.running < LEAST_RUNNING * sum.ns)
-			fix.saving = MIN(fix.saving, sum.running);
+		fix.kind = sum.serial * 2 >= sum.weight ? PP_FIX_SERIAL : PP_FIX_PARALLEL;
 	}
-	return fix;
+	return (struct fix_candidate){ fix, group, sum.critical };
 }
 
-static bool next_fix(const struct pp_profile *profile, struct pp_costs *costs, uint64_t elapsed,
-		     struct pp_fix *fix)
+/* In which the @nr candidates take no time. Free its @kept. */
+static struct pp_scenario remove_all(const struct fix_finder *finder,
+				     const struct fix_candidate *candidates, size_t nr)
 {
-	g_autoptr(GPtrArray) left = g_ptr_array_new();
-	g_autoptr(GPtrArray) members = NULL;
-	unsigned int callers = 0;
-	uint64_t ns;
+	struct pp_scenario scenario = pp_scenario_new(finder->graph);
+	bool *removed = g_new0(bool, finder->costs.items->len + 1);
 
-	pp_for_each(struct pp_cost, item, costs->items)
-		if (!item->taken)
-			g_ptr_array_add(left, item);
-	members = largest_group(left, 0, &ns);
-	if (!ns)
-		return false;
-	if (!((struct pp_cost *)members->pdata[0])->spread)
-		callers = narrow(&members, ns);
-	*fix = describe(profile, costs, members, callers, elapsed);
-	return true;
+	for (; nr--; candidates++) {
+		const GPtrArray *items = candidates->group.items;
+
+		for (size_t i = 0; items && i < items->len; i++)
+			removed[((struct pp_cost *)items->pdata[i])->id] = true;
+		scenario.cpus = items ? scenario.cpus : PP_ENOUGH_CPUS;
+	}
+	for (size_t i = 0; i < finder->graph->activities->len; i++)
+		scenario.kept[i] = !removed[finder->costs.ids[i]];
+	scenario.t0 = finder->selection->t0;
+	scenario.t1 = finder->selection->t1;
+	g_free(removed);
+	return scenario;
 }
 
-size_t pp_find_fixes(const struct pp_selection *selection, struct pp_fix best[PP_MAX_FIXES])
+/* With @limits, also gives what holds the run up then. */
+static uint64_t saving_of(const struct fix_finder *finder, const struct fix_candidate *candidates,
+			  size_t nr, uint64_t **limits)
 {
-	g_autoptr(GArray) fixes = g_array_new(FALSE, FALSE, sizeof(struct pp_fix));
-	struct pp_fix fix, cpus = { .kind = PP_FIX_CPUS, .comm = "" };
-	struct pp_costs costs = pp_find_costs(selection);
-	uint64_t elapsed = pp_selection_elapsed(selection);
-	size_t nr = 0;
-	bool crowded;
+	struct pp_scenario scenario = remove_all(finder, candidates, nr);
+	uint64_t saving = pp_predict_saving(&finder->predictor, &scenario);
 
-	/* Narrowing and bounding change the order, so look at more than will be shown. */
-	while (fixes->len < 2 * PP_MAX_FIXES && next_fix(selection->profile, &costs, elapsed, &fix))
-		g_array_append_val(fixes, fix);
-	g_array_unref(costs.items);
+	if (limits)
+		*limits = pp_find_limits(&finder->predictor, &scenario);
+	g_free(scenario.kept);
+	return MIN(saving, finder->elapsed);
+}
 
-	/* Code that mostly queues behind itself always seems to be worth more than CPUs are. */
-	cpus.saving = costs.queued;
-	crowded = pp_less(costs.queued, costs.stalled) > CROWDED_SHARE * elapsed;
-	if (!crowded)
-		g_array_append_val(fixes, cpus);
-	pp_sort_descending(fixes, struct pp_fix, saving);
-	if (crowded)
-		g_array_prepend_val(fixes, cpus);
-	pp_for_each(const struct pp_fix, each, fixes)
-		if (nr < PP_MAX_FIXES && each->saving > LEAST_SHARE * elapsed)
-			best[nr++] = *each;
-	return nr;
+static void add_range(const struct fix_finder *finder, struct fix_candidate *candidate)
+{
+	struct pp_scenario scenario = remove_all(finder, candidate, 1);
+	struct pp_prediction range = pp_predict(&finder->predictor, &scenario);
+	struct pp_fix *fix = &candidate->fix;
+
+	fix->least = pp_less(fix->saving, range.high - range.ns);
+	fix->most = MIN(fix->saving + range.ns - range.low, finder->elapsed);
+	g_free(scenario.kept);
+}
+
+/* A replay has the same CPUs throughout, so within a window they can only save its queueing. */
+static void add_cpus(struct fix_finder *finder)
+{
+	const struct pp_selection *selection = finder->selection;
+	struct fix_candidate cpus = { .fix = { .kind = PP_FIX_CPUS, .comm = "" } };
+	uint64_t queued = 0, all = selection->profile->queued[PP_METRIC_CRITICAL];
+
+	pp_for_each_slice(slice, selection->profile)
+		if (slice->state == PP_STATE_RUNNABLE)
+			queued += pp_slice_part(
+				slice,
+				pp_slice_ns(&selection->profile->blame, slice, PP_METRIC_CRITICAL),
+				selection->t0, selection->t1);
+	if (queued <= LEAST_SHARE * finder->elapsed)
+		return;
+	cpus.fix.saving = pp_scale(saving_of(finder, &cpus, 1, NULL), queued, all);
+	g_array_append_val(finder->candidates, cpus);
+}
+
+static void list_candidates(struct fix_finder *finder, size_t nr)
+{
+	struct pp_cost_group group;
+
+	while (finder->candidates->len < nr && (group = pp_take_costs(&finder->costs)).items) {
+		struct fix_candidate candidate = describe(finder, group);
+		bool slight = candidate.fix.saving <= LEAST_SHARE * finder->elapsed / 2;
+
+		if (finder->graph->nr_nodes && !slight)
+			candidate.fix.saving = saving_of(finder, &candidate, 1, NULL);
+		g_array_append_val(finder->candidates, candidate);
+	}
+	if (finder->graph->nr_nodes)
+		add_cpus(finder);
+}
+
+/* The heaviest group on the chain that @limits describes. It has no items if there is none. */
+static struct fix_candidate find_partner(struct fix_finder *finder, const uint64_t *limits)
+{
+	g_autoptr(GArray) before = g_array_copy(finder->costs.items);
+	uint64_t *weights = g_new0(uint64_t, before->len + 1);
+	struct fix_candidate partner = {};
+	struct pp_cost_group group;
+
+	for (size_t i = 0; i < finder->graph->activities->len; i++)
+		weights[finder->costs.ids[i]] += limits[i];
+	pp_for_each(struct pp_cost, item, finder->costs.items) {
+		item->serial = pp_scale(weights[item->id], item->serial, item->weight);
+		item->estimated = pp_scale(weights[item->id], item->estimated, item->weight);
+		item->weight = weights[item->id];
+		item->taken = false;
+	}
+	group = pp_take_costs(&finder->costs);
+	if (group.items)
+		partner = describe(finder, group);
+	memcpy(finder->costs.items->data, before->data, before->len * sizeof(struct pp_cost));
+	g_free(weights);
+	return partner;
+}
+
+/* What saves far less than its time on the critical path has a rival close behind it. */
+static bool is_hidden(const struct fix_finder *finder, uint64_t critical, uint64_t saving)
+{
+	return 2 * saving < critical && critical - saving > NOTABLE_SHARE * finder->elapsed;
+}
+
+static void find_partners(struct fix_finder *finder, const struct fix_candidate *first,
+			  struct pp_fixes *fixes)
+{
+	struct fix_candidate partners[PP_MAX_PARTNERS] = { *first };
+	uint64_t *limits, together = saving_of(finder, partners, 1, &limits), apart = together;
+	size_t nr = 1;
+
+	for (; nr < PP_MAX_PARTNERS && is_hidden(finder, first->critical, together); nr++) {
+		partners[nr] = find_partner(finder, limits);
+		if (!partners[nr].group.items)
+			break;
+		g_free(limits);
+		partners[nr].fix.saving = saving_of(finder, &partners[nr], 1, NULL);
+		apart += partners[nr].fix.saving;
+		together = saving_of(finder, partners, nr + 1, &limits);
+	}
+	if (together > apart + NOTABLE_SHARE * finder->elapsed) {
+		fixes->nr_partners = nr;
+		fixes->together = together;
+	}
+	for (size_t i = 0; i < nr; i++) {
+		if (fixes->nr_partners)
+			add_range(finder, &partners[i]);
+		fixes->partners[i] = partners[i].fix;
+		if (i)
+			g_ptr_array_unref(partners[i].group.items);
+	}
+	g_free(limits);
+}
+
+static void choose(struct fix_finder *finder, size_t wanted, struct pp_fixes *fixes)
+{
+	struct fix_candidate *all = (struct fix_candidate *)finder->candidates->data,
+			     *hidden = NULL;
+
+	pp_sort_descending(finder->candidates, struct fix_candidate, fix.saving);
+	pp_for_each(struct fix_candidate, candidate, finder->candidates) {
+		if (is_hidden(finder, candidate->critical, candidate->fix.saving) &&
+		    (!hidden || candidate->critical > hidden->critical))
+			hidden = candidate;
+		if (fixes->nr == wanted || candidate->fix.saving <= LEAST_SHARE * finder->elapsed)
+			continue;
+		if (finder->graph->nr_nodes)
+			add_range(finder, candidate);
+		fixes->combined += candidate->fix.saving;
+		fixes->best[fixes->nr++] = candidate->fix;
+	}
+	if (finder->graph->nr_nodes && fixes->nr > 1)
+		fixes->combined = saving_of(finder, all, fixes->nr, NULL);
+	if (hidden)
+		find_partners(finder, hidden, fixes);
+}
+
+struct pp_fixes pp_find_fixes(const struct pp_selection *selection, size_t wanted)
+{
+	g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct fix_candidate));
+	struct fix_finder finder = { selection, &selection->profile->graph,
+				     pp_selection_elapsed(selection), pp_find_costs(selection),
+				     .candidates = candidates };
+	struct pp_fixes fixes = {};
+
+	if (finder.graph->nr_nodes)
+		finder.predictor = pp_predictor_new(finder.graph);
+	list_candidates(&finder, wanted + EXTRA_CANDIDATES);
+	choose(&finder, wanted, &fixes);
+	pp_for_each(struct fix_candidate, candidate, candidates)
+		g_clear_pointer(&candidate->group.items, g_ptr_array_unref);
+	if (finder.graph->nr_nodes)
+		pp_predictor_free(&finder.predictor);
+	pp_costs_free(&finder.costs);
+	return fixes;
 }
 
 const char *pp_fix_kind_name(enum pp_fix_kind kind)

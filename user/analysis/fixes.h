@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a person could fix, and the most that each fix could save. */
+/* What a person could fix, and what each fix would save. */
 #ifndef PP_ANALYSIS_FIXES_H
 #define PP_ANALYSIS_FIXES_H
 
-#include "analysis/selection.h"
+#include "analysis/costs.h"
 
-#define PP_MAX_FIXES 3
-#define PP_MAX_FIX_CALLERS 2
+#define PP_SHOWN_FIXES 3
+#define PP_MAX_FIXES 8
+#define PP_MAX_PARTNERS 3
 
 enum pp_fix_kind {
 	PP_FIX_SERIAL,
@@ -23,12 +24,24 @@ struct pp_fix {
 	const struct pp_frame
 		*path[PP_MAX_FIX_CALLERS + 2]; /* the function, its usual callers, NULL */
 	bool spread; /* over many functions, mostly under the first of @path */
-	uint64_t saving; /* the most that removing it could save */
+	bool partial; /* the function has much time under other callers too */
+	/* If it took no time. Without context switches, these are all its CPU time. */
+	uint64_t saving, least, most;
 	double estimated; /* the share of its time that is from the samples of other threads */
 };
 
-/* Fills @best, in order, and returns how many there are. */
-size_t pp_find_fixes(const struct pp_selection *selection, struct pp_fix best[PP_MAX_FIXES]);
+struct pp_fixes {
+	struct pp_fix best[PP_MAX_FIXES]; /* by their savings */
+	size_t nr;
+	uint64_t combined; /* what all of those save together */
+	/* Things that hide each other, so that only all of them together save much. */
+	struct pp_fix partners[PP_MAX_PARTNERS];
+	size_t nr_partners;
+	uint64_t together;
+};
+
+/* Finds @wanted fixes at most. */
+struct pp_fixes pp_find_fixes(const struct pp_selection *selection, size_t wanted);
 
 const char *pp_fix_kind_name(enum pp_fix_kind kind);
 

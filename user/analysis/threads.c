@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "analysis/replay/slack.h"
 #include "analysis/threads.h"
 
 GArray *pp_sum_threads(const struct pp_selection *selection)
@@ -6,6 +7,7 @@ GArray *pp_sum_threads(const struct pp_selection *selection)
 	GArray *sums = g_array_new(FALSE, FALSE, sizeof(struct pp_thread_sum));
 	const struct pp_tables *tables = selection->tables;
 	uint64_t t0 = selection->t0, t1 = selection->t1;
+	uint64_t *slack = pp_find_slack(&selection->profile->graph);
 
 	for (size_t i = 0; i < tables->nr_threads; i++) {
 		const struct pp_thread *thread = tables->threads[i];
@@ -22,9 +24,12 @@ GArray *pp_sum_threads(const struct pp_selection *selection)
 			sum.state[thread->slices[j].state] += ns[PP_METRIC_THREAD];
 			pp_add_metrics(sum.ns, ns);
 		}
+		/* The path also passes through the holders of locks, which no edge does. */
+		sum.slack = sum.ns[PP_METRIC_CRITICAL] ? 0 : slack[i];
 		if (sum.ns[PP_METRIC_THREAD])
 			g_array_append_val(sums, sum);
 	}
+	g_free(slack);
 	return sums;
 }
 

@@ -10,6 +10,7 @@ struct pp_thread_sum {
 	uint64_t lifetime; /* within the filter's window */
 	uint64_t state[PP_STATE_BLOCKED + 1]; /* by enum pp_run_state */
 	uint64_t ns[PP_METRICS];
+	uint64_t slack; /* as pp_find_slack() gives it, in the whole recording */
 };
 
 /* struct pp_thread_sum by birth, for the real threads. */

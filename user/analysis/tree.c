@@ -20,22 +20,24 @@ static guint hash_key(const void *key)
 
 static gboolean equal_keys(const void *a, const void *b)
 {
-	return !memcmp(a, b, sizeof(((struct pp_node *)0)->key));
+	return !memcmp(a, b, sizeof(((struct pp_tree_node *)0)->key));
 }
 
-static struct pp_node *find_node(const struct pp_tree *tree, const void *scope, const void *subject)
+static struct pp_tree_node *find_node(const struct pp_tree *tree, const void *scope,
+				      const void *subject)
 {
 	return g_hash_table_lookup(tree->by_key, (const void *[]){ scope, subject });
 }
 
-static struct pp_node *add_node(struct pp_tree *tree, const void *scope, const void *subject,
-				struct pp_node *parent, const struct pp_frame *frame)
+static struct pp_tree_node *add_node(struct pp_tree *tree, const void *scope, const void *subject,
+				     struct pp_tree_node *parent, const struct pp_frame *frame)
 {
 	uint32_t id = tree->nodes->len;
-	struct pp_node *node = id % BLOCK_NODES ? (struct pp_node *)tree->nodes->pdata[id - 1] + 1 :
-						  g_new(struct pp_node, BLOCK_NODES);
+	struct pp_tree_node *node = id % BLOCK_NODES ?
+					    (struct pp_tree_node *)tree->nodes->pdata[id - 1] + 1 :
+					    g_new(struct pp_tree_node, BLOCK_NODES);
 
-	*node = (struct pp_node){ { scope, subject }, frame, .id = id };
+	*node = (struct pp_tree_node){ { scope, subject }, frame, .id = id };
 	if (parent) {
 		node->parent = parent;
 		node->depth = parent->depth + 1;
@@ -71,7 +73,8 @@ void pp_tree_free(struct pp_tree *tree)
 	g_free(tree);
 }
 
-static struct pp_node *thread_node(struct pp_tree *tree, struct pp_node *parent, const char *comm)
+static struct pp_tree_node *thread_node(struct pp_tree *tree, struct pp_tree_node *parent,
+					const char *comm)
 {
 	struct pp_frame name = { .sym = comm, .flags = PP_FRAME_THREAD };
 
@@ -81,7 +84,8 @@ static struct pp_node *thread_node(struct pp_tree *tree, struct pp_node *parent,
 }
 
 /* Equal stacks are one, so a node is found by its whole stack, with no walk from the root. */
-struct pp_node *pp_tree_add(struct pp_tree *tree, const char *comm, const struct pp_stack *stack)
+struct pp_tree_node *pp_tree_add(struct pp_tree *tree, const char *comm,
+				 const struct pp_stack *stack)
 {
 	if (!stack)
 		return thread_node(tree, tree->root, comm);
@@ -90,11 +94,11 @@ struct pp_node *pp_tree_add(struct pp_tree *tree, const char *comm, const struct
 				stack->frame);
 }
 
-static struct pp_node *add_bottom_up(struct pp_tree *tree, const char *comm,
-				     const struct pp_stack *stack)
+static struct pp_tree_node *add_bottom_up(struct pp_tree *tree, const char *comm,
+					  const struct pp_stack *stack)
 {
 	const struct pp_frame *wait = stack->frame->flags & PP_FRAME_WAIT ? stack->frame : NULL;
-	struct pp_node *node = tree->root;
+	struct pp_tree_node *node = tree->root;
 
 	for (stack = pp_stack_symbol(stack); stack; stack = stack->caller, wait = NULL) {
 		/* A function has a branch for its own work, and one for each class of its waits. */
@@ -118,16 +122,16 @@ struct pp_tree *pp_sum_tree(const struct pp_selection *selection, enum pp_tree_k
 
 	g_array_set_size(times, 1);
 	pp_for_each(const struct pp_stack_sum, sum, sums) {
-		const struct pp_node *node = kind == PP_TREE_TOP_DOWN ?
-						     pp_tree_add(tree, sum->comm, sum->stack) :
-						     add_bottom_up(tree, sum->comm, sum->stack);
+		const struct pp_tree_node *node =
+			kind == PP_TREE_TOP_DOWN ? pp_tree_add(tree, sum->comm, sum->stack) :
+						   add_bottom_up(tree, sum->comm, sum->stack);
 
 		g_array_set_size(times, tree->nodes->len);
 		pp_add_metrics(g_array_index(times, struct pp_node_time, node->id).self, sum->ns);
 	}
 	ns = (struct pp_node_time *)g_array_free(times, FALSE);
 	for (size_t id = tree->nodes->len; id--;) {
-		struct pp_node *node = tree->nodes->pdata[id];
+		struct pp_tree_node *node = tree->nodes->pdata[id];
 
 		node->ns = &ns[id];
 		pp_add_metrics(ns[id].total, ns[id].self);
@@ -139,7 +143,7 @@ struct pp_tree *pp_sum_tree(const struct pp_selection *selection, enum pp_tree_k
 
 static int by_total(const void *left, const void *right, void *data)
 {
-	const struct pp_node *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct pp_tree_node *a = *(void *const *)left, *b = *(void *const *)right;
 	enum pp_metric metric = GPOINTER_TO_UINT(data);
 
 	return PP_COMPARE(b->ns->total[metric], a->ns->total[metric]) ?:
@@ -151,17 +155,17 @@ void pp_tree_sort_by(struct pp_tree *tree, GCompareDataFunc compare, void *data)
 	g_autoptr(GPtrArray) children = g_ptr_array_new();
 
 	for (size_t i = 0; i < tree->nodes->len; i++) {
-		struct pp_node *node = tree->nodes->pdata[i];
+		struct pp_tree_node *node = tree->nodes->pdata[i];
 
 		if (!node->child || !node->child->sibling)
 			continue;
 		g_ptr_array_set_size(children, 0);
-		for (struct pp_node *child = node->child; child; child = child->sibling)
+		for (struct pp_tree_node *child = node->child; child; child = child->sibling)
 			g_ptr_array_add(children, child);
 		g_ptr_array_sort_with_data(children, compare, data);
 		node->child = NULL;
 		for (size_t j = children->len; j--;) {
-			struct pp_node *child = children->pdata[j];
+			struct pp_tree_node *child = children->pdata[j];
 
 			child->sibling = node->child;
 			node->child = child;
@@ -174,7 +178,7 @@ void pp_tree_sort(struct pp_tree *tree, enum pp_metric metric)
 	pp_tree_sort_by(tree, by_total, GUINT_TO_POINTER(metric));
 }
 
-struct pp_node *pp_node_next(const struct pp_node *node, bool descend)
+struct pp_tree_node *pp_node_next(const struct pp_tree_node *node, bool descend)
 {
 	if (descend && node->child)
 		return node->child;

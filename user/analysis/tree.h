@@ -16,18 +16,18 @@ struct pp_node_time {
 };
 
 /* A tree can be PP_MAX_FRAMES + 2 nodes deep. */
-struct pp_node {
+struct pp_tree_node {
 	const void *key[2]; /* private */
 	const struct pp_frame *frame; /* NULL at the root */
 	const struct pp_frame *wait; /* at the top of a bottom-up tree: "[wait:CLASS]", or NULL */
-	struct pp_node *parent, *child, *sibling;
+	struct pp_tree_node *parent, *child, *sibling;
 	struct pp_node_time *ns; /* only in a tree from pp_sum_tree() */
 	uint32_t id; /* 0 at the root, and always above the parent's */
 	uint32_t depth;
 };
 
 struct pp_tree {
-	struct pp_node *root;
+	struct pp_tree_node *root;
 	GPtrArray *nodes; /* by id */
 	GHashTable *by_key;
 	struct pp_stacks *thread_names;
@@ -38,10 +38,11 @@ struct pp_tree *pp_tree_new(void);
 void pp_tree_free(struct pp_tree *tree);
 
 /* The top-down node of @stack in threads called @comm. It is added, after its callers, if new. */
-struct pp_node *pp_tree_add(struct pp_tree *tree, const char *comm, const struct pp_stack *stack);
+struct pp_tree_node *pp_tree_add(struct pp_tree *tree, const char *comm,
+				 const struct pp_stack *stack);
 
 /* The @stack that pp_tree_add() returned @node for. */
-static inline const struct pp_stack *pp_node_stack(const struct pp_node *node)
+static inline const struct pp_stack *pp_node_stack(const struct pp_tree_node *node)
 {
 	return node->key[1];
 }
@@ -55,6 +56,6 @@ void pp_tree_sort_by(struct pp_tree *tree, GCompareDataFunc compare, void *data)
 void pp_tree_sort(struct pp_tree *tree, enum pp_metric metric);
 
 /* The node after @node, depth first, or NULL. Skips the children of @node unless @descend. */
-struct pp_node *pp_node_next(const struct pp_node *node, bool descend);
+struct pp_tree_node *pp_node_next(const struct pp_tree_node *node, bool descend);
 
 #endif

@@ -9,8 +9,7 @@ struct pp_verdict {
 	uint64_t elapsed, cpu;
 	/* These add up to @elapsed. PP_WAIT_CPU is the time spent waiting for a CPU. */
 	uint64_t parallel, serial, waiting[PP_WAIT_CLASSES], unexplained;
-	struct pp_fix fixes[PP_MAX_FIXES];
-	size_t nr_fixes;
+	struct pp_fixes fixes;
 };
 
 /* Judges all that happened in the selection's time, whatever else its filter says. */

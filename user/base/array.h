@@ -85,4 +85,15 @@ static inline size_t pp_count_keys_until(const void *array, size_t nr, size_t si
 	return low;
 }
 
+/* These two are for a GArray of uint64_t. */
+static inline void pp_sort_times(GArray *times)
+{
+	g_array_sort_with_data(times, pp_ascending, NULL);
+}
+
+static inline size_t pp_count_times_until(const GArray *times, uint64_t time)
+{
+	return pp_count_keys_until(times->data, times->len, sizeof(time), 0, time);
+}
+
 #endif

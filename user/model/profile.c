@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/progress.h"
 #include "model/activity.h"
+#include "model/infer/infer.h"
 #include "model/profile.h"
 
 const char *const pp_metric_names[PP_METRICS + 1] = { "wall", "cpu", "thread", "critical" };
@@ -47,7 +48,7 @@ const struct pp_profile *pp_profile_new(const struct pp_tables *tables)
 	struct pp_blame blame;
 
 	pp_progress("analysing", 50, 100);
-	graph = pp_graph_make(tables);
+	graph = pp_infer_graph(tables);
 	pp_progress("analysing", 75, 100);
 	path = pp_find_critical_path(tables, &graph, &blame);
 	*profile = (struct pp_profile){ tables, graph, path, blame,

@@ -8,6 +8,9 @@
 
 /* Smaller parts of the elapsed time would read as 0%. */
 #define LEAST_PERCENT 0.5
+/* Of the elapsed time: an overlap of savings that is worth a line, and a range that is. */
+#define NOTABLE_OVERLAP 0.02
+#define WIDE_RANGE 0.1
 
 static const char *const wait_words[PP_WAIT_CLASSES] = {
 	[PP_WAIT_OTHER] = "waiting",
@@ -58,15 +61,64 @@ char *pp_fix_text(const struct pp_fix *fix)
 	return finish(text);
 }
 
+char *pp_stack_text(const struct pp_stack *stack, const char *comm)
+{
+	GString *text = g_string_new(pp_stack_site(stack)->frame->sym);
+
+	if (stack->frame->flags & PP_FRAME_WAIT)
+		g_string_append_printf(text, " %s", stack->frame->sym);
+	if (comm)
+		g_string_append_printf(text, " (%s)", comm);
+	return finish(text);
+}
+
 char *pp_activity_text(const struct pp_slice *slice)
 {
-	GString *text = g_string_new(slice ? pp_stack_site(slice->stack)->frame->sym : "[unknown]");
+	if (!slice)
+		return g_strdup("[unknown]");
+	return pp_stack_text(slice->stack, slice->who->thread->id ? slice->who->comm : NULL);
+}
 
-	if (slice && pp_slice_is_wait(slice))
-		g_string_append_printf(text, " %s", slice->stack->frame->sym);
-	if (slice && slice->who->thread->id)
-		g_string_append_printf(text, " (%s)", slice->who->comm);
-	return finish(text);
+static char *partners_text(const struct pp_fixes *fixes, uint64_t elapsed)
+{
+	GString *text = g_string_new(NULL);
+
+	g_string_printf(text, "These save little alone, but %s (%.0f%%) together",
+			pp_format_time(fixes->together).s, pp_percent(fixes->together, elapsed));
+	for (size_t i = 0; i < fixes->nr_partners; i++) {
+		g_autofree char *fix = pp_fix_text(&fixes->partners[i]);
+
+		g_string_append_printf(text, "%s %s", i ? " and" : ":", fix);
+	}
+	return g_string_free(g_string_append_c(text, '.'), FALSE);
+}
+
+GPtrArray *pp_fix_remarks(const struct pp_verdict *verdict)
+{
+	const struct pp_fixes *fixes = &verdict->fixes;
+	GPtrArray *remarks = g_ptr_array_new_with_free_func(g_free);
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < fixes->nr; i++)
+		sum += fixes->best[i].saving;
+	if (sum > fixes->combined + NOTABLE_OVERLAP * verdict->elapsed)
+		g_ptr_array_add(
+			remarks,
+			g_strdup_printf("The savings overlap: %s would save %s (%.0f%%).",
+					fixes->nr == 2 ? "both fixes" : "all of these fixes",
+					pp_format_time(fixes->combined).s,
+					pp_percent(fixes->combined, verdict->elapsed)));
+	if (fixes->nr_partners)
+		g_ptr_array_add(remarks, partners_text(fixes, verdict->elapsed));
+	return remarks;
+}
+
+char *pp_fix_range(const struct pp_fix *fix, uint64_t elapsed)
+{
+	if (fix->most - fix->least <= WIDE_RANGE * elapsed)
+		return g_strdup("");
+	return g_strdup_printf(" [%s to %s]", pp_format_time(fix->least).s,
+			       pp_format_time(fix->most).s);
 }
 
 /* "1.50 s elapsed: 60% serial work, 40% sleeping" */
@@ -108,20 +160,22 @@ char **pp_verdict_lines(const struct pp_selection *selection, const struct pp_ve
 	GPtrArray *lines = g_ptr_array_new();
 
 	g_ptr_array_add(lines, finish(split));
-	if (verdict->nr_fixes)
-		g_ptr_array_add(lines, g_strdup(timed ? "Fix first, with the most it could save:" :
+	if (verdict->fixes.nr)
+		g_ptr_array_add(lines, g_strdup(timed ? "Fix first, with what it would save:" :
 							"Fix first, with its CPU time:"));
-	for (size_t i = 0; i < verdict->nr_fixes; i++) {
-		const struct pp_fix *fix = &verdict->fixes[i];
-		g_autofree char *text = pp_fix_text(fix);
+	for (size_t i = 0; i < verdict->fixes.nr; i++) {
+		const struct pp_fix *fix = &verdict->fixes.best[i];
+		g_autofree char *text = pp_fix_text(fix),
+				*range = pp_fix_range(fix, verdict->elapsed);
 
 		g_ptr_array_add(lines,
-				g_strdup_printf("  %zu. %7s %3.0f%%  %s", i + 1,
+				g_strdup_printf("  %zu. %7s %3.0f%%  %s%s", i + 1,
 						pp_format_time(fix->saving).s,
 						pp_percent(fix->saving,
 							   timed ? verdict->elapsed : verdict->cpu),
-						text));
+						text, range));
 	}
+	g_ptr_array_extend_and_steal(lines, pp_fix_remarks(verdict));
 	for (char **warning = warnings; *warning; warning++)
 		g_ptr_array_add(lines,
 				finish(g_string_append(g_string_new("Warning: "), *warning)));
@@ -131,13 +185,20 @@ char **pp_verdict_lines(const struct pp_selection *selection, const struct pp_ve
 
 char *pp_verdict_summary(const struct pp_profile *profile, const struct pp_verdict *verdict)
 {
+	const struct pp_fixes *fixes = &verdict->fixes;
 	GString *text = split_text(profile, verdict);
 
-	if (verdict->nr_fixes) {
-		g_autofree char *fix = pp_fix_text(&verdict->fixes[0]);
+	if (fixes->nr) {
+		g_autofree char *fix = pp_fix_text(fixes->best);
+		g_autofree char *range = pp_fix_range(fixes->best, verdict->elapsed);
 
-		g_string_append_printf(text, ". Fix first: %s, up to %s", fix,
-				       pp_format_time(verdict->fixes[0].saving).s);
+		g_string_append_printf(text, ". Fix first: %s, %s %s%s", fix,
+				       pp_has_switches(profile->tables) ? "to save" : "which takes",
+				       pp_format_time(fixes->best->saving).s, range);
+	} else if (fixes->nr_partners) {
+		g_autofree char *partners = partners_text(fixes, verdict->elapsed);
+
+		g_string_append_printf(text, ". %s", partners);
 	}
 	return g_string_free(text, FALSE);
 }

@@ -21,7 +21,16 @@ const char *pp_wait_words(enum pp_wait_class class);
 /* "serial code in parse < main (cc1)". Free it with g_free(). */
 char *pp_fix_text(const struct pp_fix *fix);
 
-/* What a phase or a segment did: "flush [wait:io] (db)". Accepts NULL. Free it with g_free(). */
+/* " [200 ms to 900 ms]" if its saving is that unsure, and otherwise "". Free it with g_free(). */
+char *pp_fix_range(const struct pp_fix *fix, uint64_t elapsed);
+
+/* What follows the list of fixes: whether they overlap, and what only helps together. */
+GPtrArray *pp_fix_remarks(const struct pp_verdict *verdict);
+
+/* "flush [wait:io] (db)", or without the last part if @comm is NULL. Free it with g_free(). */
+char *pp_stack_text(const struct pp_stack *stack, const char *comm);
+
+/* What a phase or a segment did, in the same way. Accepts NULL. Free it with g_free(). */
 char *pp_activity_text(const struct pp_slice *slice);
 
 #endif

@@ -166,22 +166,35 @@ static void charge_stall(struct pp_blamer *blamer, uint64_t t0, uint64_t t1)
 	}
 }
 
+/* The path has left at any logged wait for a thread, so a wait that it stays in is for none. */
+static int fit(const struct pp_blamer *blamer, const struct pp_slice *slice, int state)
+{
+	return slice->state != state ? 0 : waker_of(blamer, slice) ? 1 : 2;
+}
+
 uint64_t pp_blame_span(struct pp_blamer *blamer, const struct pp_slice *slices, size_t nr,
-		       uint64_t t0, uint64_t t1)
+		       uint64_t t0, uint64_t t1, int state)
 {
 	bool wakers = blamer->tables->start.features & PP_HAS_WAKERS;
 	uint64_t sum = 0, part = 0, given = 0, estimated = 0;
+	int best = 0;
 
 	g_array_set_size(blamer->waits, 0);
 	for (size_t i = 0; i < nr; i++)
-		sum += slices[i].ns;
+		best = MAX(best, fit(blamer, &slices[i], state));
+	for (size_t i = 0; i < nr; i++)
+		sum += fit(blamer, &slices[i], state) == best ? slices[i].ns : 0;
 	for (const struct pp_slice *slice = slices; slice < slices + nr; slice++) {
-		uint64_t due = pp_scale(t1 - t0, part += slice->ns, sum), ns = due - given;
+		uint64_t due, ns;
 
+		if (fit(blamer, slice, state) != best)
+			continue;
+		due = pp_scale(t1 - t0, part += slice->ns, sum);
+		ns = due - given;
 		given = due;
 		if (slice->summed || (!wakers && slice->state == PP_STATE_BLOCKED))
 			estimated += ns;
-		if (slice->summed && waker_of(blamer, slice))
+		if (!best && slice->summed && waker_of(blamer, slice))
 			ns -= pass_on(blamer, slice, ns, t0, t1);
 		charge(blamer, slice, ns);
 	}

@@ -47,9 +47,15 @@ static inline uint64_t pp_slice_ns(const struct pp_blame *blame, const struct pp
 struct pp_blamer;
 
 struct pp_blamer *pp_blamer_new(const struct pp_tables *tables, const struct pp_graph *graph);
-/* Charges @t0 to @t1 to the @nr slices of one span. Returns how much of that is an estimate. */
+
+#define PP_ANY_STATE (-1)
+
+/*
+ * Charges @t0 to @t1 to those of the @nr slices of one span that are in @state. Returns how much of
+ * that is an estimate.
+ */
 uint64_t pp_blame_span(struct pp_blamer *blamer, const struct pp_slice *slices, size_t nr,
-		       uint64_t t0, uint64_t t1);
+		       uint64_t t0, uint64_t t1, int state);
 /* The same for a step that no thread covers. Returns the pseudo-thread that is charged. */
 const struct pp_thread *pp_blame_gap(struct pp_blamer *blamer, uint64_t t0, uint64_t t1);
 /* Frees @blamer. */

@@ -1,39 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/graph/path.h"
 
-/* Records can contradict each other, and send the walk in circles at one instant. */
-#define MAX_HOPS 64
-
-/* The walk goes on with @thread once it is back at @time. */
+/* The path goes on with @thread once it is back at @time. */
 struct path_detour {
 	const struct pp_thread *thread;
 	uint64_t time;
 };
 
-struct back_walk {
+struct path_trace {
 	const struct pp_tables *tables;
 	const struct pp_graph *graph;
 	struct pp_blamer *blamer;
 	GArray *segments; /* the latest first */
 	const struct pp_thread *thread; /* or NULL, to take the busiest */
 	uint64_t time;
-	unsigned int hops; /* since @time last moved */
-	bool inferred; /* how the walk came to @thread */
+	uint32_t node; /* of @thread, that holds the moment before @time or ends then; or 0 */
+	size_t hops; /* since @time last moved */
+	bool inferred; /* how the path came to @thread */
 	GArray *detours; /* the latest last */
 
 	GPtrArray *unmet; /* threads that end before @time, the latest last */
 	GSequence *met; /* the others, the busiest first */
 	uint64_t busiest; /* the running time of the last thread taken for being busy */
-	const struct pp_thread *active; /* stands in for the waker of a wait that never ended */
 };
-
-/* Whether the recording ended while @event waited for some other thread. */
-static bool is_left_waiting(const struct pp_event *event)
-{
-	return pp_is_long_wait(event) && event->offcpu->flags & PP_WAIT_CUT &&
-	       (event->offcpu->class == PP_WAIT_CHILD || event->offcpu->class == PP_WAIT_LOCK ||
-		event->offcpu->class == PP_WAIT_PIPE);
-}
 
 static int by_running_time(const void *left, const void *right, void *unused)
 {
@@ -42,72 +31,68 @@ static int by_running_time(const void *left, const void *right, void *unused)
 	return PP_COMPARE(b->running, a->running) ?: PP_COMPARE(a->index, b->index);
 }
 
-static void list_threads(struct back_walk *walk)
+static void list_threads(struct path_trace *trace)
 {
-	for (size_t i = 0; i < walk->tables->nr_threads; i++) {
-		const struct pp_thread *thread = walk->tables->threads[i];
-
-		if (!thread->nr_slices)
-			continue;
-		g_ptr_array_add(walk->unmet, (void *)thread);
-		if (!thread->exited && !is_left_waiting(&thread->events[thread->nr_events - 1]) &&
-		    (!walk->active || by_running_time(thread, walk->active, NULL) < 0))
-			walk->active = thread;
-	}
-	pp_sort_pointers(walk->unmet, struct pp_thread, t1);
+	for (size_t i = 0; i < trace->tables->nr_threads; i++)
+		if (trace->tables->threads[i]->nr_slices)
+			g_ptr_array_add(trace->unmet, (void *)trace->tables->threads[i]);
+	pp_sort_pointers(trace->unmet, struct pp_thread, t1);
 }
 
-static void go_to(struct back_walk *walk, const struct pp_thread *thread, bool inferred)
+static void go_to(struct path_trace *trace, const struct pp_thread *thread, bool inferred)
 {
-	walk->thread = thread;
-	walk->inferred = inferred;
-	walk->hops++;
+	trace->thread = thread;
+	trace->inferred = inferred;
+	trace->hops++;
+	trace->node = thread ? pp_node_until(trace->graph, thread, trace->time) : 0;
+	if (thread && trace->graph->nodes[trace->node].t1 < trace->time)
+		trace->node = pp_node_from(trace->graph, thread, trace->time);
 }
 
-static struct path_detour *next_detour(const struct back_walk *walk)
+static struct path_detour *next_detour(const struct path_trace *trace)
 {
-	GArray *detours = walk->detours;
+	GArray *detours = trace->detours;
 
 	return detours->len ? &g_array_index(detours, struct path_detour, detours->len - 1) : NULL;
 }
 
-static void plan_detour(struct back_walk *walk, const struct pp_thread *thread, uint64_t time)
+static void plan_detour(struct path_trace *trace, const struct pp_thread *thread, uint64_t time)
 {
 	struct path_detour detour = { thread, time };
 
-	if (!next_detour(walk) || time > next_detour(walk)->time)
-		g_array_append_val(walk->detours, detour);
+	if (!next_detour(trace) || time > next_detour(trace)->time)
+		g_array_append_val(trace->detours, detour);
 }
 
 /*
  * Takes in the threads that are alive by now, and returns when the next one will be. Where no
  * thread's exit ends the run, a busier thread takes the path over.
  */
-static uint64_t meet_threads(struct back_walk *walk)
+static uint64_t meet_threads(struct path_trace *trace)
 {
-	while (walk->unmet->len) {
-		struct pp_thread *thread = walk->unmet->pdata[walk->unmet->len - 1];
+	while (trace->unmet->len) {
+		struct pp_thread *thread = trace->unmet->pdata[trace->unmet->len - 1];
 
-		if (thread->t1 < walk->time)
+		if (thread->t1 < trace->time)
 			return thread->t1;
-		g_ptr_array_set_size(walk->unmet, walk->unmet->len - 1);
-		g_sequence_insert_sorted(walk->met, thread, by_running_time, NULL);
-		if (!walk->graph->final && thread->running > walk->busiest) {
-			walk->thread = NULL;
-			g_array_set_size(walk->detours, 0);
+		g_ptr_array_set_size(trace->unmet, trace->unmet->len - 1);
+		g_sequence_insert_sorted(trace->met, thread, by_running_time, NULL);
+		if (!trace->graph->final && thread->running > trace->busiest) {
+			trace->thread = NULL;
+			g_array_set_size(trace->detours, 0);
 		}
 	}
-	return walk->tables->t0;
+	return trace->tables->t0;
 }
 
-static const struct pp_thread *take_busiest(struct back_walk *walk)
+static const struct pp_thread *take_busiest(struct path_trace *trace)
 {
-	while (!g_sequence_is_empty(walk->met)) {
-		GSequenceIter *first = g_sequence_get_begin_iter(walk->met);
+	while (!g_sequence_is_empty(trace->met)) {
+		GSequenceIter *first = g_sequence_get_begin_iter(trace->met);
 		const struct pp_thread *thread = g_sequence_get(first);
 
-		if (thread->t0 < walk->time) {
-			walk->busiest = thread->running;
+		if (thread->t0 < trace->time) {
+			trace->busiest = thread->running;
 			return thread;
 		}
 		g_sequence_remove(first);
@@ -115,143 +100,100 @@ static const struct pp_thread *take_busiest(struct back_walk *walk)
 	return NULL;
 }
 
-/* Moves the walk back to @t0 on @thread. */
-static void pass(struct back_walk *walk, const struct pp_thread *thread, uint64_t t0,
+/* Moves the path back to @t0 on @thread. */
+static void pass(struct path_trace *trace, const struct pp_thread *thread, uint64_t t0,
 		 uint64_t estimated)
 {
-	struct pp_segment new = { t0, walk->time, .thread = thread }, *segment;
-	GArray *path = walk->segments;
+	struct pp_segment new = { t0, trace->time, .thread = thread }, *segment;
+	GArray *path = trace->segments;
 
 	if (!path->len || g_array_index(path, struct pp_segment, path->len - 1).thread != thread)
 		g_array_append_val(path, new);
 	segment = &g_array_index(path, struct pp_segment, path->len - 1);
 	segment->t0 = t0;
 	segment->estimated += estimated;
-	walk->time = t0;
-	walk->hops = 0;
+	trace->time = t0;
+	trace->hops = 0;
 }
 
-static void pass_gap(struct back_walk *walk, uint64_t t0)
+static void pass_gap(struct path_trace *trace, uint64_t t0)
 {
-	pass(walk, pp_blame_gap(walk->blamer, t0, walk->time), t0, 0);
+	pass(trace, pp_blame_gap(trace->blamer, t0, trace->time), t0, 0);
 }
 
-/* Whether the thread never blocks again after @time. */
-static bool is_leaving(const struct pp_thread *thread, uint64_t time)
+/* Goes back through the thread's span, to @limit at most. It was in @state, if that is known. */
+static void pass_span(struct path_trace *trace, uint64_t limit, int state)
 {
-	for (size_t i = thread->nr_slices, looks = 0; i-- && thread->slices[i].t1 > time; looks++)
-		if (looks == MAX_HOPS ||
-		    (thread->slices[i].state == PP_STATE_BLOCKED && !thread->slices[i].summed))
-			return false;
-	return true;
-}
-
-/*
- * Follows the wait of @event, in which the walk now is, to its waker. Returns false if the walk
- * has to stay, after raising @limit to when it can go.
- */
-static bool follow(struct back_walk *walk, const struct pp_event *event, uint64_t *limit)
-{
-	const struct pp_dependency *dependency = pp_dependency_of(walk->graph, event);
-	const struct pp_thread *waiter = walk->thread, *waker = dependency->waker, *killer;
-	uint64_t began = pp_wait_began(event);
-	bool cut = is_left_waiting(event);
-
-	if (cut)
-		waker = walk->active;
-	if (!waker || walk->hops >= MAX_HOPS || waker->t0 >= walk->time || waker->t1 <= began)
-		return false;
-	if (waker->t1 < walk->time) {
-		*limit = MAX(*limit, waker->t1);
-		return false;
-	}
-	if (dependency->brief || cut)
-		plan_detour(walk, waiter, began);
-	/* The last thread of a process wakes its parent, but may only have been told to go. */
-	killer = walk->graph->killers[waker->index];
-	if (killer && waker->process != waiter->process && is_leaving(waker, walk->time) &&
-	    is_leaving(killer, walk->time))
-		plan_detour(walk, killer, MIN(walk->time, killer->t1));
-	go_to(walk, waker, dependency->inferred || cut);
-	return true;
-}
-
-/* The sampled short wait that ends the span of @slice, if the path should follow it. */
-static const struct pp_event *short_wait_at_end(const struct pp_graph *graph,
-						const struct pp_slice *slice, size_t nr)
-{
-	for (; nr--; slice++) {
-		const struct pp_event *event = pp_slice_own_event(slice);
-		const struct pp_dependency *dependency;
-
-		if (!slice->summed || !event || event->time != slice->t1)
-			continue;
-		dependency = pp_dependency_of(graph, event);
-		if (dependency->waker && event->offcpu->blocked && !dependency->brief)
-			return event;
-	}
-	return NULL;
-}
-
-/* Goes back through the current thread's span, to @limit at most, or on to another thread. */
-static void step(struct back_walk *walk, uint64_t limit)
-{
-	const struct pp_thread *thread = walk->thread;
-	size_t first = pp_thread_slice_from(thread, walk->time), nr = 1;
+	const struct pp_thread *thread = trace->thread;
+	size_t first = pp_thread_slice_from(thread, trace->time), nr = 1;
 	const struct pp_slice *slice = thread->slices + first;
-	const struct pp_event *wait;
 	uint64_t estimated;
 
-	if (first == thread->nr_slices || slice->t0 >= walk->time) {
-		pass_gap(walk, MAX(limit, first ? slice[-1].t1 : thread->t0));
+	if (first == thread->nr_slices || slice->t0 >= trace->time) {
+		pass_gap(trace, MAX(limit, first ? slice[-1].t1 : thread->t0));
 		return;
 	}
 	while (first + nr < thread->nr_slices && slice[nr].t0 == slice->t0 &&
 	       slice[nr].t1 == slice->t1)
 		nr++;
 	limit = MAX(limit, slice->t0);
-	if (slice->state == PP_STATE_BLOCKED && !slice->summed)
-		wait = slice->event;
-	else
-		wait = short_wait_at_end(walk->graph, slice, nr);
-	if (wait) {
-		uint64_t woken = pp_wait_woken(wait);
-
-		if (walk->time > woken)
-			limit = MAX(limit, woken);
-		else if (walk->time > pp_wait_began(wait) && follow(walk, wait, &limit))
-			return;
-	}
-	estimated = pp_blame_span(walk->blamer, slice, nr, limit, walk->time);
-	pass(walk, thread, limit, walk->inferred ? walk->time - limit : estimated);
+	estimated = pp_blame_span(trace->blamer, slice, nr, limit, trace->time, state);
+	pass(trace, thread, limit, trace->inferred ? trace->time - limit : estimated);
 }
 
-static void walk_back(struct back_walk *walk)
+/* Records can contradict each other, and send the path in circles at one instant. */
+static bool follow_cause(struct path_trace *trace, const struct pp_node *node)
 {
-	while (walk->time > walk->tables->t0) {
-		uint64_t limit = meet_threads(walk);
-		const struct path_detour *detour = next_detour(walk);
+	const struct pp_node *cause = &trace->graph->nodes[node->cause];
 
-		if (detour && detour->time >= walk->time) {
-			go_to(walk, detour->thread, false);
-			g_array_set_size(walk->detours, walk->detours->len - 1);
+	if (!node->cause || node->t1 != trace->time || cause->t1 != trace->time ||
+	    trace->hops > 2 * trace->tables->nr_threads)
+		return false;
+	if (node->kind == PP_NODE_TURN || (node->since && node->t0 == node->t1))
+		plan_detour(trace, node->thread, node->since);
+	go_to(trace, cause->thread,
+	      node->guessed || (node->t1 == node->thread->t0 && trace->inferred));
+	return true;
+}
+
+static void step(struct path_trace *trace, uint64_t limit)
+{
+	const struct pp_node *node = &trace->graph->nodes[trace->node];
+	uint64_t resumed = node->t0 + node->queued;
+	int state = PP_STATE_BLOCKED;
+
+	if (follow_cause(trace, node))
+		return;
+	if (trace->time <= node->t0) {
+		if (trace->node-- == trace->graph->births[trace->thread->index])
+			trace->thread = NULL;
+		return;
+	}
+	if (node->kind == PP_NODE_WORK)
+		state = trace->time > resumed ? PP_STATE_RUNNING : PP_STATE_RUNNABLE;
+	pass_span(trace, MAX(limit, trace->time > resumed ? resumed : node->t0),
+		  node->blurred ? PP_ANY_STATE : state);
+}
+
+static void trace_back(struct path_trace *trace)
+{
+	while (trace->time > trace->tables->t0) {
+		uint64_t limit = meet_threads(trace);
+		const struct path_detour *detour = next_detour(trace);
+
+		if (detour && detour->time >= trace->time) {
+			go_to(trace, detour->thread, false);
+			g_array_set_size(trace->detours, trace->detours->len - 1);
 			continue;
 		}
 		if (detour)
 			limit = MAX(limit, detour->time);
-		if (walk->thread && walk->thread->t0 >= walk->time) {
-			const struct pp_thread *parent = walk->thread->parent;
-
-			go_to(walk, parent && parent->t1 >= walk->time ? parent : NULL,
-			      walk->inferred);
-			continue;
-		}
-		if (!walk->thread)
-			go_to(walk, take_busiest(walk), false);
-		if (walk->thread)
-			step(walk, limit);
+		if (!trace->thread)
+			go_to(trace, take_busiest(trace), false);
+		if (trace->thread)
+			step(trace, limit);
 		else
-			pass_gap(walk, limit);
+			pass_gap(trace, limit);
 	}
 }
 
@@ -261,7 +203,7 @@ struct pp_critical_path pp_find_critical_path(const struct pp_tables *tables,
 	g_autoptr(GArray) detours = g_array_new(FALSE, FALSE, sizeof(struct path_detour));
 	g_autoptr(GPtrArray) unmet = g_ptr_array_new();
 	g_autoptr(GSequence) met = g_sequence_new(NULL);
-	struct back_walk walk = {
+	struct path_trace trace = {
 		.tables = tables,
 		.graph = graph,
 		.blamer = pp_blamer_new(tables, graph),
@@ -274,15 +216,15 @@ struct pp_critical_path pp_find_critical_path(const struct pp_tables *tables,
 	struct pp_critical_path path = {};
 	struct pp_segment *segments;
 
-	list_threads(&walk);
+	list_threads(&trace);
 	if (graph->final)
-		plan_detour(&walk, graph->final, graph->final->t1);
+		plan_detour(&trace, graph->final, graph->final->t1);
 	if (pp_has_switches(tables))
-		walk_back(&walk);
-	*blame = pp_blamer_finish(walk.blamer);
+		trace_back(&trace);
+	*blame = pp_blamer_finish(trace.blamer);
 
-	path.nr_segments = walk.segments->len;
-	path.segments = segments = (struct pp_segment *)g_array_free(walk.segments, FALSE);
+	path.nr_segments = trace.segments->len;
+	path.segments = segments = (struct pp_segment *)g_array_free(trace.segments, FALSE);
 	for (size_t i = 0, j = path.nr_segments; i + 1 < j--; i++) {
 		struct pp_segment segment = segments[i];
 

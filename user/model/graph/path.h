@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Walks the critical path back from the end, through wake-ups, forks and exits. */
+/* The critical path: from the end of the run, each node's cause or else the node before it. */
 #ifndef PP_MODEL_GRAPH_PATH_H
 #define PP_MODEL_GRAPH_PATH_H
 

@@ -56,6 +56,15 @@ const struct pp_stack *pp_site_caller(const struct pp_stack *site)
 	return NULL;
 }
 
+bool pp_stack_spins(const struct pp_stack *stack)
+{
+	for (stack = innermost_without(stack, PP_FRAME_KERNEL); stack; stack = stack->caller)
+		if (stack->frame->flags & PP_FRAME_SPIN ||
+		    !(stack->frame->flags & PP_FRAME_INLINED))
+			return stack->frame->flags & PP_FRAME_SPIN;
+	return false;
+}
+
 const struct pp_stack *pp_stack_interrupted(const struct pp_stack *stack)
 {
 	static const char *const entries[] = {

@@ -13,6 +13,7 @@
 #define PP_FRAME_THREAD (1U << 17) /* a thread's name, in call trees */
 #define PP_FRAME_RUNTIME (1U << 18) /* in the C library or the like */
 #define PP_FRAME_NAMELESS (1U << 19) /* its name says nothing to a reader */
+#define PP_FRAME_SPIN (1U << 20) /* where a runtime's threads wait without sleeping */
 
 /* Frames that the program's author would not look for. */
 #define PP_FRAME_FOREIGN (PP_FRAME_KERNEL | PP_FRAME_INLINED | PP_FRAME_RUNTIME | PP_FRAME_NAMELESS)
@@ -32,6 +33,9 @@ const struct pp_stack *pp_stack_site(const struct pp_stack *stack);
 
 /* The next such function outwards, or NULL. */
 const struct pp_stack *pp_site_caller(const struct pp_stack *site);
+
+/* Whether its innermost user code is a runtime's busy wait. */
+bool pp_stack_spins(const struct pp_stack *stack);
 
 /* Running code without the interrupt that it was serving, which is the machine's doing. */
 const struct pp_stack *pp_stack_interrupted(const struct pp_stack *stack);

@@ -81,6 +81,37 @@ static bool is_nameless(const struct pp_frame *frame)
 	       strstr(sym, "@0x");
 }
 
+/* OpenMP's libraries are usually stripped, and their own code does little but wait. */
+static bool is_spin(const struct pp_frame *frame)
+{
+	static const char *const teams[] = { "libgomp", "libomp", "libiomp", NULL };
+	static const char *const functions[] = {
+		"pthread_spin_lock",
+		"__pthread_spin_lock",
+		"sched_yield",
+		"__sched_yield",
+		"__GI___sched_yield",
+		"do_spin",
+		"gomp_barrier_wait",
+		"gomp_team_barrier_wait",
+		"gomp_mutex_lock_slow",
+		"__kmp_wait",
+		"__kmp_hyper_barrier",
+		"kmp_flag_",
+		"runtime.procyield",
+		"runtime.osyield",
+		"SpinPause",
+		"blas_thread_server",
+		"exec_blas_async_wait",
+		"core::hint::spin_loop",
+		"_mm_pause",
+		NULL,
+	};
+
+	return pp_text_has_prefix(frame->sym, functions) ||
+	       (is_nameless(frame) && pp_text_has_prefix(pp_frame_dso(frame), teams));
+}
+
 static const struct pp_frame *function_of(struct pp_functions *functions,
 					  const struct pp_frame *frame)
 {
@@ -92,6 +123,7 @@ static const struct pp_frame *function_of(struct pp_functions *functions,
 	key.flags = frame->flags & RECORDED_FLAGS;
 	key.flags |= is_runtime(frame) ? PP_FRAME_RUNTIME : 0;
 	key.flags |= is_nameless(frame) ? PP_FRAME_NAMELESS : 0;
+	key.flags |= is_spin(frame) ? PP_FRAME_SPIN : 0;
 	if (!*key.sym)
 		key.sym = functions->unknown->frame->sym;
 	function = pp_stacks_frame(functions->stacks, &key);

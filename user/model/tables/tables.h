@@ -210,6 +210,11 @@ static inline bool pp_slice_is_wait(const struct pp_slice *slice)
 	return slice->stack->frame->flags & PP_FRAME_WAIT;
 }
 
+static inline bool pp_slice_spins(const struct pp_slice *slice)
+{
+	return slice->state == PP_STATE_RUNNING && pp_stack_spins(slice->stack);
+}
+
 /* How much of @ns, spread evenly over the slice's span, falls between @t0 and @t1. */
 uint64_t pp_slice_part(const struct pp_slice *slice, uint64_t ns, uint64_t t0, uint64_t t1);
 

@@ -65,12 +65,12 @@ static double pixels(const struct flame_graph *graph, uint64_t ns)
 	return graph->total ? (WIDTH - 2.0 * MARGIN) * ns / graph->total : 0;
 }
 
-static bool visible(const struct flame_graph *graph, const struct pp_node *node)
+static bool visible(const struct flame_graph *graph, const struct pp_tree_node *node)
 {
 	return pixels(graph, node->ns->total[graph->metric]) >= NARROWEST;
 }
 
-static unsigned int node_color(const struct flame_graph *graph, const struct pp_node *node)
+static unsigned int node_color(const struct flame_graph *graph, const struct pp_tree_node *node)
 {
 	if (!node->frame)
 		return PP_COLOR_THREAD;
@@ -81,7 +81,8 @@ static unsigned int node_color(const struct flame_graph *graph, const struct pp_
 }
 
 /* Draws @node and its callees. @before is the time to its left. */
-static void put_node(const struct flame_graph *graph, const struct pp_node *node, uint64_t before)
+static void put_node(const struct flame_graph *graph, const struct pp_tree_node *node,
+		     uint64_t before)
 {
 	const char *name = node->frame ? node->frame->sym : "all";
 	uint64_t ns = node->ns->total[graph->metric];
@@ -112,7 +113,7 @@ static void put_node(const struct flame_graph *graph, const struct pp_node *node
 }
 
 /* Finds the waits below @node, and returns how many rows it needs. */
-static uint32_t find_waits(struct flame_graph *graph, const struct pp_node *node)
+static uint32_t find_waits(struct flame_graph *graph, const struct pp_tree_node *node)
 {
 	uint32_t rows = 0;
 
@@ -122,7 +123,7 @@ static uint32_t find_waits(struct flame_graph *graph, const struct pp_node *node
 		if (visible(graph, node))
 			graph->classes |= 1U << node->frame->offset;
 	}
-	for (const struct pp_node *child = node->child; child; child = child->sibling) {
+	for (const struct pp_tree_node *child = node->child; child; child = child->sibling) {
 		uint32_t below = find_waits(graph, child);
 
 		rows = MAX(rows, below);

@@ -155,7 +155,7 @@ static json_t *nodes_json(struct html_page *page)
 	struct pp_column parent = {}, frame = {}, symbol = {};
 
 	for (size_t id = 0; id < page->tree->nodes->len; id++) {
-		const struct pp_node *node = page->tree->nodes->pdata[id];
+		const struct pp_tree_node *node = page->tree->nodes->pdata[id];
 		/* The function that its own time is listed under. */
 		const struct pp_stack *listed = pp_grown(page->has_time, bool, id) ?
 							pp_stack_symbol(pp_node_stack(node)) :
@@ -212,22 +212,26 @@ static void add_part(json_t *parts, const char *name, uint64_t ns, unsigned int 
 static json_t *verdict_json(const struct pp_selection *selection)
 {
 	struct pp_verdict verdict = pp_judge(selection);
-	json_t *parts = json_array(), *fixes = json_array();
+	json_t *parts = json_array(), *fixes = json_array(), *remarks = json_array();
+	g_autoptr(GPtrArray) texts = pp_fix_remarks(&verdict);
 
 	add_part(parts, "parallel work", verdict.parallel, PP_COLOR_RUNNING);
 	add_part(parts, "serial work", verdict.serial, PP_COLOR_SERIAL);
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)
 		add_part(parts, pp_wait_words(i), verdict.waiting[i], pp_wait_color(i));
 	add_part(parts, "unexplained", verdict.unexplained, PP_COLOR_UNEXPLAINED);
-	for (size_t i = 0; i < verdict.nr_fixes; i++) {
-		const struct pp_fix *fix = &verdict.fixes[i];
-		g_autofree char *text = pp_fix_text(fix);
+	for (size_t i = 0; i < verdict.fixes.nr; i++) {
+		const struct pp_fix *fix = &verdict.fixes.best[i];
+		g_autofree char *text = pp_fix_text(fix),
+				*range = pp_fix_range(fix, verdict.elapsed);
 
 		PP_APPEND(fixes, { "text", json_string(text) },
-			  { "saving", json_integer(fix->saving) },
+			  { "saving", json_integer(fix->saving) }, { "range", json_string(range) },
 			  { "function", pp_json_printable(fix->path[0] ? fix->path[0]->sym : "") });
 	}
-	return PP_OBJECT({ "parts", parts }, { "fixes", fixes },
+	for (size_t i = 0; i < texts->len; i++)
+		json_array_append_new(remarks, json_string(texts->pdata[i]));
+	return PP_OBJECT({ "parts", parts }, { "fixes", fixes }, { "remarks", remarks },
 			 { "elapsed", json_integer(verdict.elapsed) },
 			 { "cpu", json_integer(verdict.cpu) });
 }

@@ -17,7 +17,8 @@ import { duration, percent } from "./format.js";
  * @property {number} elapsed
  * @property {number} cpu
  * @property {{name: string, color: string, ns: number}[]} parts They add up to the elapsed time.
- * @property {{text: string, saving: number, function: string}[]} fixes
+ * @property {{text: string, saving: number, range: string, function: string}[]} fixes
+ * @property {string[]} remarks On fixes that overlap, or that only help together.
  *
  * @typedef {object} Profile
  * @property {string} target

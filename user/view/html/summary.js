@@ -31,15 +31,16 @@ function showParts({ verdict: { elapsed, cpu, parts }, switches }) {
  * @param {Profile} profile
  * @param {import("./flame.js").Flame} flame
  */
-function showFixes({ verdict: { elapsed, cpu, fixes }, switches }, flame) {
+function showFixes({ verdict: { elapsed, cpu, fixes, remarks }, switches }, flame) {
 	for (const fix of fixes) {
 		const text = fix.function ?
 			button(() => flame.seek(fix.function), fix.text, fix.text) :
 			element("span", fix.text);
-		byId("fixes").append(element("li", text, styled("quiet", switches ? "saves up to " : "takes ",
-			element("b", duration(fix.saving)), ` (${percent(fix.saving, switches ? elapsed : cpu)})`)));
+		byId("fixes").append(element("li", text, styled("quiet", switches ? "saves " : "takes ",
+			element("b", duration(fix.saving)), ` (${percent(fix.saving, switches ? elapsed : cpu)})${fix.range}`)));
 	}
-	if (!fixes.length)
+	byId("fixes").after(...remarks.map((remark) => element("p", styled("quiet", remark))));
+	if (!fixes.length && !remarks.length)
 		byId("fixes").replaceWith(styled("quiet", "Nothing stands out."));
 }
 

@@ -34,25 +34,45 @@ static json_t *fix_json(const struct pp_fix *fix)
 		{ "comm", pp_json_text(fix->comm) }, { "sym", sym_json(fix->path[0]) },
 		{ "path", path }, { "spread", json_boolean(fix->spread) },
 		{ "saving_ns", json_integer(fix->saving) },
+		{ "saving_low_ns", json_integer(fix->least) },
+		{ "saving_high_ns", json_integer(fix->most) },
 		{ "estimated_ns", json_integer(fix->estimated * fix->saving) },
 		{ "text", take_text(pp_fix_text(fix)) });
 }
 
+static json_t *fixes_json(const struct pp_fix *fixes, size_t nr)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < nr; i++)
+		json_array_append_new(list, fix_json(&fixes[i]));
+	return list;
+}
+
+static json_t *together_json(const struct pp_fixes *fixes)
+{
+	if (!fixes->nr_partners)
+		return json_null();
+	return PP_OBJECT({ "saving_ns", json_integer(fixes->together) },
+			 { "fixes", fixes_json(fixes->partners, fixes->nr_partners) });
+}
+
 static json_t *verdict_json(const struct pp_report *report)
 {
-	json_t *waiting = json_object(), *fixes = json_array();
+	json_t *waiting = json_object();
 	struct pp_verdict verdict = pp_judge(&report->selection);
 
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)
 		json_object_set_new(waiting, pp_wait_class_name(i),
 				    json_integer(verdict.waiting[i]));
-	for (size_t i = 0; i < verdict.nr_fixes; i++)
-		json_array_append_new(fixes, fix_json(&verdict.fixes[i]));
 	return PP_OBJECT(
 		{ "summary", take_text(pp_verdict_summary(report->selection.profile, &verdict)) },
 		{ "parallel_ns", json_integer(verdict.parallel) },
 		{ "serial_ns", json_integer(verdict.serial) }, { "waiting_ns", waiting },
-		{ "unexplained_ns", json_integer(verdict.unexplained) }, { "fixes", fixes });
+		{ "unexplained_ns", json_integer(verdict.unexplained) },
+		{ "fixes", fixes_json(verdict.fixes.best, verdict.fixes.nr) },
+		{ "combined_saving_ns", json_integer(verdict.fixes.combined) },
+		{ "together", together_json(&verdict.fixes) });
 }
 
 static json_t *histogram_json(const GArray *histogram)
@@ -110,7 +130,8 @@ static json_t *threads_json(const struct pp_report *report)
 			  { "runnable_ns", json_integer(sum->state[PP_STATE_RUNNABLE]) },
 			  { "blocked_ns", json_integer(sum->state[PP_STATE_BLOCKED]) },
 			  { "wall_ns", json_integer(sum->ns[PP_METRIC_WALL]) },
-			  { "critical_ns", json_integer(sum->ns[PP_METRIC_CRITICAL]) });
+			  { "critical_ns", json_integer(sum->ns[PP_METRIC_CRITICAL]) },
+			  { "slack_ns", json_integer(sum->slack) });
 	return threads;
 }
 
@@ -197,7 +218,8 @@ static json_t *tree_json(const struct pp_report *report)
 	bool shown;
 
 	pp_tree_sort(tree, metric);
-	for (struct pp_node *node = tree->root->child; node; node = pp_node_next(node, shown)) {
+	for (struct pp_tree_node *node = tree->root->child; node;
+	     node = pp_node_next(node, shown)) {
 		json_t *object;
 
 		shown = !pp_report_hides_time(report, node->ns->total);

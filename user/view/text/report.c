@@ -143,7 +143,7 @@ static void print_tree(FILE *out, const struct pp_report *report)
 							    "Functions, then their callers",
 			 pp_metric_names[metric]);
 	fputs("    Whole   Parent     Self     Time\n", out);
-	for (struct pp_node *node = tree->root->child; node && !ferror(out);
+	for (struct pp_tree_node *node = tree->root->child; node && !ferror(out);
 	     node = pp_node_next(node, shown)) {
 		shown = !pp_report_hides_time(report, node->ns->total);
 		hidden += !shown;
@@ -221,20 +221,22 @@ static void print_threads(FILE *out, const struct pp_report *report)
 	size_t hidden = 0;
 
 	pp_sort_threads(sums, report->query.metric);
-	pp_print_heading(out, "     Wall  Running Runnable  Blocked      pid      tid  comm");
+	pp_print_heading(out,
+			 "     Wall  Running Runnable  Blocked    Slack      pid      tid  comm");
 	for (size_t i = 0; i < sums->len && !ferror(out); i++) {
 		const struct pp_thread_sum *sum = &g_array_index(sums, struct pp_thread_sum, i);
 
 		if (pp_report_hides_time(report, sum->ns))
 			hidden++;
 		else
-			pp_print(out, " %7.2f%% %8s %8s %8s %8u %8u  %s\n",
+			pp_print(out, " %7.2f%% %8s %8s %8s %8s %8u %8u  %s\n",
 				 pp_percent(sum->ns[PP_METRIC_WALL],
 					    report->selection.total[PP_METRIC_WALL]),
 				 pp_format_time(sum->state[PP_STATE_RUNNING]).s,
 				 pp_format_time(sum->state[PP_STATE_RUNNABLE]).s,
-				 pp_format_time(sum->state[PP_STATE_BLOCKED]).s, sum->who->pid,
-				 sum->who->tid, sum->who->comm);
+				 pp_format_time(sum->state[PP_STATE_BLOCKED]).s,
+				 pp_format_time(sum->slack).s, sum->who->pid, sum->who->tid,
+				 sum->who->comm);
 	}
 	print_hidden(out, report, hidden, "threads");
 }

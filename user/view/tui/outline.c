@@ -4,17 +4,18 @@
 #include "base/text.h"
 #include "view/tui/outline.h"
 
-struct pp_node *pp_outline_current(const struct pp_outline *outline)
+struct pp_tree_node *pp_outline_current(const struct pp_outline *outline)
 {
 	return outline->cursor < outline->rows->len ? outline->rows->pdata[outline->cursor] : NULL;
 }
 
-struct pp_node *pp_outline_heaviest(const struct pp_outline *outline, const struct pp_node *node)
+struct pp_tree_node *pp_outline_heaviest(const struct pp_outline *outline,
+					 const struct pp_tree_node *node)
 {
-	struct pp_node *heaviest = NULL;
+	struct pp_tree_node *heaviest = NULL;
 	uint64_t most = 0;
 
-	for (struct pp_node *child = node->child; child; child = child->sibling) {
+	for (struct pp_tree_node *child = node->child; child; child = child->sibling) {
 		if (child->ns->total[outline->metric] > most) {
 			most = child->ns->total[outline->metric];
 			heaviest = child;
@@ -24,9 +25,9 @@ struct pp_node *pp_outline_heaviest(const struct pp_outline *outline, const stru
 }
 
 /* Lists the rows again, with the cursor on @wanted or its nearest ancestor that has one. */
-static void list_rows(struct pp_outline *outline, const struct pp_node *wanted)
+static void list_rows(struct pp_outline *outline, const struct pp_tree_node *wanted)
 {
-	struct pp_node *node = outline->tree->root->child;
+	struct pp_tree_node *node = outline->tree->root->child;
 
 	g_ptr_array_set_size(outline->rows, 0);
 	while (node) {
@@ -41,17 +42,17 @@ static void list_rows(struct pp_outline *outline, const struct pp_node *wanted)
 		wanted = wanted->parent;
 }
 
-static void reveal(struct pp_outline *outline, const struct pp_node *node)
+static void reveal(struct pp_outline *outline, const struct pp_tree_node *node)
 {
-	for (const struct pp_node *above = node->parent; above; above = above->parent)
+	for (const struct pp_tree_node *above = node->parent; above; above = above->parent)
 		outline->open[above->id] = true;
 	list_rows(outline, node);
 }
 
 static int compare_nodes(const void *left, const void *right, void *data)
 {
-	const struct pp_node *a = *(struct pp_node *const *)left;
-	const struct pp_node *b = *(struct pp_node *const *)right;
+	const struct pp_tree_node *a = *(struct pp_tree_node *const *)left;
+	const struct pp_tree_node *b = *(struct pp_tree_node *const *)right;
 	const struct pp_outline *outline = data;
 	uint64_t x = a->ns->self[outline->metric], y = b->ns->self[outline->metric];
 
@@ -94,7 +95,7 @@ void pp_outline_move(struct pp_outline *outline, long rows)
 
 void pp_outline_toggle(struct pp_outline *outline)
 {
-	const struct pp_node *node = pp_outline_current(outline);
+	const struct pp_tree_node *node = pp_outline_current(outline);
 
 	if (!node)
 		return;
@@ -104,7 +105,7 @@ void pp_outline_toggle(struct pp_outline *outline)
 
 void pp_outline_enter(struct pp_outline *outline)
 {
-	const struct pp_node *node = pp_outline_current(outline);
+	const struct pp_tree_node *node = pp_outline_current(outline);
 
 	if (!node || !pp_outline_heaviest(outline, node))
 		return;
@@ -116,7 +117,7 @@ void pp_outline_enter(struct pp_outline *outline)
 
 void pp_outline_leave(struct pp_outline *outline)
 {
-	const struct pp_node *node = pp_outline_current(outline);
+	const struct pp_tree_node *node = pp_outline_current(outline);
 
 	if (!node)
 		return;
@@ -137,7 +138,7 @@ void pp_outline_open_large(struct pp_outline *outline)
 	uint64_t least = outline->tree->root->ns->total[outline->metric] / 10;
 
 	for (uint32_t id = 1; id < outline->tree->nodes->len; id++) {
-		const struct pp_node *node = outline->tree->nodes->pdata[id];
+		const struct pp_tree_node *node = outline->tree->nodes->pdata[id];
 
 		if (node->ns->total[outline->metric] >= least &&
 		    !(node->frame->flags & PP_FRAME_KERNEL))
@@ -148,7 +149,7 @@ void pp_outline_open_large(struct pp_outline *outline)
 
 void pp_outline_follow(struct pp_outline *outline)
 {
-	const struct pp_node *node = pp_outline_current(outline), *child;
+	const struct pp_tree_node *node = pp_outline_current(outline), *child;
 
 	if (!node)
 		return;
@@ -157,7 +158,7 @@ void pp_outline_follow(struct pp_outline *outline)
 	reveal(outline, node);
 }
 
-bool pp_outline_matches(const struct pp_node *node, const char *text)
+bool pp_outline_matches(const struct pp_tree_node *node, const char *text)
 {
 	g_autofree char *shown = pp_text_printable(node->frame->sym);
 	g_autofree char *name = g_utf8_casefold(shown, -1);
@@ -168,7 +169,7 @@ bool pp_outline_matches(const struct pp_node *node, const char *text)
 }
 
 /* Millions of nodes share a few thousand frames, so @known keeps the answers. */
-static bool frame_matches(GHashTable *known, const struct pp_node *node, const char *text)
+static bool frame_matches(GHashTable *known, const struct pp_tree_node *node, const char *text)
 {
 	void *matches;
 
@@ -181,12 +182,12 @@ static bool frame_matches(GHashTable *known, const struct pp_node *node, const c
 
 uint32_t pp_outline_find(struct pp_outline *outline, const char *text, bool backwards)
 {
-	const struct pp_node *current = pp_outline_current(outline);
+	const struct pp_tree_node *current = pp_outline_current(outline);
 	g_autoptr(GPtrArray) matches = g_ptr_array_new();
 	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
 	uint32_t before = 0, after = 0; /* how many precede the cursor, and the row after it */
 
-	for (struct pp_node *node = outline->tree->root->child; node;
+	for (struct pp_tree_node *node = outline->tree->root->child; node;
 	     node = pp_node_next(node, true)) {
 		if (node == current)
 			before = matches->len;

@@ -18,7 +18,7 @@ struct pp_outline {
 	enum pp_outline_order order;
 	struct pp_tree *tree;
 	bool *open; /* by node */
-	GPtrArray *rows; /* of struct pp_node */
+	GPtrArray *rows; /* of struct pp_tree_node */
 	uint32_t cursor;
 };
 
@@ -30,9 +30,10 @@ void pp_outline_clear(struct pp_outline *outline);
 void pp_outline_sort(struct pp_outline *outline);
 
 /* The node under the cursor, or NULL if there are no rows. */
-struct pp_node *pp_outline_current(const struct pp_outline *outline);
+struct pp_tree_node *pp_outline_current(const struct pp_outline *outline);
 /* The child of @node with the most time, or NULL if none has any. */
-struct pp_node *pp_outline_heaviest(const struct pp_outline *outline, const struct pp_node *node);
+struct pp_tree_node *pp_outline_heaviest(const struct pp_outline *outline,
+					 const struct pp_tree_node *node);
 
 void pp_outline_move(struct pp_outline *outline, long rows);
 /* Unfolds the current row, or else enters it. */
@@ -47,7 +48,7 @@ void pp_outline_open_large(struct pp_outline *outline);
 void pp_outline_follow(struct pp_outline *outline);
 
 /* Whether the node's name, as it is shown, holds @text in any case. */
-bool pp_outline_matches(const struct pp_node *node, const char *text);
+bool pp_outline_matches(const struct pp_tree_node *node, const char *text);
 /* Goes to the next match, folded or not, and round the end. Returns how many there are. */
 uint32_t pp_outline_find(struct pp_outline *outline, const char *text, bool backwards);
 

@@ -194,8 +194,8 @@ static attr_t frame_style(const struct pp_frame *frame)
 }
 
 /* The wait that most of a folded row's time ends in, or NULL. */
-static const struct pp_node *hidden_wait(const struct pp_outline *outline,
-					 const struct pp_node *node)
+static const struct pp_tree_node *hidden_wait(const struct pp_outline *outline,
+					      const struct pp_tree_node *node)
 {
 	uint64_t half = node->ns->total[outline->metric] / 2;
 
@@ -215,7 +215,7 @@ static int put_time(int y, int x, attr_t style, const char *heading, const uint6
 }
 
 /* The columns of numbers, or their headings if @node is NULL. Returns the column after them. */
-static int draw_numbers(const struct pp_screen *screen, int y, const struct pp_node *node,
+static int draw_numbers(const struct pp_screen *screen, int y, const struct pp_tree_node *node,
 			attr_t style)
 {
 	enum pp_metric metric = screen->outline.metric;
@@ -242,13 +242,13 @@ static int names_end(void)
 	return COLS >= 100 ? COLS - OBJECT_COLUMNS - 1 : COLS;
 }
 
-static void draw_row(const struct pp_screen *screen, int y, const struct pp_node *node)
+static void draw_row(const struct pp_screen *screen, int y, const struct pp_tree_node *node)
 {
 	const struct pp_outline *outline = &screen->outline;
 	bool current = node == pp_outline_current(outline), open = outline->open[node->id];
 	attr_t base = current ? A_REVERSE : A_NORMAL;
 	attr_t style = current ? base : frame_style(node->frame);
-	const struct pp_node *hidden = open ? NULL : hidden_wait(outline, node);
+	const struct pp_tree_node *hidden = open ? NULL : hidden_wait(outline, node);
 	const struct pp_frame *wait = hidden ? hidden->frame : node->wait;
 	double share = hidden ? pp_percent(hidden->ns->total[outline->metric],
 					   node->ns->total[outline->metric]) :
@@ -274,7 +274,7 @@ static void draw_row(const struct pp_screen *screen, int y, const struct pp_node
 static void draw_tree(struct pp_screen *screen, int y, int end)
 {
 	const struct pp_outline *outline = &screen->outline;
-	const struct pp_node *current = pp_outline_current(outline);
+	const struct pp_tree_node *current = pp_outline_current(outline);
 	int x, cursor = outline->cursor, rows = outline->rows->len, level, room;
 
 	fill(y, A_UNDERLINE);
