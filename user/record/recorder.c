@@ -40,7 +40,7 @@ static void *work(void *data)
 	int err = 0;
 
 	recorder->worker_id = pthread_self();
-	pp_resolver_preload_kernel(recorder->pipeline.stream.resolver);
+	pp_resolver_preload(recorder->pipeline.stream.resolver);
 	g_async_queue_push(recorder->ready, recorder);
 	while ((item = pp_queue_next(recorder->queue, &size))) {
 		err = err   ?:

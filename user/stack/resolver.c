@@ -236,9 +236,10 @@ void pp_resolver_map_kernel(struct pp_resolver *resolver, const struct pp_mappin
 	resolver->machine.runs_our_kernel = pp_kernel_is_ours(resolver->kernel);
 }
 
-void pp_resolver_preload_kernel(struct pp_resolver *resolver)
+void pp_resolver_preload(struct pp_resolver *resolver)
 {
 	pp_kernel_load(resolver->kernel);
+	pp_objects_preload(resolver->machine.objects);
 }
 
 const char *pp_resolver_kernel_name(struct pp_resolver *resolver, uint64_t addr)

@@ -63,8 +63,8 @@ void pp_resolver_add_build_id(struct pp_resolver *resolver, const char *path,
  */
 void pp_resolver_map_kernel(struct pp_resolver *resolver, const struct pp_mapping *mapping);
 
-/* Reads the kernel's symbols now rather than at the first kernel address. */
-void pp_resolver_preload_kernel(struct pp_resolver *resolver);
+/* Reads the kernel's symbols and the C library now, rather than while the target needs the CPU. */
+void pp_resolver_preload(struct pp_resolver *resolver);
 /*
  * The kernel function that contains @addr, or NULL. Subtract one from a return address first.
  * The name lasts as long as @resolver.

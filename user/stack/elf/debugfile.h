@@ -10,7 +10,7 @@
 struct pp_debug_search {
 	const char *path; /* of the binary */
 	const struct pp_access *access;
-	struct pp_debuginfod *servers;
+	struct pp_debuginfod *servers; /* or NULL */
 	struct pp_download **download; /* set if a file is still on its way; may be NULL */
 };
 

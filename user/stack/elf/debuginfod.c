@@ -182,7 +182,7 @@ int pp_debuginfod_fetch(struct pp_debuginfod *servers, const struct pp_build_id 
 	struct pp_download *download;
 	int fd;
 
-	if (!urls || !*urls || !id->size)
+	if (!servers || !urls || !*urls || !id->size)
 		return -1;
 	download = g_hash_table_lookup(servers->downloads, hex.s);
 	fd = download ? -1 : open_cached(hex.s);

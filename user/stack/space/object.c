@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/diag.h"
 #include "stack/elf/locate.h"
 #include "stack/maps/version.h"
@@ -44,6 +47,23 @@ struct pp_objects *pp_objects_new(bool live)
 	cache->loaded = g_hash_table_new(NULL, NULL);
 	cache->servers = pp_debuginfod_new(!live);
 	return cache;
+}
+
+void pp_objects_preload(struct pp_objects *cache)
+{
+	struct pp_debug_search search = { .access = &(struct pp_access){} };
+	struct pp_image *image, *debug;
+	Dl_info library;
+
+	if (!dladdr(gnu_get_libc_version(), &library))
+		return;
+	search.path = library.dli_fname;
+	image = pp_image_open(open(search.path, O_RDONLY | O_CLOEXEC));
+	debug = image ? pp_debugfile_find(&search, image) : NULL;
+	if (debug && !fstat(image->fd, &cache->libc_stat))
+		cache->libc = pp_binary_load(g_steal_pointer(&image), &search, PP_IMAGE_LIMIT);
+	pp_image_free(debug);
+	pp_image_free(image);
 }
 
 static struct pp_image *unpin(struct pp_object *object)
@@ -119,6 +139,7 @@ void pp_objects_free(struct pp_objects *cache)
 {
 	while (cache->idle.head)
 		evict_oldest(cache);
+	pp_binary_free(cache->libc);
 	pp_debuginfod_free(cache->servers);
 	g_hash_table_unref(cache->loaded);
 	g_hash_table_unref(cache->newest);
@@ -275,8 +296,12 @@ static void read_binary(struct pp_object *object, struct pp_image *image,
 	size_t in_use = cache->bytes - cache->idle_bytes;
 	int fd = fcntl(image->fd, F_DUPFD_CLOEXEC, 0);
 
-	object->binary =
-		pp_binary_load(image, &search, PP_IMAGE_LIMIT - MIN(in_use, PP_IMAGE_LIMIT));
+	if (cache->libc && pp_same_version(&object->stat, &cache->libc_stat)) {
+		object->binary = g_steal_pointer(&cache->libc);
+		pp_image_free(image);
+	} else {
+		object->binary = pp_binary_load(image, &search, pp_less(PP_IMAGE_LIMIT, in_use));
+	}
 	cache->bytes += object->binary->bytes;
 	note_open_code(object);
 	if (object->download) {

@@ -21,6 +21,8 @@ struct pp_objects {
 	size_t bytes, idle_bytes, references;
 	unsigned int nr_pinned, max_pinned, max_open;
 	struct pp_debuginfod *servers;
+	struct pp_binary *libc; /* read in advance, until an object takes it; or NULL */
+	struct stat libc_stat;
 	unsigned int nr_sites; /* made since they were last forgotten */
 };
 
@@ -54,6 +56,8 @@ struct pp_object {
 struct pp_objects *pp_objects_new(bool live);
 /* Every reference must have been put. */
 void pp_objects_free(struct pp_objects *cache);
+/* Reads our own C library, if it has a debug file: most targets have the same. */
+void pp_objects_preload(struct pp_objects *cache);
 /* Drops the sites and rules of every object, to bound their memory. */
 void pp_objects_forget_sites(struct pp_objects *cache);
 
