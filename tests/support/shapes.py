@@ -15,6 +15,7 @@ STEPS = {
     "job-slots": "render pack",
     "pipeline": "fetch parse render",
     "nested": "parse fetch store",
+    "late-join": "render",
     "metronome": "parse pack",
 }
 

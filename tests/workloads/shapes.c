@@ -107,7 +107,7 @@ static void overlap(void)
 
 static struct {
 	sem_t items, room;
-	uint64_t produce, consume;
+	uint64_t consume;
 } queue;
 
 #define NR_ITEMS 150
@@ -136,17 +136,18 @@ static void run_queue(uint64_t produce_ns, uint64_t consume_ns)
 		sem_post(&queue.items);
 	}
 	pthread_join(thread, NULL);
-	pack(80 * MSEC);
 }
 
 static void empty_queue(void)
 {
 	run_queue(4 * MSEC, 2800 * USEC);
+	pack(80 * MSEC);
 }
 
 static void full_queue(void)
 {
 	run_queue(2800 * USEC, 4 * MSEC);
+	pack(80 * MSEC);
 }
 
 static pthread_mutex_t table = PTHREAD_MUTEX_INITIALIZER;
@@ -331,6 +332,15 @@ static void nested(void)
 	join_team(start_team(save_under_lock, 3));
 }
 
+/* The download is over before the first join, and nothing shows that it is needed only later. */
+static void late_join(void)
+{
+	pthread_t thread = start_thread(download, NULL);
+
+	run_arms(100, 700);
+	pthread_join(thread, NULL);
+}
+
 static void metronome(void)
 {
 	uint64_t deadline = now();
@@ -366,6 +376,7 @@ int main(int argc, char **argv)
 		{ "pipeline", pipeline },
 		{ "nested", nested },
 		{ "metronome", metronome },
+		{ "late-join", late_join },
 	};
 	uint64_t began = now();
 	size_t i = 0;

@@ -215,19 +215,23 @@ static void set_node(const struct length_setter *setter, uint32_t index)
 	setter->lengths->spare[index] = keeps_spare(setter) ? node->spare * like + 0.5 : 0;
 }
 
-/* What the queue does not explain shrinks as the holder's work does, and as its waits for a CPU. */
+/*
+ * What the queue does not explain shrinks as the holders' work does. They also save time on what
+ * they did before the wait began.
+ */
 static void set_turn(const struct length_setter *setter, uint32_t index)
 {
 	const struct pp_turn *turn = pp_turn_at(setter->graph, index);
 	const struct pp_node *node = &setter->graph->nodes[turn->nodes.first];
 	struct pp_node_range like = node->kind == PP_NODE_TURN ? node->like : turn->nodes;
 	struct running_total total = total_of(setter, like);
-	double queued = total.queued / fmax(total.queued + total.own.before, 1);
 	bool changed = setter->scenario->t0 <= node->t0 && node->t0 < setter->scenario->t1;
+	double kept = ratio_of(setter, like), unexplained = turn->unexplained * kept;
 
 	setter->lengths->turns[index] = (struct pp_turn_length){
 		pp_turn_hold(setter->graph, turn, changed ? setter->scenario->kept : NULL),
-		turn->unexplained * ratio_of(setter, like) * (1 - queued * (1 - setter->crowding)),
+		unexplained - fmin(fmax(unexplained, 0), (1 - kept) * turn->lead),
+		total.queued / fmax(total.queued + total.own.before, 1),
 		changed ? setter->scenario->kept[turn->waiting] : 1,
 	};
 }

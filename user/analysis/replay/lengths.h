@@ -16,7 +16,8 @@ struct pp_scenario {
 
 struct pp_turn_length {
 	uint64_t hold;
-	int64_t unexplained;
+	double unexplained;
+	double queued; /* the share of that in which the holder had no CPU */
 	double kept; /* of the whole wait */
 };
 

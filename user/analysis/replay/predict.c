@@ -83,7 +83,8 @@ struct pp_prediction pp_predict(const struct pp_predictor *predictor,
 
 	if (pp_lacks_wakers(graph->tables))
 		widen_without_wakers(predictor, scenario, &range);
-	range.low = pp_less(range.low, margin);
+	/* The run that is predicted has no recorder beside it. */
+	range.low = pp_less(range.low, margin + graph->tables->totals.recorder_cpu / graph->cpus);
 	range.high += margin;
 	return range;
 }

@@ -6,6 +6,7 @@
  *
  * Work that gets a CPU before it is due first idles on it for its spare time.
  */
+#include <math.h>
 #include <string.h>
 
 #include "analysis/replay/heap.h"
@@ -42,6 +43,7 @@ struct replay_run {
 	GPtrArray *timers, *queue, *cpus, *unused;
 	struct replay_task **tasks; /* by thread: that of its latest node */
 	uint64_t *free_at; /* by lock */
+	uint64_t queued, queued_before; /* for a CPU so far, and the same nodes in the recording */
 };
 
 static void satisfy(struct replay_run *run, uint32_t node, uint32_t from, bool wakes)
@@ -65,13 +67,17 @@ static void end_node(struct replay_run *run, uint32_t index)
 
 	run->passages[index].ended = run->now;
 	g_array_append_val(run->replay->order, index);
+	if (node->on_cpu && !node->turn) {
+		run->queued += pp_less(run->now - run->passages[index].began,
+				       run->replay->lengths.own[index]);
+		run->queued_before += node->queued;
+	}
 	for (uint32_t i = node->edges; i < node[1].edges; i++)
 		if (edges[i].readings & run->reading)
 			satisfy(run, edges[i].to, index, !edges[i].quiet);
 	if (pp_follows(node + 1, run->reading))
 		satisfy(run, index + 1, index,
-			node[1].kind == PP_NODE_WORK &&
-				(node->kind == PP_NODE_WORK || run->passages[index].slept));
+			node[1].kind == PP_NODE_WORK && run->passages[index].slept);
 }
 
 static void place(struct replay_run *run, struct replay_task *task, enum task_state state,
@@ -121,7 +127,8 @@ static void start_work(struct replay_run *run, uint32_t index)
 	const struct pp_node *node = &run->nodes[index];
 	uint64_t own = lengths->own[index];
 	/* A thread that has not had to sleep still has its CPU. */
-	bool queues = node->on_cpu && node->queued && run->passages[index].slept;
+	bool queues = node->on_cpu && node->queued &&
+		      (node[-1].kind == PP_NODE_WORK || run->passages[index].slept);
 	struct replay_task *task;
 
 	if (node->kind == PP_NODE_DELAY)
@@ -148,9 +155,12 @@ static uint64_t take_turn(struct replay_run *run, uint32_t turn)
 	const struct pp_turn_length *length = &run->replay->lengths.turns[turn];
 	uint32_t lock = pp_turn_at(run->replay->graph, turn)->lock;
 	uint64_t backlog = lock ? pp_less(run->free_at[lock], run->now) : 0;
+	double crowding =
+		run->queued_before ? fmin((double)run->queued / run->queued_before, 1) : 1;
 
 	run->free_at[lock] = run->now + backlog + length->hold;
-	return MAX((int64_t)backlog + length->unexplained, 0) * length->kept;
+	return fmax(backlog + length->unexplained * (1 - length->queued * (1 - crowding)), 0) *
+	       length->kept;
 }
 
 static bool is_over(const struct replay_run *run, const struct pp_node *node)
@@ -184,6 +194,11 @@ static uint64_t working_from(const struct replay_task *task)
 	return MAX(task->since, MIN(task->due, task->since + task->spare));
 }
 
+static bool is_idling(const struct replay_run *run, const struct replay_task *task)
+{
+	return task->due > run->now && task->since + task->spare >= run->now;
+}
+
 static void give_cpu(struct replay_run *run, struct replay_task *task)
 {
 	take_out(run, task);
@@ -201,7 +216,7 @@ static struct replay_task *find_victim(const struct replay_run *run, const struc
 	for (uint32_t i = 0; i < run->cpus->len; i++) {
 		struct replay_task *task = run->cpus->pdata[i];
 
-		if (working_from(task) > run->now && (!idle || task->due > idle->due))
+		if (is_idling(run, task) && (!idle || task->due > idle->due))
 			idle = task;
 		if (!oldest || task->since < oldest->since)
 			oldest = task;
@@ -213,14 +228,12 @@ static struct replay_task *find_victim(const struct replay_run *run, const struc
 
 static void preempt(struct replay_run *run, struct replay_task *task)
 {
-	uint64_t from = working_from(task);
-
 	take_out(run, task);
-	if (from > run->now) {
+	if (is_idling(run, task)) {
 		task->spare -= run->now - task->since;
 	} else {
+		task->work -= run->now - working_from(task);
 		task->spare = 0;
-		task->work -= run->now - from;
 		task->due = run->now + TIME_SLICE * MAX(run->queue->len, 1) / run->nr_cpus + 1;
 	}
 	place(run, task, TASK_QUEUED, task->due);

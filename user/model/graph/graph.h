@@ -98,6 +98,7 @@ struct pp_turn {
 	uint32_t lock; /* 0 for a wait that is only known to have been for some thread */
 	uint32_t waiting; /* the activity that its wait is, or would be */
 	int64_t unexplained; /* the recorded wait, less what the earlier turns account for */
+	uint64_t lead; /* how long others had held the lock when the wait began */
 };
 
 /* Threads whose hand-offs are known only by their sums, over a short while. They keep one pace. */

@@ -59,6 +59,17 @@ static struct join_site *site_of(struct pp_dict *sites, const struct pp_pause *j
 	return pp_dict_get(sites, &(struct join_site){ join->stack, .object = join->object });
 }
 
+/* The kernel wakes a futex at an exit for the one thread that it belongs to. */
+static bool is_thread_join(const struct job_finder *finder, const struct pp_pause *join)
+{
+	const struct pp_stack *waker = join->event ? join->event->offcpu->waker_stack : NULL;
+
+	waker = pp_functions_of(finder->draft->tables->functions, waker);
+	return pp_pause_class(join) == PP_WAIT_LOCK &&
+	       (pp_stack_mentions(join->stack, (const char *[]){ "join", NULL }) ||
+		pp_stack_mentions(waker, (const char *[]){ "do_exit", NULL }));
+}
+
 /* Returns whether the parent waits for any of several jobs. */
 static bool link_joins(struct job_finder *finder)
 {
@@ -76,7 +87,7 @@ static bool link_joins(struct job_finder *finder)
 
 		if (!is_parents(finder, join))
 			continue;
-		join->any_waker |= site_of(sites, join)->joins > 1;
+		join->any_waker = site_of(sites, join)->joins > 1 && !is_thread_join(finder, join);
 		any |= join->any_waker;
 		/* If an end led to nothing, it may have been that of a job in the background. */
 		next = before ? pp_wake_after(finder->draft, finder->parent, before->woken) : NULL;

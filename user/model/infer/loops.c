@@ -7,11 +7,14 @@
 
 /* What a loop polled for came in its last sleep, or in the last of so many parts of its sleeps. */
 #define POLL_ODDS 100
+/* With so many sleeps, that is too unlikely to be chance even on a strict reading. */
+#define SURE_POLL 20
 #define LEAST_PERIODS 4
 
 /* Sleeps at one stack, between which the thread has nothing to do with others. */
 struct sleep_loop {
 	const struct pp_pause *first, *last;
+	size_t nr;
 	struct pp_point cause;
 };
 
@@ -66,7 +69,7 @@ static void close_loop(const struct pp_draft *draft, GPtrArray *sleeps, const GA
 	size_t nr = sleeps->len;
 
 	if (nr > 1) {
-		struct sleep_loop loop = { all[0], .last = all[nr - 1] };
+		struct sleep_loop loop = { all[0], all[nr - 1], .nr = nr };
 		uint64_t t0 = all[nr - 2 - nr / POLL_ODDS]->woken, t1 = loop.last->woken;
 
 		loop.cause = child_exit(exits, t0, t1);
@@ -136,7 +139,8 @@ static void link_polls(struct pp_draft *draft, const GArray *loops)
 		    (site->counter && site->counter != thread))
 			continue;
 		pp_fill(draft, PP_POINT(thread, loop->first->woken), loop->cause.time,
-			loop->last->woken, loop->cause, PP_LIKELY | PP_LOOSE);
+			loop->last->woken, loop->cause,
+			loop->nr < SURE_POLL ? PP_LIKELY | PP_LOOSE : PP_ALWAYS);
 		draft->graph->findings.polls++;
 	}
 	pp_dict_free(sites);

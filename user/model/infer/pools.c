@@ -205,12 +205,21 @@ static bool are_all_busy(const struct pool_finder *finder, uint64_t time)
 	       pp_count_times_until(finder->idle_ends, time);
 }
 
+/* Whether a job may end between @slice and the next. */
 static bool may_divide(struct pool_finder *finder, const struct pp_slice *slice)
 {
-	const struct pp_stack *site = pp_stack_site(slice->stack);
+	bool shared = false;
 
-	return is_own_time(finder, slice) && is_shared(finder, pp_dict_get(finder->uses, &site)) &&
-	       !pp_lock_held(finder->draft, slice->who->thread, slice->stack);
+	for (const struct pp_slice *at = slice; at <= slice + 1; at++) {
+		const struct pp_stack *site = pp_stack_site(at->stack);
+
+		if (pp_lock_held(finder->draft, at->who->thread, at->stack))
+			return false;
+		shared |= is_own_time(finder, at) &&
+			  is_shared(finder, pp_dict_get(finder->uses, &site));
+	}
+	return shared && slice->t1 <= slice[1].t0 && is_own_time(finder, slice + 1) &&
+	       are_all_busy(finder, slice->t1);
 }
 
 static void add_job(struct pool_finder *finder, const struct pp_thread *thread, uint64_t from,
@@ -239,18 +248,14 @@ static void divide(struct pool_finder *finder, const struct pool_worker *worker,
 	/* A job is done when it says so. What follows is the way back to the queue. */
 	if (nr && wakes[nr - 1].pause && wakes[nr - 1].time > t0 &&
 	    pp_busy_between(finder->draft, thread, wakes[nr - 1].time, t1) <
-		    MIN(finder->draft->period, wakes[nr - 1].time - t0)) {
+		    MIN(finder->draft->period, wakes[nr - 1].time - t0))
 		done = wakes[nr - 1].time;
-		wakes[nr - 1].pause->any_waker |= !is_member(finder, wakes[nr - 1].pause->thread);
-	}
 	for (size_t i = pp_thread_slice_from(thread, t0 + 1); i + 1 < thread->nr_slices; i++) {
 		const struct pp_slice *slice = &thread->slices[i];
 
 		if (slice->t1 + least >= done)
 			break;
-		if (slice->t1 <= t0 + least || slice->t1 > slice[1].t0 ||
-		    !(may_divide(finder, slice) || may_divide(finder, slice + 1)) ||
-		    !are_all_busy(finder, slice->t1))
+		if (slice->t1 <= t0 + least || !may_divide(finder, slice))
 			continue;
 		t0 = slice->t1;
 		add_post(finder, thread, t0);

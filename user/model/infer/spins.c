@@ -13,10 +13,14 @@ static void find_spins(const struct pp_draft *draft, const struct pp_thread *thr
 
 	for (size_t i = 0; i <= thread->nr_slices; i++) {
 		const struct pp_slice *slice = i < thread->nr_slices ? &thread->slices[i] : NULL;
+		bool is_tail;
 
 		if (slice && (slice->state == PP_STATE_RUNNABLE || slice->summed))
 			continue;
-		if (slice && pp_slice_spins(slice)) {
+		/* The work just before a wait has the stack of the first sample after it. */
+		is_tail = slice && slice->state == PP_STATE_RUNNING && slice->event &&
+			  slice->event->time > slice->t1;
+		if (is_tail ? spin.t1 : slice && pp_slice_spins(slice)) {
 			spin.t0 = spin.t1 ? spin.t0 : slice->t0;
 			spin.t1 = slice->t1;
 		} else if (spin.t1) {

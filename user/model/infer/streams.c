@@ -5,7 +5,6 @@
  * it some items later.
  */
 #include <math.h>
-#include <string.h>
 
 #include "base/dict.h"
 #include "model/infer/rules.h"
@@ -19,30 +18,19 @@ struct wait_stream {
 	GPtrArray *waits;
 };
 
-/* Whether a function from the leaf of @stack to its site has one of the @words in its name. */
-static bool mentions(const struct pp_stack *stack, const char *const *words)
-{
-	for (const struct pp_stack *end = pp_stack_site(stack)->caller; stack != end;
-	     stack = stack->caller)
-		for (const char *const *word = words; *word; word++)
-			if (strstr(stack->frame->sym, *word))
-				return true;
-	return false;
-}
-
 /* One that is made of a condition variable has the same function wait and wake all. */
 static bool is_barrier(const struct pp_draft *draft, const struct pp_pause *pause)
 {
 	const struct pp_stack *waker = pause->event ? pause->event->offcpu->waker_stack : NULL;
 
 	if (pp_stack_spins(pause->stack) ||
-	    mentions(pause->stack, (const char *[]){ "arrier", NULL }))
+	    pp_stack_mentions(pause->stack, (const char *[]){ "arrier", NULL }))
 		return true;
 	if (!waker)
 		return false;
 	waker = pp_functions_of(draft->tables->functions, waker);
 	return pp_stack_site(waker)->frame == pp_stack_site(pause->stack)->frame &&
-	       mentions(waker, (const char *[]){ "broadcast", "notify_all", NULL });
+	       pp_stack_mentions(waker, (const char *[]){ "broadcast", "notify_all", NULL });
 }
 
 /* The last to arrive wakes the others one by one. None may go before all are there. */

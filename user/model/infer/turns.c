@@ -49,11 +49,33 @@ static uint32_t add_wait(struct pp_draft *draft, uint32_t first)
 	while (graph->nodes[last + 1].kind == PP_NODE_TURN && graph->nodes[last].t1 < pause->woken)
 		last++;
 	turn.unexplained = graph->nodes[last].t1 - node->t0;
+	turn.lead = graph->nodes[last].since ? pp_less(node->t0, graph->nodes[last].since) : 0;
 	turn.nodes.last = end_of_section(draft, last, turn.lock);
 	node->like = (struct pp_node_range){ pp_node_from(graph, pause->waker, pause->began),
 					     pp_node_until(graph, pause->waker, pause->woken) };
 	add_turn(graph, turn);
 	return turn.nodes.last;
+}
+
+static int by_node(const void *node, const void *turn)
+{
+	const struct pp_node_range *range = &((const struct pp_turn *)turn)->nodes;
+
+	return (*(const uint32_t *)node > range->last) - (*(const uint32_t *)node < range->first);
+}
+
+/* The holder may have been at it for longer than the hand-overs show. */
+static void extend_lead(const struct pp_graph *graph, struct pp_turn *turn)
+{
+	const struct pp_node *wait = &graph->nodes[turn->nodes.first], *start;
+	const struct pp_turn *holder = bsearch(&wait->like.last, graph->turns->data,
+					       graph->turns->len, sizeof(*turn), by_node);
+
+	if (wait->kind != PP_NODE_TURN || !holder || holder->lock != turn->lock)
+		return;
+	start = &graph->nodes[holder->nodes.first];
+	turn->lead = MAX(turn->lead,
+			 pp_less(wait->t0, start->kind == PP_NODE_TURN ? start->t1 : start->t0));
 }
 
 static int by_start(const void *left, const void *right, void *data)
@@ -80,11 +102,12 @@ static void explain_waits(struct pp_graph *graph)
 	for (size_t i = 0; i < order->len; i++) {
 		struct pp_turn *turn = order->pdata[i];
 		uint64_t now = graph->nodes[turn->nodes.first].t0;
+		uint64_t backlog = pp_less(free_at[turn->lock], now);
 
+		extend_lead(graph, turn);
 		turn->waiting = turn->waiting ?: waiting[turn->lock];
-		turn->unexplained -= pp_less(free_at[turn->lock], now);
-		free_at[turn->lock] =
-			MAX(free_at[turn->lock], now) + pp_turn_hold(graph, turn, NULL);
+		turn->unexplained -= backlog;
+		free_at[turn->lock] = now + backlog + pp_turn_hold(graph, turn, NULL);
 	}
 	g_free(waiting);
 	g_free(free_at);

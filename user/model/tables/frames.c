@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <glib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "model/tables/frames.h"
@@ -54,6 +55,16 @@ const struct pp_stack *pp_site_caller(const struct pp_stack *site)
 		if (!(site->frame->flags & (PP_FRAME_FOREIGN | MARKER_FLAGS)))
 			return site;
 	return NULL;
+}
+
+bool pp_stack_mentions(const struct pp_stack *stack, const char *const *words)
+{
+	for (const struct pp_stack *end = pp_stack_site(stack)->caller; stack != end;
+	     stack = stack->caller)
+		for (const char *const *word = words; *word; word++)
+			if (strstr(stack->frame->sym, *word))
+				return true;
+	return false;
 }
 
 bool pp_stack_spins(const struct pp_stack *stack)

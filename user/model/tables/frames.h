@@ -34,6 +34,9 @@ const struct pp_stack *pp_stack_site(const struct pp_stack *stack);
 /* The next such function outwards, or NULL. */
 const struct pp_stack *pp_site_caller(const struct pp_stack *site);
 
+/* Whether a function from the leaf of @stack to its site has one of the @words in its name. */
+bool pp_stack_mentions(const struct pp_stack *stack, const char *const *words);
+
 /* Whether its innermost user code is a runtime's busy wait. */
 bool pp_stack_spins(const struct pp_stack *stack);
 
