@@ -205,7 +205,9 @@ static void give_cpu(struct replay_run *run, struct replay_task *task)
 	task->since = run->now;
 	task->cpu = run->cpus->len;
 	g_ptr_array_add(run->cpus, task);
-	place(run, task, TASK_ON_CPU, working_from(task) + task->work);
+	/* Even without work, it must first give way to whatever comes just as its spare time ends. */
+	place(run, task, TASK_ON_CPU,
+	      working_from(task) + (task->work ?: working_from(task) < task->due));
 }
 
 /* The task that should make way for @next, or NULL. One that only idles goes first. */

@@ -66,9 +66,11 @@ static void add_part(GArray *parts, const struct pp_slice *slice, uint64_t ns)
 
 static void charge(struct pp_blamer *blamer, const struct pp_slice *slice, uint64_t ns)
 {
-	blamer->charges[slice->index].critical += ns;
+	uint64_t *critical = &blamer->charges[slice->index].critical;
+
 	if (slice->state != PP_STATE_RUNNING)
-		add_part(blamer->waits, slice, ns);
+		add_part(blamer->waits, slice, MIN(ns, pp_less(slice->ns, *critical)));
+	*critical += ns;
 }
 
 static const struct pp_thread *waker_of(const struct pp_blamer *blamer,

@@ -67,18 +67,34 @@ static void end_at(struct pp_draft *draft, const struct pp_thread *thread, struc
 			readings);
 }
 
+/* Whether the thread waits for no other, and only briefly for anything, from @time on. */
+static bool is_leaving(const struct pp_draft *draft, const struct pp_thread *thread, uint64_t time)
+{
+	const struct pp_pause *pause = last_block(draft, thread, thread->t1);
+
+	for (; pause && pause->woken >= time; pause = last_block(draft, thread, pause->began - 1))
+		if (pause->type == PP_PAUSE_DEPENDENCY ||
+		    pause->woken - pause->began >= draft->period)
+			return false;
+	return true;
+}
+
+/* The last thread of a process wakes its parent, but may only have been told to go. */
 static void kill_thread(struct pp_draft *draft, const struct pp_thread *thread,
 			const struct pp_thread *killer)
 {
-	const struct pp_pause *farewell = pp_life_of(draft, thread)->farewell;
-	uint64_t end = farewell ? MIN(farewell->woken, thread->t1) : thread->t1;
-	const struct pp_pause *pause = last_block(draft, thread, end);
-	uint64_t time = MIN(end, killer->t1);
+	const struct pp_pause *farewell = pp_life_of(draft, thread)->farewell, *pause;
+	uint64_t end = thread->t1, time;
 
+	if (farewell && farewell->thread->process != thread->process)
+		end = MIN(end, farewell->woken);
+	time = MIN(end, killer->t1);
+	pause = last_block(draft, thread, end);
 	if (pause && pause->waker == killer &&
 	    pp_busy_between(draft, thread, pause->woken, end) < draft->period)
 		time = MIN(time, pause->woken);
-	end_at(draft, thread, PP_POINT(killer, time), PP_ALWAYS);
+	if (is_leaving(draft, killer, time))
+		end_at(draft, thread, PP_POINT(killer, time), PP_ALWAYS);
 }
 
 /* Whether it neither waits for another thread nor wakes one, but at its exit. */

@@ -80,18 +80,36 @@ static struct pp_point find_cause(const struct pp_draft *draft, const GArray *wo
 	return found;
 }
 
+/*
+ * Where the thread gave up and slept, its waker is on record. That may be up to a period after its
+ * last sample. Returns when the rest of the spin begins.
+ */
+static uint64_t link_sleeps(struct pp_draft *draft, const struct spin_stretch *spin)
+{
+	const GArray *all = pp_life_of(draft, spin->thread)->pauses;
+	struct pp_pause *pauses = (struct pp_pause *)all->data;
+	struct pp_point from = { spin->thread, spin->t0 };
+
+	for (size_t i = pp_count_until(pauses, all->len, began, spin->t0);
+	     i < all->len && pauses[i].began < spin->t1 + draft->period && from.time < spin->t1;
+	     i++) {
+		if (pauses[i].type != PP_PAUSE_DEPENDENCY)
+			continue;
+		pauses[i].arrived = from.time;
+		pp_fill(draft, from, pauses[i].began, pauses[i].began, (struct pp_point){},
+			PP_ALWAYS);
+		from.time = pauses[i].resumed;
+	}
+	return from.time;
+}
+
 static void link_spin(struct pp_draft *draft, const GArray *work, const struct spin_stretch *spin)
 {
-	struct pp_pause *pause = pp_pause_until(draft, spin->thread, spin->t1);
-	struct pp_point from = { spin->thread, spin->t0 }, cause;
+	struct spin_stretch rest = { spin->thread, link_sleeps(draft, spin), spin->t1 };
+	struct pp_point from = { spin->thread, rest.t0 }, cause = {};
 
-	/* It gave up and slept, so its waker is on record. */
-	if (pause && pause->began == spin->t1 && pause->type == PP_PAUSE_DEPENDENCY) {
-		pause->arrived = spin->t0;
-		pp_fill(draft, from, pause->began, pause->began, (struct pp_point){}, PP_ALWAYS);
-		return;
-	}
-	cause = find_cause(draft, work, spin);
+	if (rest.t0 < rest.t1)
+		cause = find_cause(draft, work, &rest);
 	if (!cause.thread)
 		return;
 	pp_fill(draft, from, cause.time, cause.time, cause, PP_ALWAYS);
