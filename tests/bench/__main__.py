@@ -7,13 +7,15 @@ import shutil
 import subprocess
 import tempfile
 
-from bench import counted, native
+from bench import counted, native, predictions
 from support import tool
 
 USUAL = [native.switches, native.slowdown, native.size, native.start, native.report, native.memory,
-         counted.instructions, counted.bystanders]
-PARTS = {part.__name__: part for part in
-         (*USUAL, counted.other_instructions, native.endurance, native.contention)}
+         counted.instructions, counted.bystanders, predictions.known_shapes,
+         predictions.real_programs]
+WITHOUT_PEER = [predictions.known_shapes, predictions.real_programs, predictions.whatif_speed,
+                native.endurance, native.contention]
+PARTS = {part.__name__: part for part in (*USUAL, counted.other_instructions, *WITHOUT_PEER)}
 
 
 def main():
@@ -27,13 +29,14 @@ def main():
     perf = shutil.which(args.perf)
     about = subprocess.run([perf, "version", "--build-options"], capture_output=True,
                            text=True).stdout if perf else "no perf"
-    if args.parts not in (["contention"], ["endurance"]) and "bpf_skeletons: [ on" not in about:
+    parts = [PARTS[name] for name in args.parts] or USUAL
+    if set(parts) - set(WITHOUT_PEER) and "bpf_skeletons: [ on" not in about:
         parser.error(f"{args.perf} has no --off-cpu; set PERF to a perf of 6.15 or later that was"
                      " built with BUILD_BPF_SKEL=1")
     print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs, {about.splitlines()[0]}\n")
     with tempfile.TemporaryDirectory(prefix="bench-", dir=tool.BUILD) as directory:
         os.chdir(directory)
-        for part in [PARTS[name] for name in args.parts] or USUAL:
+        for part in parts:
             print(f"## {part.__name__}\n", flush=True)
             part(perf, args.rounds)
 

@@ -169,10 +169,9 @@ static double paced_length(const struct length_setter *setter, const struct pp_n
 	double length = ns * ratio(pace->team ? time->wall : own), relief;
 
 	if (pace->team && setter->reading == PP_LOOSE)
-		length = fmin(length, own.after + waits * ratio(time->wall) * ratio(time->own) -
-					      (ns - length));
-	length = setter->reading == PP_STRICT ? fmax(length, own.after + waits) :
-						fmin(length, own.before + waits);
+		length = fmin(length, ns * (1 - (time->own.before - time->own.after) /
+							fmax(time->wall.before, 1)));
+	length = setter->reading == PP_STRICT ? own.after + waits : fmin(length, own.after + waits);
 	if (node->on_cpu)
 		return fmax(length, own.after);
 	/* More CPUs help as far as these were all in use and threads were queueing. */
@@ -186,8 +185,8 @@ static double paced_length(const struct length_setter *setter, const struct pp_n
 		    ns * pace->level * ratio(time->cpu) / setter->scenario->cpus);
 }
 
-/* One CPU is never idle beside a thread that waits, and more of them may have room for outsiders. */
-static bool keeps_spare(const struct length_setter *setter)
+/* A single CPU is idle only during delays, and more CPUs may have room for the outsiders. */
+static bool keeps_spare(const struct length_setter *setter, const struct pp_node *node)
 {
 	uint32_t cpus = setter->scenario->cpus;
 
@@ -195,7 +194,8 @@ static bool keeps_spare(const struct length_setter *setter)
 		return true;
 	if (cpus == PP_ENOUGH_CPUS || setter->reading == PP_LOOSE)
 		return false;
-	return cpus > 1 || setter->reading == PP_STRICT;
+	return cpus > 1 || setter->reading == PP_STRICT ||
+	       (node[-1].kind == PP_NODE_DELAY && !node->like.first);
 }
 
 static void set_node(const struct length_setter *setter, uint32_t index)
@@ -212,7 +212,7 @@ static void set_node(const struct length_setter *setter, uint32_t index)
 	if (node->kind == PP_NODE_DELAY && node->since)
 		length += node->t0 - node->since;
 	setter->lengths->own[index] = fmax(length, 0) + 0.5;
-	setter->lengths->spare[index] = keeps_spare(setter) ? node->spare * like + 0.5 : 0;
+	setter->lengths->spare[index] = keeps_spare(setter, node) ? node->spare * like + 0.5 : 0;
 }
 
 /*

@@ -3,8 +3,8 @@
 
 #include "analysis/replay/predict.h"
 
-/* One recording cannot show how much runs differ. This is about the least that they do. */
-#define RUN_TO_RUN 0.02
+/* One recording cannot show how much runs differ. On a quiet machine it is about this much. */
+#define RUN_TO_RUN 0.03
 #define SIGMAS 2
 
 struct pp_predictor pp_predictor_new(const struct pp_graph *graph)
@@ -36,6 +36,7 @@ bool pp_lacks_wakers(const struct pp_tables *tables)
 /* Wherever successive samples move in or out of the changed code, up to a period is misplaced. */
 static double sampling_error(const struct pp_graph *graph, const struct pp_scenario *scenario)
 {
+	uint64_t period = graph->tables->start.period ?: PP_MSEC;
 	double before = 1, variance = 0;
 
 	pp_for_each(const struct pp_part, part, graph->parts) {
@@ -43,10 +44,11 @@ static double sampling_error(const struct pp_graph *graph, const struct pp_scena
 
 		if (pp_activity_at(graph, part->activity)->kind != PP_ACTIVITY_RUNS)
 			continue;
-		variance += (kept - before) * (kept - before) / 2;
+		variance +=
+			(kept - before) * (kept - before) / 2 * MIN(part->weight, period) * period;
 		before = kept;
 	}
-	return sqrt(variance) * graph->tables->start.period;
+	return sqrt(variance);
 }
 
 /*
@@ -79,12 +81,13 @@ struct pp_prediction pp_predict(const struct pp_predictor *predictor,
 	uint64_t removed = predictor->replay->lengths.removed;
 	double effect = fmin((double)pp_less(predictor->replayed, ns) / MAX(removed, 1), 1);
 	uint64_t margin = fabs((double)predictor->replayed - predictor->elapsed) +
-			  SIGMAS * effect * sampling_error(graph, scenario) + RUN_TO_RUN * ns;
+			  SIGMAS * effect * sampling_error(graph, scenario) +
+			  RUN_TO_RUN * MAX(ns, predictor->replayed);
 
 	if (pp_lacks_wakers(graph->tables))
 		widen_without_wakers(predictor, scenario, &range);
-	/* The run that is predicted has no recorder beside it. */
-	range.low = pp_less(range.low, margin + graph->tables->totals.recorder_cpu / graph->cpus);
+	/* Recording slows a run down, by up to about the recorder's own CPU time. */
+	range.low = pp_less(range.low, margin + graph->tables->totals.recorder_cpu);
 	range.high += margin;
 	return range;
 }
