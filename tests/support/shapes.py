@@ -3,7 +3,7 @@
 
 STEPS = {
     "arms": "parse render pack",
-    "long-main": "parse render",
+    "long-main": "parse render pack",
     "overlap": "fetch parse",
     "empty-queue": "parse render",
     "full-queue": "parse render",

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Ways in which threads wait for each other, each of whose steps can be made faster.
- * Usage: shapes SHAPE [STEP=PERCENT]... Prints the run's length by its own clock.
+ * Usage: shapes [--asleep] SHAPE [STEP=PERCENT]... Prints the run's length by its own clock.
+ * With --asleep every step is a sleep, and five times as long.
  */
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -13,6 +14,7 @@
 #define MAX_THREADS 32
 
 static char **changes;
+static uint64_t stretch = 1;
 
 static uint64_t kept(const char *step, uint64_t ns)
 {
@@ -22,12 +24,14 @@ static uint64_t kept(const char *step, uint64_t ns)
 	return ns;
 }
 
-#define STEP(name, how)               \
-	NAMED void name(uint64_t ns)  \
-	{                             \
-		ns = kept(#name, ns); \
-		if (ns)               \
-			how(ns);      \
+#define STEP(name, how)                   \
+	NAMED void name(uint64_t ns)      \
+	{                                 \
+		ns = kept(#name, ns);     \
+		if (ns && stretch > 1)    \
+			nap(stretch *ns); \
+		else if (ns)              \
+			how(ns);          \
 	}
 
 STEP(parse, work)
@@ -235,8 +239,8 @@ static void quick_pool(void)
 static void wide_pool(void)
 {
 	job = render;
-	job_ns = 12 * MSEC;
-	run_batches(8, 10, 8, 8 * MSEC);
+	job_ns = 100 * MSEC;
+	run_batches(8, 2, 8, 60 * MSEC);
 }
 
 static atomic_int next_job;
@@ -259,9 +263,9 @@ static void backlog(void)
 
 NAMED void *crawl(void *unused)
 {
-	for (int i = 0; i < 15; i++) {
-		fetch(uneven(10 * MSEC, next_job++));
-		parse(10 * MSEC);
+	for (int i = 0; i < 4; i++) {
+		fetch(uneven(60 * MSEC, next_job++));
+		parse(60 * MSEC);
 	}
 	return NULL;
 }
@@ -347,7 +351,7 @@ static void metronome(void)
 
 	for (int i = 0; i < 40; i++) {
 		parse(uneven(5 * MSEC, i));
-		deadline += 10 * MSEC;
+		deadline += stretch * 10 * MSEC;
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
 				&(struct timespec){ deadline / SEC, deadline % SEC }, NULL);
 	}
@@ -381,7 +385,11 @@ int main(int argc, char **argv)
 	uint64_t began = now();
 	size_t i = 0;
 
-	must(argc > 1);
+	if (argc > 1 && !strcmp(argv[1], "--asleep")) {
+		stretch = 5;
+		argv++;
+	}
+	must(argv[1]);
 	while (strcmp(argv[1], shapes[i].name) != 0)
 		must(++i < sizeof(shapes) / sizeof(*shapes));
 	changes = argv + 2;

@@ -88,7 +88,8 @@ static struct pp_prediction estimate(const struct pp_profile *profile,
 		low = left / cpus;
 		high += left / cpus;
 	}
-	return (struct pp_prediction){ ns, fmin(low, ns), fmax(high, ns) };
+	return pp_allow_for_reruns(tables,
+				   (struct pp_prediction){ ns, fmin(low, ns), fmax(high, ns) });
 }
 
 /* "class:cpu" is no activity's time. It goes as far as its percentage towards enough CPUs. */
@@ -121,7 +122,7 @@ static struct pp_prediction predict(const struct whatif_oracle *oracle,
 	if (limit)
 		*limit = find_limit(oracle, &scenario, range.ns);
 	g_free(scenario.kept);
-	return range;
+	return pp_allow_for_reruns(graph->tables, range);
 }
 
 /* The name that comes closest to a fix. A helper's own would take in its other callers. */

@@ -85,10 +85,17 @@ static inline size_t pp_count_keys_until(const void *array, size_t nr, size_t si
 	return low;
 }
 
-/* These two are for a GArray of uint64_t. */
+/* These three are for a GArray of uint64_t. */
 static inline void pp_sort_times(GArray *times)
 {
 	g_array_sort_with_data(times, pp_ascending, NULL);
+}
+
+/* Sorts @times, which may not be empty. */
+static inline uint64_t pp_median(GArray *times)
+{
+	pp_sort_times(times);
+	return g_array_index(times, uint64_t, times->len / 2);
 }
 
 static inline size_t pp_count_times_until(const GArray *times, uint64_t time)

@@ -81,15 +81,21 @@ struct pp_prediction pp_predict(const struct pp_predictor *predictor,
 	uint64_t removed = predictor->replay->lengths.removed;
 	double effect = fmin((double)pp_less(predictor->replayed, ns) / MAX(removed, 1), 1);
 	uint64_t margin = fabs((double)predictor->replayed - predictor->elapsed) +
-			  SIGMAS * effect * sampling_error(graph, scenario) +
-			  RUN_TO_RUN * MAX(ns, predictor->replayed);
+			  SIGMAS * effect * sampling_error(graph, scenario);
 
 	if (pp_lacks_wakers(graph->tables))
 		widen_without_wakers(predictor, scenario, &range);
-	/* Recording slows a run down, by up to about the recorder's own CPU time. */
-	range.low = pp_less(range.low, margin + graph->tables->totals.recorder_cpu);
-	range.high += margin;
-	return range;
+	return (struct pp_prediction){ ns, pp_less(range.low, margin), range.high + margin };
+}
+
+/* Recording slows a run down, by up to about the recorder's own CPU time. */
+struct pp_prediction pp_allow_for_reruns(const struct pp_tables *tables, struct pp_prediction range)
+{
+	uint64_t margin = RUN_TO_RUN * MAX(range.ns, tables->t1 - tables->t0);
+
+	return (struct pp_prediction){ range.ns,
+				       pp_less(range.low, margin + tables->totals.recorder_cpu),
+				       range.high + margin };
 }
 
 uint64_t *pp_find_limits(const struct pp_predictor *predictor, const struct pp_scenario *scenario)

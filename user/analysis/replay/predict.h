@@ -25,6 +25,10 @@ uint64_t pp_predict_saving(const struct pp_predictor *predictor,
 struct pp_prediction pp_predict(const struct pp_predictor *predictor,
 				const struct pp_scenario *scenario);
 
+/* Widens a range for the recorded run, to one for another run and without the recorder. */
+struct pp_prediction pp_allow_for_reruns(const struct pp_tables *tables,
+					 struct pp_prediction range);
+
 /* By activity: its time on the chain that held up the latest run. Free it with g_free(). */
 uint64_t *pp_find_limits(const struct pp_predictor *predictor, const struct pp_scenario *scenario);
 

@@ -201,6 +201,11 @@ static bool is_idling(const struct replay_run *run, const struct replay_task *ta
 
 static void give_cpu(struct replay_run *run, struct replay_task *task)
 {
+	const struct pp_node *node = &run->nodes[task->node];
+
+	/* With more room than there was, it need not wait behind an outsider or a sibling. */
+	if (run->nr_cpus - run->cpus->len > node->free_cpus && run->reading != PP_STRICT)
+		task->spare = MIN(task->spare, run->replay->graph->latency);
 	take_out(run, task);
 	task->since = run->now;
 	task->cpu = run->cpus->len;

@@ -47,6 +47,7 @@ struct pp_node {
 	uint32_t pace;
 	/* It shrinks as these do: its @spare, a TURN's wait, or all of it if it is @borrowed. */
 	struct pp_node_range like;
+	uint16_t free_cpus; /* the most that the target left unused during @queued */
 	uint8_t kind;
 	uint8_t detached, filler; /* enum pp_reading */
 	bool borrowed : 1;
@@ -124,7 +125,8 @@ struct pp_graph {
 	const struct pp_tables *tables;
 	const struct pp_dependency *waits; /* a column of the events */
 	const struct pp_thread *final; /* the run ends with it; NULL if the target is no command */
-	uint32_t cpus;
+	uint32_t cpus; /* that the target could use */
+	uint64_t latency; /* the usual time from a wake-up to a CPU that is free */
 
 	/* The threads' nodes, then the rungs, and one past @nr_nodes to end the last one's edges. */
 	struct pp_node *nodes;

@@ -6,6 +6,13 @@
  */
 #include "model/infer/rules.h"
 
+/* A target is confined to the CPUs that have this share of its samples... */
+#define CONFINED_SHARE 0.99
+/* ...if it waited for a CPU for this share of the run, and yet left the others alone. */
+#define QUEUED_SHARE 0.1
+/* Waits that are shorter on average may be no more than an idle CPU takes to wake. */
+#define LONGEST_LATENCY (100 * PP_USEC)
+
 enum node_step {
 	STEP_LEAVES,
 	STEP_STARTS,
@@ -79,6 +86,49 @@ static void explain(struct pp_graph *graph, uint32_t index, uint32_t left)
 		node->like = (struct pp_node_range){ index - 1, index };
 }
 
+static uint64_t usual_latency(const struct pp_graph *graph)
+{
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+	for (const struct pp_node *node = graph->nodes + 1; node->thread; node++)
+		if (node->spare && node->spare == node->queued && !node->like.first)
+			g_array_append_val(all, node->spare);
+	return all->len ? pp_median(all) : 0;
+}
+
+static uint32_t cpus_in_use(const struct pp_draft *draft)
+{
+	g_autoptr(GArray) samples = g_array_new(FALSE, TRUE, sizeof(uint64_t));
+	uint64_t seen = 0;
+	uint32_t nr = 0;
+
+	pp_for_each_thread(thread, draft) for (size_t i = 0; i < thread->nr_events;
+					       i++) if (thread->events[i].kind == PP_EVENT_SAMPLE)
+		pp_grown(samples, uint64_t, MIN(thread->events[i].cpu, PP_MAX_LEVEL))++;
+	pp_sort_times(samples);
+	while (nr < samples->len && seen < CONFINED_SHARE * draft->tables->nr_timed_samples)
+		seen += g_array_index(samples, uint64_t, samples->len - ++nr);
+	return nr;
+}
+
+/* A command may narrow its own affinity, as taskset does. Only where it ran shows that. */
+static uint32_t count_cpus(const struct pp_draft *draft)
+{
+	const struct pp_tables *tables = draft->tables;
+	g_autoptr(GArray) histogram = pp_histogram(tables, tables->t0, tables->t1);
+	uint32_t allowed = MAX(MAX(tables->start.cpus, 1) + 1, histogram->len) - 1;
+	uint32_t used = cpus_in_use(draft);
+	uint64_t elapsed = tables->t1 - tables->t0, queued = 0, above = 0;
+
+	pp_for_each_thread(thread, draft) queued += thread->runnable;
+	for (size_t level = used + 1; level < histogram->len; level++)
+		above += g_array_index(histogram, uint64_t, level);
+	if (!used || queued < QUEUED_SHARE * elapsed || above > (1 - CONFINED_SHARE) * elapsed ||
+	    queued < tables->totals.switches * LONGEST_LATENCY)
+		return allowed;
+	return MIN(used, allowed);
+}
+
 void pp_find_spare_cpus(struct pp_draft *draft)
 {
 	struct pp_graph *graph = draft->graph;
@@ -87,13 +137,17 @@ void pp_find_spare_cpus(struct pp_draft *draft)
 	uint32_t level = 0, left = 0;
 	uint64_t time = 0;
 
+	graph->cpus = count_cpus(draft);
 	pp_for_each(const struct cpu_step, step, steps) {
 		GSequenceIter *next = g_sequence_get_begin_iter(queue);
 		struct pp_node *node = &graph->nodes[step->node];
 
 		for (uint32_t cpu = level; cpu < graph->cpus && !g_sequence_iter_is_end(next);
 		     cpu++) {
-			((struct pp_node *)g_sequence_get(next))->spare += step->time - time;
+			struct pp_node *waiting = g_sequence_get(next);
+
+			waiting->spare += step->time - time;
+			waiting->free_cpus = MAX(waiting->free_cpus, graph->cpus - level);
 			next = g_sequence_iter_next(next);
 		}
 		time = step->time;
@@ -109,4 +163,5 @@ void pp_find_spare_cpus(struct pp_draft *draft)
 			explain(graph, step->node, left);
 		}
 	}
+	graph->latency = usual_latency(graph);
 }

@@ -43,7 +43,7 @@ struct pp_life {
 	GArray *cuts; /* uint64_t */
 	GPtrArray *children; /* by birth */
 	struct pp_pause *farewell; /* that its exit ended, or NULL */
-	bool pooled;
+	uint32_t pool; /* the number of the one that it works in all its life, or 0 */
 };
 
 /* Without a thread, @time is the number of a rung. */

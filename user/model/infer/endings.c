@@ -114,7 +114,9 @@ static const struct pp_pause *find_stop(const struct pp_draft *draft,
 {
 	const struct pp_pause *join = pp_life_of(draft, thread)->farewell, *own;
 
-	if (!thread->exited || !thread->parent || !thread->nr_slices)
+	/* Another process is stopped by a signal. */
+	if (!thread->exited || !thread->parent || !thread->nr_slices ||
+	    (thread->process != thread->parent->process && !thread->killed))
 		return NULL;
 	join = join ?: last_block(draft, thread->parent, thread->t1);
 	if (!join || join->type != PP_PAUSE_DEPENDENCY ||
@@ -128,17 +130,22 @@ static const struct pp_pause *find_stop(const struct pp_draft *draft,
 }
 
 struct shared_code {
+	uint64_t pool;
 	const struct pp_frame *function, *caller;
 	bool ends_by_itself;
 };
 
-static struct shared_code *code_of(struct pp_dict *codes, const struct pp_thread *thread)
+static struct shared_code *code_of(const struct pp_draft *draft, struct pp_dict *codes,
+				   const struct pp_thread *thread)
 {
 	const struct pp_stack *site = pp_stack_site(thread->slices[thread->nr_slices / 2].stack);
 	const struct pp_stack *caller = pp_site_caller(site);
+	struct shared_code key = { .pool = pp_life_of(draft, thread)->pool };
 
-	return pp_dict_get(codes, &(struct shared_code){ site->frame,
-							 .caller = caller ? caller->frame : NULL });
+	if (!key.pool)
+		key = (struct shared_code){ 0, site->frame,
+					    .caller = caller ? caller->frame : NULL };
+	return pp_dict_get(codes, &key);
 }
 
 /* Threads that have the same work end together anyway, so one that was not stopped speaks for all. */
@@ -152,13 +159,13 @@ static void stop_threads(struct pp_draft *draft)
 		if (find_stop(draft, thread))
 			g_ptr_array_add(stopped, (void *)thread);
 		else if (thread->nr_slices && !thread->killed)
-			code_of(codes, thread)->ends_by_itself = true;
+			code_of(draft, codes, thread)->ends_by_itself = true;
 	}
 	for (size_t i = 0; i < stopped->len; i++) {
 		const struct pp_thread *thread = stopped->pdata[i];
 		const struct pp_pause *join = find_stop(draft, thread);
 
-		if (code_of(codes, thread)->ends_by_itself)
+		if (code_of(draft, codes, thread)->ends_by_itself)
 			continue;
 		end_at(draft, thread, PP_POINT(join->thread, join->began), PP_LIKELY | PP_LOOSE);
 		draft->graph->findings.stopped++;

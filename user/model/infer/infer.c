@@ -9,14 +9,6 @@ static GArray *new_table(size_t size)
 	return g_array_set_size(g_array_new(FALSE, TRUE, size), 1);
 }
 
-static uint32_t count_cpus(const struct pp_tables *tables)
-{
-	g_autoptr(GArray) histogram = pp_histogram(tables, tables->t0, tables->t1);
-	uint32_t cpus = MAX(tables->start.cpus, 1);
-
-	return MAX(cpus + 1, histogram->len) - 1;
-}
-
 static void open_draft(struct pp_draft *draft)
 {
 	draft->links = g_array_new(FALSE, FALSE, sizeof(struct pp_link));
@@ -76,7 +68,7 @@ struct pp_graph pp_infer_graph(const struct pp_tables *tables)
 	struct pp_graph graph = {
 		.tables = tables,
 		.waits = waits,
-		.cpus = count_cpus(tables),
+		.cpus = MAX(tables->start.cpus, 1),
 		.ends = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.activities = new_table(sizeof(struct pp_activity)),
 		.parts = new_table(sizeof(struct pp_part)),

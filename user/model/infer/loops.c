@@ -44,26 +44,23 @@ static struct pp_point child_exit(const GArray *exits, uint64_t t0, uint64_t t1)
 	return nr && all[nr - 1].time > t0 ? all[nr - 1] : (struct pp_point){};
 }
 
-/* Whoever sets a flag for a thread next waits for it, or for another that it has told to stop. */
+/* Whoever tells a thread to stop next joins it, or another that it has told too. */
 static struct pp_point start_of_join(const struct pp_draft *draft, const struct pp_thread *thread,
 				     uint64_t t0, uint64_t t1)
 {
-	const struct pp_wake_up *wake = pp_wake_after(draft, thread, t1 - 1);
-	const struct pp_pause *join = wake ? wake->pause : NULL;
+	const struct pp_pause *join = pp_life_of(draft, thread)->farewell;
 
-	if (!wake && thread->exited && thread->parent &&
-	    thread->parent->process == thread->process) {
+	if (!join && thread->exited && thread->parent && thread->parent->process == thread->process)
 		join = pp_pause_until(draft, thread->parent, t1);
-		if (join && (!join->waker || pp_life_of(draft, join->waker)->farewell != join))
-			join = NULL;
-	}
-	if (!join || join->began <= t0 || join->began > t1)
+	if (!join || !join->waker || pp_life_of(draft, join->waker)->farewell != join ||
+	    join->began <= t0 || join->began > t1)
 		return (struct pp_point){};
 	return PP_POINT(join->thread, join->began);
 }
 
+/* With @is_whole, the loop is about all that its thread does. */
 static void close_loop(const struct pp_draft *draft, GPtrArray *sleeps, const GArray *exits,
-		       GArray *loops)
+		       bool is_whole, GArray *loops)
 {
 	struct pp_pause **all = (struct pp_pause **)sleeps->pdata;
 	size_t nr = sleeps->len;
@@ -73,11 +70,20 @@ static void close_loop(const struct pp_draft *draft, GPtrArray *sleeps, const GA
 		uint64_t t0 = all[nr - 2 - nr / POLL_ODDS]->woken, t1 = loop.last->woken;
 
 		loop.cause = child_exit(exits, t0, t1);
-		if (!loop.cause.thread)
+		if (!loop.cause.thread && is_whole)
 			loop.cause = start_of_join(draft, loop.last->thread, t0, t1);
 		g_array_append_val(loops, loop);
 	}
 	g_ptr_array_set_size(sleeps, 0);
+}
+
+static bool ends_loop(const struct pp_draft *draft, const struct pp_pause *last,
+		      const struct pp_pause *next)
+{
+	const struct pp_wake_up *wake = pp_wake_after(draft, last->thread, last->woken);
+
+	return next->type == PP_PAUSE_DEPENDENCY || (wake && wake->time <= next->began) ||
+	       (is_timed(next) && next->stack != last->stack);
 }
 
 static void find_loops(const struct pp_draft *draft, const struct pp_thread *thread, GArray *loops)
@@ -85,6 +91,7 @@ static void find_loops(const struct pp_draft *draft, const struct pp_thread *thr
 	g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(struct pp_point));
 	const struct pp_life *life = pp_life_of(draft, thread);
 	g_autoptr(GPtrArray) sleeps = g_ptr_array_new();
+	size_t total = 0;
 
 	for (size_t i = 0; i < life->children->len; i++) {
 		const struct pp_thread *child = life->children->pdata[i];
@@ -94,19 +101,17 @@ static void find_loops(const struct pp_draft *draft, const struct pp_thread *thr
 	}
 	pp_sort(exits, struct pp_point, time);
 	pp_for_each(struct pp_pause, pause, life->pauses) {
-		const struct pp_pause *last = sleeps->len ? sleeps->pdata[sleeps->len - 1] : NULL;
-		const struct pp_wake_up *wake =
-			last ? pp_wake_after(draft, thread, last->woken) : NULL;
-		bool timed = is_timed(pause);
-
-		if (last &&
-		    (pause->type == PP_PAUSE_DEPENDENCY || (wake && wake->time <= pause->began) ||
-		     (timed && pause->stack != last->stack)))
-			close_loop(draft, sleeps, exits, loops);
-		if (timed)
+		/* The exit itself is a wake-up, and the thread may still be preempted after it. */
+		if (pause->type == PP_PAUSE_PREEMPTED)
+			continue;
+		if (sleeps->len && ends_loop(draft, sleeps->pdata[sleeps->len - 1], pause))
+			close_loop(draft, sleeps, exits, false, loops);
+		if (is_timed(pause)) {
 			g_ptr_array_add(sleeps, pause);
+			total++;
+		}
 	}
-	close_loop(draft, sleeps, exits, loops);
+	close_loop(draft, sleeps, exits, 2 * (size_t)sleeps->len > total, loops);
 }
 
 static struct loop_site *site_of(struct pp_dict *sites, const struct sleep_loop *loop)
@@ -146,12 +151,6 @@ static void link_polls(struct pp_draft *draft, const GArray *loops)
 	pp_dict_free(sites);
 }
 
-static uint64_t median(GArray *values)
-{
-	pp_sort_times(values);
-	return g_array_index(values, uint64_t, values->len / 2);
-}
-
 /* The median distance from the median, of how far @totals grow in @lag steps. */
 static uint64_t scatter(const uint64_t *totals, size_t nr, size_t lag)
 {
@@ -160,10 +159,25 @@ static uint64_t scatter(const uint64_t *totals, size_t nr, size_t lag)
 
 	for (size_t i = lag; i < nr; i++)
 		g_array_append_vals(steps, &(uint64_t){ totals[i] - totals[i - lag] }, 1);
-	usual = median(steps);
+	usual = pp_median(steps);
 	pp_for_each(uint64_t, step, steps)
 		*step = MAX(*step, usual) - MIN(*step, usual);
-	return median(steps);
+	return pp_median(steps);
+}
+
+/* Whether the thread mostly waits for others between its sleeps, so that its pace may be theirs. */
+static bool follows_others(const GPtrArray *sleeps)
+{
+	size_t rounds = 0;
+
+	for (size_t i = 1; i < sleeps->len; i++) {
+		const struct pp_pause *pause = sleeps->pdata[i - 1];
+
+		while (pause != sleeps->pdata[i] && !pause->waker)
+			pause++;
+		rounds += !!pause->waker;
+	}
+	return rounds > sleeps->len / 4;
 }
 
 /*
@@ -176,7 +190,7 @@ static bool keeps_period(const GPtrArray *sleeps)
 	uint64_t *times, *slept;
 	bool steady;
 
-	if (nr <= LEAST_PERIODS)
+	if (nr <= LEAST_PERIODS || follows_others(sleeps))
 		return false;
 	times = g_new(uint64_t, nr);
 	slept = g_new(uint64_t, nr);

@@ -172,7 +172,7 @@ static bool is_pool(struct pool_finder *finder)
 		all_born = MAX(all_born, worker->t0);
 		first_end = MIN(first_end, worker->t1);
 		g_hash_table_add(finder->members, (void *)worker->thread);
-		if (pp_life_of(finder->draft, worker->thread)->pooled || all_born >= first_end)
+		if (pp_life_of(finder->draft, worker->thread)->pool || all_born >= first_end)
 			return false;
 	}
 	pp_for_each(const struct pool_worker, worker, finder->workers) {
@@ -316,7 +316,7 @@ static void link_results(struct pool_finder *finder, const struct pool_worker *w
 	pp_ladder_await(finder->draft, &finder->ladder,
 			pp_ladder_at(&finder->ladder, worker->t1 - 1),
 			PP_POINT(worker->thread, worker->t1), PP_ALWAYS | PP_LINK_QUIET);
-	life->pooled = worker->t0 == worker->thread->t0;
+	life->pool = worker->t0 == worker->thread->t0 ? finder->draft->graph->findings.pools : 0;
 }
 
 static void link_pool(struct pp_draft *draft, const GArray *workers)
@@ -332,6 +332,7 @@ static void link_pool(struct pp_draft *draft, const GArray *workers)
 				      jobs,    { .posts = posts } };
 
 	if (is_pool(&finder)) {
+		draft->graph->findings.pools++;
 		pp_for_each(const struct pool_worker, worker, workers)
 			list_jobs(&finder, worker);
 		pp_sort(jobs, struct pool_job, time);
@@ -339,7 +340,6 @@ static void link_pool(struct pp_draft *draft, const GArray *workers)
 		link_jobs(&finder);
 		pp_for_each(const struct pool_worker, worker, workers)
 			link_results(&finder, worker);
-		draft->graph->findings.pools++;
 	}
 	pp_dict_free(finder.uses);
 }

@@ -134,7 +134,7 @@ static void link_streams(struct pp_draft *draft, const struct pp_thread *thread,
 	pp_for_each(struct wait_stream, stream, streams) {
 		if (is_barrier(draft, stream->waits->pdata[0]))
 			g_ptr_array_extend(barriers, stream->waits, NULL, NULL);
-		else if (stream->waits->len >= LEAST_WAITS && !life->pooled)
+		else if (stream->waits->len >= LEAST_WAITS && !life->pool)
 			link_stream(draft, stream);
 		g_ptr_array_unref(stream->waits);
 	}
