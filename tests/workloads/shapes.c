@@ -205,12 +205,16 @@ static void lockstep(void)
 
 static sem_t todo, done;
 static uint64_t job_ns;
-static void (*job)(uint64_t ns);
+static bool pinned; /* a scheduler may leave two workers on one CPU for longer than a job takes */
 
-NAMED void *serve(void *unused)
+NAMED void *serve(void *index)
 {
+	cpu_set_t allowed = allowed_cpus();
+
+	if (pinned)
+		pin(0, &allowed, (long)index);
 	while (!sem_wait(&todo)) {
-		job(job_ns);
+		render(job_ns);
 		sem_post(&done);
 	}
 	return NULL;
@@ -231,14 +235,13 @@ static void run_batches(int workers, int batches, int size, uint64_t plan_ns)
 /* Every wait is far too short for a record of its own. */
 static void quick_pool(void)
 {
-	job = render;
 	job_ns = 600 * USEC;
 	run_batches(16, 350, 4, 400 * USEC);
 }
 
 static void wide_pool(void)
 {
-	job = render;
+	pinned = true;
 	job_ns = 100 * MSEC;
 	run_batches(8, 2, 8, 60 * MSEC);
 }

@@ -13,6 +13,11 @@
 #define MAX_PIECES 256
 /* Code is shared if its second user spends at least one part in so many of what its first does. */
 #define SHARED_PARTS 10
+/*
+ * Workers differ if one has some code for this share of its life more than they have on average,
+ * or a quarter of that if the code is its alone.
+ */
+#define UNEVEN_SHARE 0.1
 
 struct pool_worker {
 	const struct pp_thread *thread;
@@ -31,6 +36,7 @@ struct site_use {
 	const struct pp_stack *site;
 	const struct pp_thread *thread, *first_user;
 	uint64_t ns, first, second; /* by @thread so far, and by the two that use it most */
+	uint64_t total;
 };
 
 struct pool_job {
@@ -47,6 +53,8 @@ struct pool_finder {
 	GArray *idle_starts, *idle_ends; /* uint64_t, in order */
 	GArray *jobs;
 	struct pp_ladder ladder;
+	GPtrArray *sites; /* the same uses */
+	bool uneven;
 };
 
 /* The outermost function of the program, in the middle of the thread's life. */
@@ -143,6 +151,9 @@ static bool count_uses(struct pool_finder *finder, const struct pool_worker *wor
 		if (!is_own_time(finder, &thread->slices[i]))
 			continue;
 		use = pp_dict_get(finder->uses, &site);
+		if (!use->thread)
+			g_ptr_array_add(finder->sites, use);
+		use->total += thread->slices[i].ns;
 		use->ns = (use->thread == thread ? use->ns : 0) + thread->slices[i].ns;
 		use->thread = thread;
 		if (use->ns <= use->first) {
@@ -199,6 +210,22 @@ static bool is_pool(struct pool_finder *finder)
 	return shared && mutual < MAX(idle, finder->workers->len);
 }
 
+/* Otherwise any change speeds all workers up alike, and none has anything to take over. */
+static bool is_uneven(const struct pool_finder *finder)
+{
+	const struct pool_worker *worker = (const struct pool_worker *)finder->workers->data;
+
+	for (size_t i = 0; i < finder->sites->len; i++) {
+		const struct site_use *use = finder->sites->pdata[i];
+		double excess = use->first - (double)use->total / finder->workers->len;
+
+		if (excess >
+		    UNEVEN_SHARE * (worker->t1 - worker->t0) / (is_shared(finder, use) ? 1 : 4))
+			return true;
+	}
+	return false;
+}
+
 static bool are_all_busy(const struct pool_finder *finder, uint64_t time)
 {
 	return pp_count_times_until(finder->idle_starts, time) ==
@@ -250,7 +277,8 @@ static void divide(struct pool_finder *finder, const struct pool_worker *worker,
 	    pp_busy_between(finder->draft, thread, wakes[nr - 1].time, t1) <
 		    MIN(finder->draft->period, wakes[nr - 1].time - t0))
 		done = wakes[nr - 1].time;
-	for (size_t i = pp_thread_slice_from(thread, t0 + 1); i + 1 < thread->nr_slices; i++) {
+	for (size_t i = pp_thread_slice_from(thread, t0 + 1);
+	     finder->uneven && i + 1 < thread->nr_slices; i++) {
 		const struct pp_slice *slice = &thread->slices[i];
 
 		if (slice->t1 + least >= done)
@@ -326,13 +354,16 @@ static void link_pool(struct pp_draft *draft, const GArray *workers)
 	g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(struct pool_job));
 	g_autoptr(GArray) posts = g_array_new(FALSE, FALSE, sizeof(struct pp_point));
-	struct pool_finder finder = { draft,   workers,
-				      members, pp_dict_new(struct site_use, thread),
-				      starts,  ends,
-				      jobs,    { .posts = posts } };
+	g_autoptr(GPtrArray) sites = g_ptr_array_new();
+	struct pool_finder finder = { draft,	     workers,
+				      members,	     pp_dict_new(struct site_use, thread),
+				      starts,	     ends,
+				      jobs,	     { .posts = posts },
+				      .sites = sites };
 
 	if (is_pool(&finder)) {
 		draft->graph->findings.pools++;
+		finder.uneven = is_uneven(&finder);
 		pp_for_each(const struct pool_worker, worker, workers)
 			list_jobs(&finder, worker);
 		pp_sort(jobs, struct pool_job, time);
