@@ -23,6 +23,7 @@ from collections import Counter, namedtuple
 US, MS, SEC = 10**3, 10**6, 10**9
 T0 = 1000 * SEC
 START, THREAD, SAMPLE, WAIT, STATE, EXIT, LEVELS, CHECKPOINT, NOTE, END = range(1, 11)
+LOG = 12
 SWITCHES, WAIT_STACKS, WAKE_TIMES, WAKERS, KERNEL_SAMPLES = 1, 2, 4, 8, 16
 ALL_FEATURES = 31
 CLASSES = ["other", "sleep", "lock", "io", "pipe", "net", "child", "poll", "cpu"]
@@ -46,6 +47,7 @@ FIELDS = {
     CHECKPOINT: "switches lost throttles enabled active cgroup_throttled threshold recorder_cpu",
     NOTE: "text:text",
     END: "flags",
+    LOG: "waits:log",
 }
 FIELDS = {kind: [field.partition(":")[::2] for field in text.split()]
           for kind, text in FIELDS.items()}
@@ -153,6 +155,11 @@ class Writer:
         if form == "levels":
             return number(len(value or {})) + b"".join(
                 number(level) + number(ns) for level, ns in (value or {}).items())
+        if form == "log":
+            ends = [time] + [wait[0] for wait in value]
+            return number(len(value)) + b"".join(
+                signed(end - before) + b"".join(map(number, rest if rest[1] else rest[:3]))
+                for before, (end, *rest) in zip(ends, value))
         return number(value or 0)
 
     def put(self, record, time, thread=0, **fields):
@@ -214,10 +221,14 @@ class Thread:
 
 
 class Schedule:
-    """Times count from the start of the recording. Waits under `threshold` are only sampled."""
+    """
+    Times count from the start of the recording. Waits under `threshold` are only sampled,
+    and with `logged` all are in the log too.
+    """
 
-    def __init__(self, period=MS, threshold=0, quantum=MS, target="command", **start):
-        self.period, self.threshold, self.quantum = period, threshold, quantum
+    def __init__(self, period=MS, threshold=0, quantum=MS, target="command", logged=False,
+                 **start):
+        self.period, self.threshold, self.quantum, self.logged = period, threshold, quantum, logged
         self.start = dict(period=period, target_kind=TARGETS.index(target)) | start
         self.features = start.get("features", ALL_FEATURES)
         self.threads = []
@@ -309,6 +320,10 @@ class Schedule:
                     yield time, STATE, fields | dict(state=1 if fields["runnable"] else 2)
             fields = self.wait_fields(step, step.t1, clocks) | self.waker_fields(step)
             clocks = fields["clocks"]
+            if self.logged:
+                yield step.t1, LOG, dict(waits=[(
+                    T0 + step.t1, fields["runnable"], fields["blocked"], thread.id,
+                    fields.get("waker", 0), zlib.crc32(repr(step.stack).encode()), step.lock)])
             if step is thread.steps[-1] and not thread.exited:
                 fields = self.wait_fields(step, step.t1, (0,) * 5) | dict(flags=2, clocks=clocks)
             elif step.t1 - step.t0 < self.threshold:

@@ -1,35 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Work that is ready is due as much later as it had to queue in the recording. The CPUs go to the
- * work that is due first, and work that falls due preempts whatever has run longest. With nothing
- * changed this repeats the kernel's own choices, and otherwise it is a fair round robin.
- *
- * Work that gets a CPU before it is due first idles on it for its spare time.
- */
 #include <math.h>
 #include <string.h>
 
-#include "analysis/replay/heap.h"
 #include "analysis/replay/replay.h"
+#include "analysis/replay/scheduler.h"
 
-/* Linux's base slice, on a machine with eight CPUs or more. */
-#define TIME_SLICE (3 * PP_MSEC)
-
-enum task_state {
-	TASK_UNBORN,
-	TASK_LOCKED_OUT,
-	TASK_DELAYED,
-	TASK_QUEUED,
-	TASK_ON_CPU,
-};
-
-/* A node that has begun and not ended. It is in the heap of timers unless it is queued. */
-struct replay_task {
-	struct pp_heap_entry entry;
-	enum task_state state;
-	uint32_t node, cpu;
-	uint64_t work, spare; /* that are left */
-	uint64_t due, since;
+struct replayed_thread {
+	struct pp_work *work; /* of its latest node, or NULL */
+	uint64_t slice_began, left_cpu;
 };
 
 struct replay_run {
@@ -37,11 +15,10 @@ struct replay_run {
 	const struct pp_node *nodes;
 	struct pp_passage *passages;
 	enum pp_reading reading;
-	uint32_t nr_cpus;
-	uint64_t now;
+	struct pp_scheduler cpus;
 	GArray *ready; /* uint32_t: nodes that are to begin now */
-	GPtrArray *timers, *queue, *cpus, *unused;
-	struct replay_task **tasks; /* by thread: that of its latest node */
+	GPtrArray *unused; /* struct pp_work */
+	struct replayed_thread *threads;
 	uint64_t *free_at; /* by lock */
 	uint64_t queued, queued_before; /* for a CPU so far, and the same nodes in the recording */
 };
@@ -65,10 +42,10 @@ static void end_node(struct replay_run *run, uint32_t index)
 	const struct pp_edge *edges = run->replay->graph->edges;
 	const struct pp_node *node = &run->nodes[index];
 
-	run->passages[index].ended = run->now;
+	run->passages[index].ended = run->cpus.now;
 	g_array_append_val(run->replay->order, index);
 	if (node->on_cpu && !node->turn) {
-		run->queued += pp_less(run->now - run->passages[index].began,
+		run->queued += pp_less(run->cpus.now - run->passages[index].began,
 				       run->replay->lengths.own[index]);
 		run->queued_before += node->queued;
 	}
@@ -80,73 +57,72 @@ static void end_node(struct replay_run *run, uint32_t index)
 			node[1].kind == PP_NODE_WORK && run->passages[index].slept);
 }
 
-static void place(struct replay_run *run, struct replay_task *task, enum task_state state,
-		  uint64_t time)
+static struct replayed_thread *thread_of(const struct replay_run *run, uint32_t node)
 {
-	task->state = state;
-	task->entry = (struct pp_heap_entry){ time, .tie = task->node };
-	pp_heap_add(state == TASK_QUEUED ? run->queue : run->timers, &task->entry);
+	return &run->threads[run->nodes[node].thread->index];
 }
 
-static void take_out(struct replay_run *run, struct replay_task *task)
+static void add_work(struct replay_run *run, uint32_t node, struct pp_work work, uint64_t time)
 {
-	pp_heap_remove(task->state == TASK_QUEUED ? run->queue : run->timers, &task->entry);
-	if (task->state != TASK_ON_CPU)
-		return;
-	g_ptr_array_steal_index_fast(run->cpus, task->cpu);
-	if (task->cpu < run->cpus->len)
-		((struct replay_task *)run->cpus->pdata[task->cpu])->cpu = task->cpu;
-}
-
-static struct replay_task *new_task(struct replay_run *run, uint32_t node)
-{
-	struct replay_task *task =
+	struct pp_work *new =
 		run->unused->len ? g_ptr_array_steal_index_fast(run->unused, run->unused->len - 1) :
-				   g_new(struct replay_task, 1);
+				   g_new(struct pp_work, 1);
 
-	*task = (struct replay_task){ .node = node, .due = run->now };
-	run->tasks[run->nodes[node].thread->index] = task;
-	return task;
+	*new = work;
+	new->entry.tie = node;
+	thread_of(run, node)->work = new;
+	pp_scheduler_add(&run->cpus, new, work.state, time);
+}
+
+static void add_timer(struct replay_run *run, uint32_t node, enum pp_work_state state, uint64_t ns)
+{
+	add_work(run, node, (struct pp_work){ .state = state }, run->cpus.now + ns);
 }
 
 /* Returns its node. */
-static uint32_t drop_task(struct replay_run *run, struct replay_task *task)
+static uint32_t drop_work(struct replay_run *run, struct pp_work *work)
 {
-	struct replay_task **latest = &run->tasks[run->nodes[task->node].thread->index];
+	struct replayed_thread *thread = thread_of(run, work->entry.tie);
 
-	take_out(run, task);
-	if (*latest == task)
-		*latest = NULL;
-	g_ptr_array_add(run->unused, task);
-	return task->node;
+	pp_scheduler_remove(&run->cpus, work);
+	if (thread->work == work)
+		thread->work = NULL;
+	if (work->state == PP_WORK_ON_CPU) {
+		thread->slice_began = work->slice_began;
+		thread->left_cpu = run->cpus.now;
+	}
+	g_ptr_array_add(run->unused, work);
+	return work->entry.tie;
 }
 
 static void start_work(struct replay_run *run, uint32_t index)
 {
 	const struct pp_lengths *lengths = &run->replay->lengths;
 	const struct pp_node *node = &run->nodes[index];
-	uint64_t own = lengths->own[index];
+	struct pp_work work = { .state = PP_WORK_QUEUED,
+				.left = lengths->own[index],
+				.due = run->cpus.now };
 	/* A thread that has not had to sleep still has its CPU. */
 	bool queues = node->on_cpu && node->queued &&
 		      (node[-1].kind == PP_NODE_WORK || run->passages[index].slept);
-	struct replay_task *task;
 
 	if (node->kind == PP_NODE_DELAY)
-		run->passages[index].slept = own;
-	if (!own && !queues) {
+		run->passages[index].slept = work.left;
+	if (queues) {
+		work.due += node->queued;
+		work.spare = lengths->spare[index];
+		work.free_cpus = run->reading == PP_STRICT ? UINT32_MAX : node->free_cpus;
+	} else if (!work.left) {
 		end_node(run, index);
 		return;
-	}
-	task = new_task(run, index);
-	task->work = own;
-	if (queues) {
-		task->spare = lengths->spare[index];
-		task->due += node->queued;
+	} else if (thread_of(run, index)->left_cpu == run->cpus.now) {
+		work.due = 0;
+		work.slice_began = thread_of(run, index)->slice_began;
 	}
 	if (node->on_cpu)
-		place(run, task, TASK_QUEUED, task->due);
+		add_work(run, index, work, work.due);
 	else
-		place(run, task, TASK_DELAYED, run->now + own);
+		add_timer(run, index, PP_WORK_DELAYED, work.left);
 }
 
 /* Joins the lock's queue. Returns how long the wait is. */
@@ -154,11 +130,11 @@ static uint64_t take_turn(struct replay_run *run, uint32_t turn)
 {
 	const struct pp_turn_length *length = &run->replay->lengths.turns[turn];
 	uint32_t lock = pp_turn_at(run->replay->graph, turn)->lock;
-	uint64_t backlog = lock ? pp_less(run->free_at[lock], run->now) : 0;
+	uint64_t backlog = lock ? pp_less(run->free_at[lock], run->cpus.now) : 0;
 	double crowding =
 		run->queued_before ? fmin((double)run->queued / run->queued_before, 1) : 1;
 
-	run->free_at[lock] = run->now + backlog + length->hold;
+	run->free_at[lock] = run->cpus.now + backlog + length->hold;
 	return fmax(backlog + length->unexplained * (1 - length->queued * (1 - crowding)), 0) *
 	       length->kept;
 }
@@ -171,110 +147,32 @@ static bool is_over(const struct replay_run *run, const struct pp_node *node)
 static void begin_node(struct replay_run *run, uint32_t index)
 {
 	const struct pp_node *node = &run->nodes[index];
-	struct replay_task *filler = node->thread ? run->tasks[node->thread->index] : NULL;
+	struct pp_work *filler = node->thread ? thread_of(run, index)->work : NULL;
 	uint64_t wait = node->turn && !is_over(run, node) ? take_turn(run, node->turn) : 0;
 
-	run->passages[index].began = run->now;
+	run->passages[index].began = run->cpus.now;
 	run->passages[index].has_begun = true;
-	if (filler && is_over(run, &run->nodes[filler->node]))
-		end_node(run, drop_task(run, filler));
+	if (filler && is_over(run, &run->nodes[filler->entry.tie]))
+		end_node(run, drop_work(run, filler));
 	if (node->kind == PP_NODE_TURN)
 		run->passages[index].slept =
 			wait || (!node->turn && run->passages[index - 1].slept);
 	if (is_over(run, node))
 		end_node(run, index);
 	else if (wait)
-		place(run, new_task(run, index), TASK_LOCKED_OUT, run->now + wait);
+		add_timer(run, index, PP_WORK_LOCKED_OUT, wait);
 	else
 		start_work(run, index);
 }
 
-static uint64_t working_from(const struct replay_task *task)
+static void expire(struct replay_run *run, struct pp_work *work)
 {
-	return MAX(task->since, MIN(task->due, task->since + task->spare));
-}
+	enum pp_work_state state = work->state;
+	uint32_t node = drop_work(run, work);
 
-static bool is_idling(const struct replay_run *run, const struct replay_task *task)
-{
-	return task->due > run->now && task->since + task->spare >= run->now;
-}
-
-static void give_cpu(struct replay_run *run, struct replay_task *task)
-{
-	const struct pp_node *node = &run->nodes[task->node];
-
-	/* With more room than there was, it need not wait behind an outsider or a sibling. */
-	if (run->nr_cpus - run->cpus->len > node->free_cpus && run->reading != PP_STRICT)
-		task->spare = MIN(task->spare, run->replay->graph->latency);
-	take_out(run, task);
-	task->since = run->now;
-	task->cpu = run->cpus->len;
-	g_ptr_array_add(run->cpus, task);
-	/* Even without work, it must first give way to whatever comes just as its spare time ends. */
-	place(run, task, TASK_ON_CPU,
-	      working_from(task) + (task->work ?: working_from(task) < task->due));
-}
-
-/* The task that should make way for @next, or NULL. One that only idles goes first. */
-static struct replay_task *find_victim(const struct replay_run *run, const struct replay_task *next)
-{
-	struct replay_task *idle = NULL, *oldest = NULL;
-
-	for (uint32_t i = 0; i < run->cpus->len; i++) {
-		struct replay_task *task = run->cpus->pdata[i];
-
-		if (is_idling(run, task) && (!idle || task->due > idle->due))
-			idle = task;
-		if (!oldest || task->since < oldest->since)
-			oldest = task;
-	}
-	if (idle && idle->due > next->due)
-		return idle;
-	return next->due <= run->now ? oldest : NULL;
-}
-
-static void preempt(struct replay_run *run, struct replay_task *task)
-{
-	take_out(run, task);
-	if (is_idling(run, task)) {
-		task->spare -= run->now - task->since;
-	} else {
-		task->work -= run->now - working_from(task);
-		task->spare = 0;
-		task->due = run->now + TIME_SLICE * MAX(run->queue->len, 1) / run->nr_cpus + 1;
-	}
-	place(run, task, TASK_QUEUED, task->due);
-}
-
-/* Takes one step in giving out the CPUs. Returns false if there is none to take. */
-static bool dispatch(struct replay_run *run)
-{
-	struct replay_task *next = (struct replay_task *)pp_heap_first(run->queue), *victim;
-
-	if (!next)
-		return false;
-	if (!next->work && next->due <= run->now) {
-		end_node(run, drop_task(run, next));
-		return true;
-	}
-	if (run->cpus->len == run->nr_cpus) {
-		victim = find_victim(run, next);
-		if (!victim)
-			return false;
-		preempt(run, victim);
-	}
-	give_cpu(run, next);
-	return true;
-}
-
-static void expire(struct replay_run *run, struct replay_task *task)
-{
-	enum task_state state = task->state;
-	uint32_t node = drop_task(run, task);
-
-	if (state == TASK_UNBORN)
+	if (state == PP_WORK_UNBORN)
 		begin_node(run, node);
-	else if (state == TASK_LOCKED_OUT)
+	else if (state == PP_WORK_LOCKED_OUT)
 		start_work(run, node);
 	else
 		end_node(run, node);
@@ -283,19 +181,16 @@ static void expire(struct replay_run *run, struct replay_task *task)
 /* Does all that happens now. The CPUs are given out last, once it is known who wants them. */
 static void settle(struct replay_run *run)
 {
-	for (;;) {
-		struct pp_heap_entry *timer = pp_heap_first(run->timers);
+	struct pp_work *work;
 
-		if (run->ready->len) {
-			for (size_t i = 0; i < run->ready->len; i++)
-				begin_node(run, g_array_index(run->ready, uint32_t, i));
-			g_array_set_size(run->ready, 0);
-		} else if (timer && timer->time <= run->now) {
-			expire(run, (struct replay_task *)timer);
-		} else if (!dispatch(run)) {
-			return;
-		}
-	}
+	do {
+		for (size_t i = 0; i < run->ready->len; i++)
+			begin_node(run, g_array_index(run->ready, uint32_t, i));
+		g_array_set_size(run->ready, 0);
+		work = pp_scheduler_expired(&run->cpus);
+		if (work)
+			expire(run, work);
+	} while (work || pp_scheduler_dispatch(&run->cpus));
 }
 
 /* A thread that no other started comes when it came. */
@@ -313,8 +208,7 @@ static void prepare(struct replay_run *run)
 		run->passages[i].needs += pp_follows(&run->nodes[i], run->reading);
 		run->passages[i].slept = true;
 		if (!run->passages[i].needs)
-			place(run, new_task(run, i), TASK_UNBORN,
-			      run->nodes[i].t0 - graph->tables->t0);
+			add_timer(run, i, PP_WORK_UNBORN, run->nodes[i].t0 - graph->tables->t0);
 	}
 }
 
@@ -327,32 +221,32 @@ uint64_t pp_replay_run(struct pp_replay *replay, const struct pp_scenario *scena
 	g_autoptr(GPtrArray) queue = g_ptr_array_new();
 	g_autoptr(GPtrArray) cpus = g_ptr_array_new();
 	g_autoptr(GPtrArray) unused = g_ptr_array_new_with_free_func(g_free);
-	struct replay_run run = { replay,
-				  graph->nodes,
-				  replay->passages,
-				  reading,
-				  scenario->cpus,
-				  .ready = ready,
-				  timers,
-				  queue,
-				  cpus,
-				  unused,
-				  g_new0(struct replay_task *, graph->tables->nr_threads),
-				  g_new0(uint64_t, graph->nr_locks + 1) };
+	struct replay_run run = {
+		.replay = replay,
+		.nodes = graph->nodes,
+		.passages = replay->passages,
+		.reading = reading,
+		.cpus = { 0, scenario->cpus, graph->latency, reading == PP_STRICT, timers, queue,
+			  cpus },
+		.ready = ready,
+		.unused = unused,
+		.threads = g_new0(struct replayed_thread, graph->tables->nr_threads),
+		.free_at = g_new0(uint64_t, graph->nr_locks + 1),
+	};
 	uint64_t end = 0;
 
 	pp_lengths_set(&replay->lengths, graph, scenario, reading);
-	for (prepare(&run); timers->len; settle(&run))
-		run.now = MIN(pp_heap_first(timers)->time,
-			      queue->len ? pp_heap_first(queue)->time : UINT64_MAX);
-	g_free(run.tasks);
+	prepare(&run);
+	while (pp_scheduler_advance(&run.cpus))
+		settle(&run);
+	g_free(run.threads);
 	g_free(run.free_at);
 
 	/* Contradictory records can leave an end waiting in a circle. */
 	replay->last = 0;
 	pp_for_each(const uint32_t, node, graph->ends) {
 		uint64_t ended =
-			run.passages[*node].has_begun ? run.passages[*node].ended : run.now;
+			run.passages[*node].has_begun ? run.passages[*node].ended : run.cpus.now;
 
 		replay->last = ended >= end ? *node : replay->last;
 		end = MAX(end, ended);
