@@ -61,6 +61,11 @@ static void give_cpu(struct pp_scheduler *scheduler, struct pp_work *work)
 	pp_scheduler_add(scheduler, work, PP_WORK_ON_CPU, from + (work->left ?: from < work->due));
 }
 
+static bool is_due_after(const struct pp_work *a, const struct pp_work *b)
+{
+	return a->due != b->due ? a->due > b->due : a->entry.tie > b->entry.tie;
+}
+
 /* The work that should make way for @next, which it does at @time. Idling goes first. */
 static struct pp_work *find_victim(const struct pp_scheduler *scheduler, const struct pp_work *next,
 				   uint64_t *time)
@@ -70,13 +75,13 @@ static struct pp_work *find_victim(const struct pp_scheduler *scheduler, const s
 	for (uint32_t i = 0; i < scheduler->cpus->len; i++) {
 		struct pp_work *work = scheduler->cpus->pdata[i];
 
-		if (is_idling(scheduler, work) && (!idle || work->due > idle->due))
+		if (is_idling(scheduler, work) && (!idle || is_due_after(work, idle)))
 			idle = work;
 		if (work->slice_began < oldest->slice_began)
 			oldest = work;
 	}
 	*time = scheduler->now;
-	if (idle && idle->due > next->due)
+	if (idle && is_due_after(idle, next))
 		return idle;
 	*time = MAX(next->due, scheduler->patient ? oldest->slice_began + TIME_SLICE : 0);
 	return oldest;

@@ -6,8 +6,12 @@
 #include "base/dict.h"
 #include "model/infer/rules.h"
 
-/* Code that holds a lock was seen to do so for at least one part in so many of its time. */
+/*
+ * Code that holds a lock was seen to do so for at least one part in so many of its time, or else
+ * for so many sampling periods and never outside it.
+ */
 #define SEEN_PARTS 10
+#define SEEN_PERIODS 4
 #define SEVERAL_LOCKS UINT32_MAX
 
 struct lock_use {
@@ -187,7 +191,9 @@ static void decide(struct pp_draft *draft, const GArray *evidence)
 		struct site_total *total =
 			total_of(draft->locked_sites, site->lock->process, site->site);
 
-		if (is_inside(site) && site->inside >= total->ns / SEEN_PARTS)
+		if (is_inside(site) &&
+		    (site->inside >= total->ns / SEEN_PARTS ||
+		     (!site->outside && site->inside >= SEEN_PERIODS * draft->period)))
 			total->lock = total->lock ? SEVERAL_LOCKS : site->lock->id;
 	}
 }
