@@ -69,11 +69,40 @@ static void widen_without_wakers(const struct pp_predictor *predictor,
 	range->high = MAX(range->high, predictor->elapsed);
 }
 
+static bool is_io(const struct pp_activity *activity)
+{
+	return activity->kind == PP_ACTIVITY_DELAY && activity->stack->frame->offset == PP_WAIT_IO;
+}
+
+/* Loosely read, all I/O is for one device, and what remains gets faster as the device has less. */
+static uint64_t run_loosely(const struct pp_predictor *predictor,
+			    const struct pp_scenario *scenario)
+{
+	const struct pp_graph *graph = predictor->replay->graph;
+	struct pp_scenario loose = *scenario;
+	double before = 0, after = 0;
+	uint64_t ns;
+
+	pp_for_each(const struct pp_part, part, graph->parts) {
+		before += is_io(pp_activity_at(graph, part->activity)) ? part->weight : 0;
+		after += is_io(pp_activity_at(graph, part->activity)) ?
+				 part->weight * scenario->kept[part->activity] :
+				 0;
+	}
+	loose.kept = g_memdup2(scenario->kept, graph->activities->len * sizeof(*loose.kept));
+	for (size_t i = 1; before && i < graph->activities->len; i++)
+		if (is_io(pp_activity_at(graph, i)))
+			loose.kept[i] = MIN(loose.kept[i], after / before);
+	ns = pp_replay_run(predictor->replay, &loose, PP_LOOSE);
+	g_free(loose.kept);
+	return ns;
+}
+
 struct pp_prediction pp_predict(const struct pp_predictor *predictor,
 				const struct pp_scenario *scenario)
 {
 	const struct pp_graph *graph = predictor->replay->graph;
-	uint64_t loose = pp_replay_run(predictor->replay, scenario, PP_LOOSE);
+	uint64_t loose = run_loosely(predictor, scenario);
 	uint64_t strict = pp_replay_run(predictor->replay, scenario, PP_STRICT);
 	uint64_t ns = pp_replay_run(predictor->replay, scenario, PP_LIKELY);
 	struct pp_prediction range = { ns, MIN(ns, MIN(loose, strict)),
@@ -83,6 +112,10 @@ struct pp_prediction pp_predict(const struct pp_predictor *predictor,
 	uint64_t margin = fabs((double)predictor->replayed - predictor->elapsed) +
 			  SIGMAS * effect * sampling_error(graph, scenario);
 
+	/* A slight change can reshuffle the CPUs for the worse, as any rerun might. */
+	if (scenario->cpus >= graph->cpus)
+		ns = MIN(ns, predictor->replayed);
+	range.low = MIN(range.low, ns);
 	if (pp_lacks_wakers(graph->tables))
 		widen_without_wakers(predictor, scenario, &range);
 	return (struct pp_prediction){ ns, pp_less(range.low, margin), range.high + margin };

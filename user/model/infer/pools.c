@@ -11,6 +11,8 @@
 
 /* Divisible work is cut into no more pieces than this for each worker. */
 #define MAX_PIECES 256
+/* A library may start threads of all kinds in one function. So many more are tried after it. */
+#define MAX_TRAMPOLINES 2
 /* Code is shared if its second user spends at least one part in so many of what its first does. */
 #define SHARED_PARTS 10
 /*
@@ -57,18 +59,30 @@ struct pool_finder {
 	bool uneven;
 };
 
-/* The outermost function of the program, in the middle of the thread's life. */
-static const struct pp_frame *entry_of(const struct pp_thread *thread)
+/* Unlike pp_site_caller(), this also knows the functions of a stripped program. */
+static const struct pp_stack *caller_of(const struct pp_stack *stack)
 {
-	const struct pp_stack *site = NULL, *caller;
+	for (stack = stack->caller; stack; stack = stack->caller)
+		if (!(stack->frame->flags &
+		      (PP_FRAME_INLINED | PP_FRAME_RUNTIME | PP_FRAME_KERNEL)))
+			break;
+	return stack;
+}
+
+/* The program's outermost function after @skipped others, in the middle of the thread's life. */
+static const struct pp_frame *entry_of(const struct pp_thread *thread, unsigned int skipped)
+{
+	const struct pp_stack *site = NULL, *outer;
 
 	for (size_t i = thread->nr_slices / 2; !site && i < thread->nr_slices; i++)
 		if (thread->slices[i].event &&
 		    !(thread->slices[i].doubts & 1 << PP_DOUBT_TRUNCATED))
 			site = pp_stack_site(thread->slices[i].stack);
-	while (site && (caller = pp_site_caller(site)))
-		site = caller;
-	return site ? site->frame : NULL;
+	for (outer = site; outer && skipped--;)
+		outer = caller_of(outer);
+	for (; outer && caller_of(outer); outer = caller_of(outer))
+		site = caller_of(site);
+	return outer ? site->frame : NULL;
 }
 
 /* Workers are often numbered. */
@@ -96,7 +110,7 @@ static void add_parent(struct thread_pool *pool)
 	const struct pp_thread *parent = first->thread->parent;
 	struct pool_worker worker = { .thread = parent };
 
-	if (parent->process != first->thread->process || entry_of(parent) == pool->entry)
+	if (parent->process != first->thread->process || entry_of(parent, 0) == pool->entry)
 		return;
 	for (size_t i = pp_thread_slice_from(parent, first->t0);
 	     i < parent->nr_slices && parent->slices[i].t0 < first->t1; i++) {
@@ -375,7 +389,7 @@ static void link_pool(struct pp_draft *draft, const GArray *workers)
 	pp_dict_free(finder.uses);
 }
 
-void pp_infer_pools(struct pp_draft *draft)
+static void find_pools(struct pp_draft *draft, unsigned int skipped)
 {
 	struct pp_dict *dict = pp_dict_new(struct thread_pool, workers);
 	g_autoptr(GArray) pools = NULL;
@@ -385,9 +399,10 @@ void pp_infer_pools(struct pp_draft *draft)
 		struct pool_worker worker = { thread, thread->t0, thread->t1 };
 		struct thread_pool *pool,
 			key = { thread->parent ? thread->parent->process : thread->process,
-				entry_of(thread), .name = hash_without_digits(thread->who->comm) };
+				entry_of(thread, skipped),
+				.name = hash_without_digits(thread->who->comm) };
 
-		if (!key.entry)
+		if (!key.entry || pp_life_of(draft, thread)->pool)
 			continue;
 		pool = pp_dict_get(dict, &key);
 		pool->workers = pool->workers ?: g_array_new(FALSE, FALSE, sizeof(worker));
@@ -395,10 +410,16 @@ void pp_infer_pools(struct pp_draft *draft)
 	}
 	pools = pp_dict_finish(dict);
 	pp_for_each(struct thread_pool, pool, pools) {
-		if (((struct pool_worker *)pool->workers->data)->thread->parent)
+		if (!skipped && ((struct pool_worker *)pool->workers->data)->thread->parent)
 			add_parent(pool);
 		if (pool->workers->len > 1)
 			link_pool(draft, pool->workers);
 		g_array_unref(pool->workers);
 	}
+}
+
+void pp_infer_pools(struct pp_draft *draft)
+{
+	for (unsigned int skipped = 0; skipped <= MAX_TRAMPOLINES; skipped++)
+		find_pools(draft, skipped);
 }
