@@ -20,6 +20,8 @@
 	(sizeof(struct pp_event) + sizeof(struct pp_clocks) + 2 * sizeof(struct pp_slice) + 48)
 /* A logged wait, and what it leads to in the graph. */
 #define LOGGED_BYTES (sizeof(struct pp_logged_wait) + 640)
+/* The rest of the log is left out. Its time is in the clocks, so that only costs detail. */
+#define MAX_LOGGED 250000
 #define THREAD_BYTES (sizeof(struct pp_thread) + 512)
 
 struct pp_loader {
@@ -282,8 +284,10 @@ static void put_levels(struct pp_loader *loader, const struct pp_record *record)
 
 static void put_log(struct pp_loader *loader, const struct pp_record *record)
 {
-	g_array_append_vals(loader->logged, record->log.waits, record->log.nr);
-	loader->bytes += record->log.nr * LOGGED_BYTES;
+	size_t room =
+		pp_less(MIN(MAX_LOGGED, loader->max_bytes / 2 / LOGGED_BYTES), loader->logged->len);
+
+	g_array_append_vals(loader->logged, record->log.waits, MIN(record->log.nr, room));
 }
 
 static void put_note(struct pp_loader *loader, const struct pp_record *record)
