@@ -12,7 +12,7 @@ demo:
 
 test-programs:
 	$(Q)scripts/install-packages build demo 'test-*'
-	$(Q)$(MAKE) --no-print-directory $(JOBS) all workloads units
+	$(Q)$(MAKE) --no-print-directory $(JOBS) all workloads units man completions
 
 lint: generated
 	$(Q)BPF_CFLAGS='$(BPF_CFLAGS)' scripts/lint $(ALL_CPPFLAGS)

@@ -14,10 +14,6 @@ def record(path, *command, prefix=""):
     measure(*prefix.split(), tool.PARPROF, "record", "-q", "-o", path, "--", *command)
 
 
-def ask(path, *options):
-    return json.loads(tool.run("whatif", "-i", path, "--json", *options).stdout)
-
-
 def median_of(answers):
     return sorted(answers, key=lambda answer: answer["predicted_ns"])[len(answers) // 2]
 
@@ -35,7 +31,7 @@ def compare(change, path):
     before, after = [measure(*shell(each)).cpu for each in change.alone] or (1, 1)
     record(path, *shell(change.before), prefix=change.prefix)
     truth = measure(*shell(change.after)).seconds * 1e9
-    return ask(path, *change.question.format(round(100 - 100 * after / before)).split()), truth
+    return tool.whatif(path, *change.question.format(round(100 - 100 * after / before)).split()), truth
 
 
 def real_programs(perf, rounds):
@@ -66,12 +62,12 @@ def known_shapes(perf, rounds):
             record(path, program, shape)
         errors = {}
         for change in shapes.changes(shape):
-            answer = median_of([ask(path, "--faster", change) for path in paths])
+            answer = median_of([tool.whatif(path, "--faster", change) for path in paths])
             truth = statistics.median(json.loads(measure(program, shape, change).output)["elapsed_ns"]
                                       for _ in paths)
             errors[change] = error(answer, "predicted_ns", truth)
         replay = max((error(answer, "replayed_ns", answer["elapsed_ns"])
-                      for answer in map(ask, paths)), key=abs)
+                      for answer in map(tool.whatif, paths)), key=abs)
         worst = max(errors, key=lambda change: abs(errors[change]))
         rows.append([shape, f"{replay:+.1f}%", f"{statistics.median(map(abs, errors.values())):.1f}%",
                      f"{errors[worst]:+.1f}%, at `{worst}`"])
@@ -83,7 +79,7 @@ def whatif_speed(perf, rounds):
     for seconds in (60, 600):
         record("build.data", *build(seconds))
         costs = [measure(tool.PARPROF, "whatif", "build.data") for _ in range(rounds)]
-        answer = ask("build.data")
+        answer = tool.whatif("build.data")
         rows.append([f"{answer['elapsed_ns'] / 1e9:.0f}",
                      f"{error(answer, 'replayed_ns', answer['elapsed_ns']):+.1f}%",
                      f"{statistics.median(cost.seconds for cost in costs):.2f}",

@@ -4,9 +4,11 @@
 #include "model/load/loader.h"
 #include "view/export/export.h"
 #include "view/json/report.h"
+#include "view/json/whatif.h"
 #include "view/text/diff.h"
 #include "view/text/report.h"
 #include "view/text/script.h"
+#include "view/text/whatif.h"
 
 #define MEMORY (64 << 20)
 
@@ -62,6 +64,24 @@ static void show(FILE *out, const struct pp_profile *profile, size_t choice)
 	pp_diff_free(diff);
 }
 
+static void predict(FILE *out, const struct pp_profile *profile, size_t choice)
+{
+	g_autoptr(GArray) speedups = g_array_new(FALSE, FALSE, sizeof(struct pp_speedup));
+	g_autoptr(GPtrArray) names = pp_list_names(profile, choice % PP_SUBJECTS);
+	struct pp_question question = { speedups, choice / PP_SUBJECTS % 3 };
+	struct pp_speedup speedup = { names->pdata[0], 50 };
+	struct pp_answer answer;
+
+	if (speedup.name && choice % 7)
+		g_array_append_val(speedups, speedup);
+	answer = pp_answer_question(profile, &question);
+	g_assert(answer.prediction.low <= answer.prediction.ns);
+	g_assert(answer.prediction.ns <= answer.prediction.high);
+	pp_write_answer(out, &answer);
+	pp_write_answer_json(out, &answer);
+	pp_answer_free(&answer);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct pp_loader *loader = pp_loader_new(MEMORY);
@@ -76,6 +96,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	profile = pp_profile_new(pp_loader_finish(loader));
 	check(profile);
 	show(out, profile, size);
+	predict(out, profile, size);
 	fclose(out);
 	pp_profile_free(profile);
 	return 0;

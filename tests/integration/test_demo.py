@@ -26,3 +26,5 @@ def test_the_serial_step_counts_in_full_and_the_parallel_one_in_part(tmp_path):
     pairs = tool.report(tmp_path / "demo.data", "--sort", "comm", "--parallelism", "2")["rows"]
     [cc1] = [row for row in pairs if row["comm"] == "cc1"]
     assert cc1["wall_ns"] < 0.9 * cc1["cpu_ns"] and "cc1" in done.stdout
+    answer = tool.whatif(tmp_path / "demo.data", "--faster", "comm:xz")
+    assert answer["replayed_ns"] == pytest.approx(answer["elapsed_ns"], rel=0.02)

@@ -47,12 +47,14 @@ def test_report(tmp_path):
         **{f"doubts.{doubt}": TIMES for doubt in DOUBTS.split()},
         "parallelism": "level wall_ns",
         "threads": "pid tid comm cgroup lifetime_ns running_ns runnable_ns blocked_ns wall_ns "
-                   "critical_ns",
+                   "critical_ns slack_ns",
         "rows": f"comm dso sym {TIMES} {prefixed('children_')} waiting_ns estimated_ns",
         "rows.waiting_ns": "sleep",
-        "verdict": "summary parallel_ns serial_ns waiting_ns unexplained_ns fixes",
+        "verdict": "summary parallel_ns serial_ns waiting_ns unexplained_ns fixes "
+                   "combined_saving_ns together",
         "verdict.waiting_ns": "sleep lock io pipe net child poll cpu other",
-        "verdict.fixes": "kind class comm sym path spread saving_ns estimated_ns text",
+        "verdict.fixes": "kind class comm sym path spread saving_ns estimated_ns text "
+                         "saving_low_ns saving_high_ns",
         "phases": f"{STRETCH} sym_ns kind parallelism",
         "critical_path": f"{STRETCH} pid tid estimated_ns",
         "tree": f"id parent name dso class share parent_share {TIMES} {prefixed('self_')}",
@@ -69,6 +71,17 @@ def test_script(tmp_path):
         "": "time_ns comm pid tid cpu event period stack parallelism values class blocked_ns "
             "runnable_ns lock waker",
         "values": "", "stack": FRAME, "waker": "kind name tid stack", "waker.stack": FRAME,
+    })
+
+
+def test_whatif(tmp_path):
+    path, figures = three_phases().write(tmp_path / "f"), "predicted_ns low_ns high_ns"
+    top = f"version elapsed_ns replayed_ns {figures} assumptions complete faster cpus limit"
+    check(tool.whatif(path, "--faster=rest"),
+          {"": top, "faster": "name percent", "limit": "comm sym class"})
+    check(tool.whatif(path), {
+        "": f"{top} candidates scaling", "limit": "comm sym class", "candidates": "name predictions",
+        "candidates.predictions": f"percent {figures}", "scaling": f"cpus {figures}",
     })
 
 

@@ -83,7 +83,7 @@ def page(built, name):
 
 
 def test_overview_lists_every_command(built):
-    assert {"record", "report", "script", "export", "stat", "top", "diff", "status"} <= {*COMMANDS}
+    assert {*"record report script export stat top diff status whatif".split()} <= {*COMMANDS}
     text = page(built, "parprof")
     assert [name for name in COMMANDS if f"parprof-{name}(1)" not in text] == []
 
@@ -115,6 +115,7 @@ def test_options_complete(complete, command):
     ("report --sort ds", "dso"),
     ("report -i mi", "mine.data"),
     ("diff mine.data mi", "mine.data"),
+    ("whatif mi", "mine.data"),
     ("record --source=bpf -- sha256s", "sha256sum"),
     ("stat sha256s", "sha256sum"),
 ])

@@ -66,7 +66,7 @@ def test_many_small_functions_are_one_item(path):
                            ("serial code in hot < main (main)", 30 * MS)]
 
 
-def test_the_bound_allows_for_the_last_threads_other_work(path):
+def test_the_saving_allows_for_the_last_threads_other_work(path):
     plan = Schedule()
     main = plan.thread("main", root=True)
     worker = plan.thread("worker", main).run(100 * MS, "slow").exit()
@@ -82,7 +82,8 @@ def test_threads_that_share_a_cpu_need_more_cpus(path):
         thread.queue(turn * 2 * MS - thread.now, "spin").run(2 * MS, "spin")
     for thread in threads:
         thread.exit()
-    assert fixes(plan.write(path))[0] == ("too few free CPUs", 300 * MS)
+    assert fixes(plan.write(path)) == [("serial code in spin (spinner)", 400 * MS),
+                                       ("too few free CPUs", 300 * MS)]
     assert warned(tool.report(path), "CPUs were short")
 
 

@@ -10,8 +10,8 @@ from support.synth import MS, US
 class Program:
     """Calling it gives a new run of the same program. `steps` are the names that it can change."""
 
-    def __init__(self, seed):
-        self.rng, self.steps, self.entries = random.Random(seed), [], 0
+    def __init__(self, seed, rounds=30):
+        self.rng, self.rounds, self.steps, self.entries = random.Random(seed), rounds, [], 0
         parts = [self.part(depth=1) for _ in range(self.rng.randrange(1, 4))]
         self.body = self.sequence(parts)
 
@@ -49,7 +49,7 @@ class Program:
             yield "down", task.ended, "finish"
 
     def single(self):
-        step = self.step(50 * MS, 400 * MS)
+        step = self.step(2 * self.rounds * MS, 12 * self.rounds * MS)
 
         def body():
             yield step(0)
@@ -65,7 +65,7 @@ class Program:
         depth = self.rng.randrange(1, 9)
 
         def stage(step, before, after):
-            for turn in range(100):
+            for turn in range(3 * self.rounds):
                 if before:
                     yield "down", before[0], "get"
                     yield "up", before[1]
@@ -85,7 +85,7 @@ class Program:
         entry, count = self.entry(), self.rng.randrange(2, 5)
 
         def user(mutex, first):
-            for turn in range(first, first + 30):
+            for turn in range(first, first + self.rounds):
                 yield outside(turn)
                 yield "down", mutex, "enter"
                 yield inside(turn)
@@ -93,7 +93,7 @@ class Program:
 
         def body():
             mutex = Semaphore(1, "pthread_mutex_lock")
-            return self.team([(entry, user(mutex, 30 * index)) for index in range(count)])
+            return self.team([(entry, user(mutex, 100 * index)) for index in range(count)])
         return body
 
     def barrier(self):
@@ -111,7 +111,7 @@ class Program:
                     yield "up", gate
 
         def body():
-            gates = [Semaphore(call="pthread_barrier_wait") for _ in range(30)]
+            gates = [Semaphore(call="pthread_barrier_wait") for _ in range(self.rounds)]
             arrived = [0] * len(gates)
             return self.team([(entry, member(step, gates, arrived)) for step in steps])
         return body
@@ -132,7 +132,7 @@ class Program:
             jobs, todo, done, tasks = [], Semaphore(), Semaphore(), []
             for _ in range(workers):
                 tasks.append((yield "start", entry, worker(jobs, todo, done)))
-            for batch in range(20):
+            for batch in range(self.rounds):
                 yield plan(batch)
                 for index in range(size):
                     jobs.append(batch * size + index)

@@ -37,6 +37,15 @@ def report(path, *options):
     return json.loads(run("report", "-i", path, "--json", *options).stdout)
 
 
+def whatif(path, *options):
+    return json.loads(run("whatif", "-i", path, "--json", *options).stdout)
+
+
+def predict(path, *changes):
+    """The elapsed nanoseconds with each NAME[=PERCENT] of `changes`."""
+    return whatif(path, *(f"--faster={change}" for change in changes))["predicted_ns"]
+
+
 def script(path):
     return [json.loads(line) for line in run("script", "-i", path, "--json").stdout.splitlines()]
 

@@ -2,7 +2,7 @@
 /* The choice of waits to record. */
 #include <glib.h>
 
-#include "sched/budget.h"
+#include "sched/log.h"
 #include "unit.h"
 
 /* Two call sites take turns, with waits from far below the quantum to far above it. */
@@ -26,6 +26,34 @@ START_TEST(short_waits_are_shared_without_bias_or_loss)
 		ck_assert_uint_eq(paid[0] + paid[1] + waits.pending, total);
 		ck_assert_double_eq_tol((double)paid[0] / total, 0.25, 0.01);
 	}
+}
+END_TEST
+
+/* Returns how many of one second's waits were logged. */
+static uint64_t log_second(struct pp_log_budget *budget, uint64_t *now, uint64_t rate)
+{
+	uint64_t logged = 0;
+
+	for (uint64_t i = 0; i < rate; i++)
+		logged += pp_log_admits(budget, *now += 1000000000 / rate);
+	return logged;
+}
+
+START_TEST(the_log_is_whole_or_off)
+{
+	struct pp_log_budget budget = {};
+	uint64_t now = 1;
+
+	for (int second = 0; second < 100; second++)
+		ck_assert_uint_eq(log_second(&budget, &now, 5000), 5000);
+	ck_assert_uint_lt(log_second(&budget, &now, 200000), 2000);
+	ck_assert_uint_eq(log_second(&budget, &now, 200000), 0);
+	now += 1000000000;
+	for (int second = 0; second < 5; second++)
+		ck_assert_uint_eq(log_second(&budget, &now, 20000), 20000);
+	ck_assert_uint_lt(log_second(&budget, &now, 20000), 20000);
+	ck_assert_uint_eq(log_second(&budget, &now, 20000), 0);
+	ck_assert_uint_gt(log_second(&budget, &now, 1000), 950);
 }
 END_TEST
 
@@ -66,5 +94,5 @@ START_TEST(captures_stay_within_budget_and_the_threshold_recovers)
 }
 END_TEST
 
-UNIT_MAIN("sched_budget", short_waits_are_shared_without_bias_or_loss,
+UNIT_MAIN("sched_budget", short_waits_are_shared_without_bias_or_loss, the_log_is_whole_or_off,
 	  captures_stay_within_budget_and_the_threshold_recovers)

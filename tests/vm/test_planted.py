@@ -12,8 +12,6 @@ from support import guest, tool
 from support.profiles import warned
 from support.synth import MS
 
-# Two runs of one program differ by this much, and a sample's weight is about 2 ms.
-RUN_TO_RUN, SAMPLING = 0.02, 6 * MS
 SCRIPT = """
 cd out
 for name in sleeper requests holder pipeline overlapped serial straggler parallel crowded; do
@@ -28,7 +26,7 @@ done
 
 @pytest.fixture(scope="module")
 def runs():
-    return guest.run(SCRIPT, icount=True, cpus=2, no_module=True, workloads=["planted", "callees"])
+    return guest.run(SCRIPT, icount=True, cpus=3, no_module=True, workloads=["planted", "callees"])
 
 
 @pytest.fixture
@@ -69,20 +67,20 @@ def test_a_lock_names_the_code_that_released_it(planted):
     ("straggler", "planted_work", "serial"),
     ("parallel", "planted_work", "parallel serial"),
 ])
-def test_the_first_fix_is_the_planted_one_and_its_bound_is_tight(runs, planted, program, function,
+def test_the_first_fix_is_the_planted_one_and_saves_what_it_says(runs, planted, program, function,
                                                                  kinds):
     path, slow = planted(program)
     fix = tool.report(path)["verdict"]["fixes"][0]
     assert fix["sym"] == function and fix["kind"] in kinds.split()
     saved = slow["elapsed_ns"] - runs.json(f"{program}.fixed")["elapsed_ns"]
-    noise = RUN_TO_RUN * slow["elapsed_ns"] + SAMPLING
-    print(f"{program}: saved {saved / MS:.1f} ms of at most {fix['saving_ns'] / MS:.1f}")
-    assert 0.8 * fix["saving_ns"] <= saved <= fix["saving_ns"] + noise
+    print(f"{program}: saved {saved / MS:.1f} ms for a predicted {fix['saving_ns'] / MS:.1f}")
+    assert fix["saving_ns"] == pytest.approx(saved, abs=0.05 * slow["elapsed_ns"])
 
 
 def test_threads_on_one_cpu_need_more_cpus(planted):
     report = tool.report(planted("crowded")[0])
-    assert report["verdict"]["fixes"][0]["kind"] == "cpus"
+    [cpus] = [fix for fix in report["verdict"]["fixes"] if fix["kind"] == "cpus"]
+    assert cpus["saving_ns"] == pytest.approx(0.75 * report["elapsed_ns"], rel=0.05)
     assert warned(report, "CPUs were short")
 
 

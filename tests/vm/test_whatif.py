@@ -7,7 +7,6 @@ work. The guest has CPUs to spare, which keeps the recorder off those of the pro
 """
 
 import functools
-import json
 
 import pytest
 
@@ -48,8 +47,7 @@ def scaled_runs():
 
 def ask(runs, tmp_path, name, rerun, *options):
     """Returns the answer and the truth. The program's own clock leaves out its start and exit."""
-    path = runs.save(name, tmp_path)
-    answer = json.loads(tool.run("whatif", "-i", path, "--json", *options).stdout)
+    answer = tool.whatif(runs.save(name, tmp_path), *options)
     truth = answer["elapsed_ns"] - runs.json(f"{name}.json")["elapsed_ns"] + \
         runs.json(f"{name}.{rerun}")["elapsed_ns"]
     print(f"{name} {rerun}: {(answer['predicted_ns'] - truth) / answer['elapsed_ns']:+.1%}")

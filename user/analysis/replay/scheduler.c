@@ -58,7 +58,8 @@ static void give_cpu(struct pp_scheduler *scheduler, struct pp_work *work)
 	g_ptr_array_add(scheduler->cpus, work);
 	/* With nothing left to do, it must still give way to what comes just as its idling ends. */
 	from = working_from(work);
-	pp_scheduler_add(scheduler, work, PP_WORK_ON_CPU, from + (work->left ?: from < work->due));
+	pp_scheduler_add(scheduler, work, PP_WORK_ON_CPU,
+			 from + (work->left ?: work->spare && from < work->due));
 }
 
 static bool is_due_after(const struct pp_work *a, const struct pp_work *b)
