@@ -80,8 +80,9 @@ def test_whatif(tmp_path):
     check(tool.whatif(path, "--faster=rest"),
           {"": top, "faster": "name percent", "limit": "comm sym class"})
     check(tool.whatif(path), {
-        "": f"{top} candidates scaling", "limit": "comm sym class", "candidates": "name predictions",
-        "candidates.predictions": f"percent {figures}", "scaling": f"cpus {figures}",
+        "": f"{top} candidates scaling", "limit": "comm sym class",
+        "candidates": f"name predictions {figures}",
+        "candidates.predictions": "percent predicted_ns", "scaling": f"cpus {figures}",
     })
 
 

@@ -140,15 +140,28 @@ static void add_cpus(struct fix_finder *finder)
 	g_array_append_val(finder->candidates, cpus);
 }
 
-static void list_candidates(struct fix_finder *finder, size_t nr)
+/* What a candidate must save to be among the @wanted best so far. */
+static uint64_t to_beat(const struct fix_finder *finder, size_t wanted)
+{
+	uint64_t least = LEAST_SHARE * finder->elapsed;
+
+	pp_sort_descending(finder->candidates, struct fix_candidate, fix.saving);
+	if (finder->candidates->len < wanted)
+		return least;
+	return MAX(least,
+		   g_array_index(finder->candidates, struct fix_candidate, wanted - 1).fix.saving);
+}
+
+/* By the way that weights are made, nothing saves more than twice its own. */
+static void list_candidates(struct fix_finder *finder, size_t wanted)
 {
 	struct pp_cost_group group;
 
-	while (finder->candidates->len < nr && (group = pp_take_costs(&finder->costs)).items) {
+	while (finder->candidates->len < wanted + EXTRA_CANDIDATES &&
+	       (group = pp_take_costs(&finder->costs)).items) {
 		struct fix_candidate candidate = describe(finder, group);
-		bool slight = candidate.fix.saving <= LEAST_SHARE * finder->elapsed / 2;
 
-		if (finder->graph->nr_nodes && !slight)
+		if (finder->graph->nr_nodes && 2 * candidate.fix.saving > to_beat(finder, wanted))
 			candidate.fix.saving = saving_of(finder, &candidate, 1, NULL);
 		g_array_append_val(finder->candidates, candidate);
 	}
@@ -220,6 +233,7 @@ static void choose(struct fix_finder *finder, size_t wanted, struct pp_fixes *fi
 {
 	struct fix_candidate *all = (struct fix_candidate *)finder->candidates->data,
 			     *hidden = NULL;
+	bool explains = finder->graph->nr_nodes && wanted <= PP_SHOWN_FIXES;
 
 	pp_sort_descending(finder->candidates, struct fix_candidate, fix.saving);
 	pp_for_each(struct fix_candidate, candidate, finder->candidates) {
@@ -228,14 +242,14 @@ static void choose(struct fix_finder *finder, size_t wanted, struct pp_fixes *fi
 			hidden = candidate;
 		if (fixes->nr == wanted || candidate->fix.saving <= LEAST_SHARE * finder->elapsed)
 			continue;
-		if (finder->graph->nr_nodes)
+		if (explains)
 			add_range(finder, candidate);
 		fixes->combined += candidate->fix.saving;
 		fixes->best[fixes->nr++] = candidate->fix;
 	}
-	if (finder->graph->nr_nodes && fixes->nr > 1)
+	if (explains && fixes->nr > 1)
 		fixes->combined = saving_of(finder, all, fixes->nr, NULL);
-	if (hidden)
+	if (explains && hidden && (wanted > 1 || !fixes->nr))
 		find_partners(finder, hidden, fixes);
 }
 
@@ -249,7 +263,7 @@ struct pp_fixes pp_find_fixes(const struct pp_selection *selection, size_t wante
 
 	if (finder.graph->nr_nodes)
 		finder.predictor = pp_predictor_new(finder.graph);
-	list_candidates(&finder, wanted + EXTRA_CANDIDATES);
+	list_candidates(&finder, wanted);
 	choose(&finder, wanted, &fixes);
 	pp_for_each(struct fix_candidate, candidate, candidates)
 		g_clear_pointer(&candidate->group.items, g_ptr_array_unref);

@@ -40,7 +40,7 @@ struct pp_fixes {
 	uint64_t together;
 };
 
-/* Finds @wanted fixes at most. */
+/* Finds @wanted fixes at most. A list longer than PP_SHOWN_FIXES has only their likely savings. */
 struct pp_fixes pp_find_fixes(const struct pp_selection *selection, size_t wanted);
 
 const char *pp_fix_kind_name(enum pp_fix_kind kind);

@@ -28,7 +28,7 @@ static void discount_spin(struct pp_verdict *verdict, const struct pp_graph *gra
 		move(from, &verdict->serial, ns / spinners);
 }
 
-struct pp_verdict pp_judge(const struct pp_selection *selection)
+struct pp_verdict pp_judge(const struct pp_selection *selection, size_t nr_fixes)
 {
 	const struct pp_profile *profile = selection->profile;
 	uint64_t t0 = selection->t0, t1 = selection->t1;
@@ -53,6 +53,6 @@ struct pp_verdict pp_judge(const struct pp_selection *selection)
 	take(&verdict.serial, &verdict.unexplained);
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)
 		take(&verdict.waiting[i], &verdict.unexplained);
-	verdict.fixes = pp_find_fixes(selection, PP_SHOWN_FIXES);
+	verdict.fixes = pp_find_fixes(selection, nr_fixes);
 	return verdict;
 }

@@ -13,6 +13,6 @@ struct pp_verdict {
 };
 
 /* Judges all that happened in the selection's time, whatever else its filter says. */
-struct pp_verdict pp_judge(const struct pp_selection *selection);
+struct pp_verdict pp_judge(const struct pp_selection *selection, size_t nr_fixes);
 
 #endif

@@ -14,6 +14,7 @@ const double pp_candidate_percents[PP_CANDIDATE_STEPS] = { 25, 50, 100 };
 struct whatif_oracle {
 	const struct pp_profile *profile;
 	struct pp_predictor predictor; /* without a replay if there are no context switches */
+	bool only_likely; /* no range is wanted */
 };
 
 /* A function's or a program's waits for a lock are the holder's doing, and go only with the lock. */
@@ -92,6 +93,15 @@ static struct pp_prediction estimate(const struct pp_profile *profile,
 				   (struct pp_prediction){ ns, fmin(low, ns), fmax(high, ns) });
 }
 
+static struct pp_prediction replay(const struct whatif_oracle *oracle,
+				   const struct pp_scenario *scenario)
+{
+	if (!oracle->only_likely)
+		return pp_predict(&oracle->predictor, scenario);
+	return (struct pp_prediction){ .ns = oracle->predictor.replayed -
+					     pp_predict_saving(&oracle->predictor, scenario) };
+}
+
 /* "class:cpu" is no activity's time. It goes as far as its percentage towards enough CPUs. */
 static struct pp_prediction predict(const struct whatif_oracle *oracle,
 				    const struct pp_speedup *speedups, size_t nr, uint32_t cpus,
@@ -111,10 +121,10 @@ static struct pp_prediction predict(const struct whatif_oracle *oracle,
 		if (!strcmp(speedups[i].name, "class:cpu"))
 			queueing *= 1 - speedups[i].percent / 100;
 	}
-	range = pp_predict(&oracle->predictor, &scenario);
+	range = replay(oracle, &scenario);
 	if (queueing < 1) {
 		scenario.cpus = PP_ENOUGH_CPUS;
-		unqueued = pp_predict(&oracle->predictor, &scenario);
+		unqueued = replay(oracle, &scenario);
 		range = (struct pp_prediction){ between(unqueued.ns, range.ns, queueing),
 						between(unqueued.low, range.low, queueing),
 						between(unqueued.high, range.high, queueing) };
@@ -156,6 +166,7 @@ static void rank_candidates(const struct whatif_oracle *oracle, struct pp_answer
 	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct pp_candidate));
 	g_autoptr(GPtrArray) names = list_candidates(oracle->profile);
 	const int whole = PP_CANDIDATE_STEPS - 1;
+	struct whatif_oracle hasty = { oracle->profile, oracle->predictor, .only_likely = true };
 
 	for (guint i = 0, first; i < names->len; i++) {
 		struct pp_candidate candidate = { .name = names->pdata[i] };
@@ -164,22 +175,40 @@ static void rank_candidates(const struct whatif_oracle *oracle, struct pp_answer
 		if (g_ptr_array_find_with_equal_func(names, candidate.name, g_str_equal, &first) &&
 		    first < i)
 			continue;
-		candidate.at[whole] = predict(oracle, &speedup, 1, 0, NULL);
-		if (candidate.at[whole].ns < (1 - LEAST_SHARE) * answer->replayed)
+		candidate.whole = predict(oracle, &speedup, 1, 0, NULL);
+		if (candidate.whole.ns < (1 - LEAST_SHARE) * answer->replayed)
 			g_array_append_val(found, candidate);
 	}
-	pp_sort(found, struct pp_candidate, at[PP_CANDIDATE_STEPS - 1].ns);
+	pp_sort(found, struct pp_candidate, whole.ns);
 	for (size_t i = 0; i < MIN(found->len, PP_MAX_CANDIDATES); i++) {
 		struct pp_candidate *candidate = &answer->candidates[answer->nr_candidates++];
 
 		*candidate = g_array_index(found, struct pp_candidate, i);
 		candidate->name = g_strdup(candidate->name);
 		for (int step = 0; step < whole; step++)
-			candidate->at[step] =
-				predict(oracle,
+			candidate->ns[step] =
+				predict(&hasty,
 					&(struct pp_speedup){ candidate->name,
 							      pp_candidate_percents[step] },
-					1, 0, NULL);
+					1, 0, NULL)
+					.ns;
+		candidate->ns[whole] = candidate->whole.ns;
+	}
+}
+
+/* Once twice the CPUs have changed nothing at all, more will not either. */
+static void scale(const struct whatif_oracle *oracle, struct pp_answer *answer)
+{
+	for (int step = 0; step < PP_SCALING_STEPS; step++) {
+		struct pp_prediction *at = &answer->scaling[step];
+
+		if (1U << step == oracle->profile->graph.cpus && oracle->predictor.replay)
+			*at = answer->prediction;
+		else if (1U << step > 4 * oracle->profile->graph.cpus &&
+			 !memcmp(at - 1, at - 2, sizeof(*at)))
+			*at = at[-1];
+		else
+			*at = predict(oracle, NULL, 0, 1 << step, NULL);
 	}
 }
 
@@ -198,8 +227,7 @@ struct pp_answer pp_answer_question(const struct pp_profile *profile,
 				    question->speedups->len, question->cpus, &answer.limit);
 	if (!pp_asks_for_change(question)) {
 		rank_candidates(&oracle, &answer);
-		for (int step = 0; step < PP_SCALING_STEPS; step++)
-			answer.scaling[step] = predict(&oracle, NULL, 0, 1 << step, NULL);
+		scale(&oracle, &answer);
 	}
 	answer.assumptions =
 		pp_list_assumptions(profile, question->speedups,

@@ -19,7 +19,8 @@ struct pp_question {
 
 struct pp_candidate {
 	char *name;
-	struct pp_prediction at[PP_CANDIDATE_STEPS]; /* by pp_candidate_percents */
+	uint64_t ns[PP_CANDIDATE_STEPS]; /* by pp_candidate_percents */
+	struct pp_prediction whole; /* the last of those, with its range */
 };
 
 struct pp_answer {

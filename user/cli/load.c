@@ -30,6 +30,7 @@
 #define STACKS_PER_BYTE 512
 /* The verdict needs only the innermost frames, and a recorder's memory must stay flat. */
 #define STACKS_OF_SUMMARY (4 << 20)
+#define LOG_OF_SUMMARY 40000
 /* The model makes a second copy of each stack. */
 #define STACKS_RAM_PARTS 16
 /* Arrays double as they grow, and views need room of their own. */
@@ -203,7 +204,7 @@ static void name_target(struct pp_loader *loader, int fd, enum pp_argv shown)
 	start->safe_target = pp_stacks_string(pp_loader_stacks(loader), "");
 }
 
-static const struct pp_profile *load(const char *path, enum pp_argv shown, size_t max_stack_bytes)
+static const struct pp_profile *load(const char *path, enum pp_argv shown, bool for_summary)
 {
 	const char *name = strcmp(path, "-") ? path : "standard input";
 	struct pp_loader *loader = NULL;
@@ -214,7 +215,8 @@ static const struct pp_profile *load(const char *path, enum pp_argv shown, size_
 	if (get_contents(path, name, &contents)) {
 		loader = pp_loader_new(within_rlimits(MEMORY_BASE + MEMORY_PER_BYTE * contents.size,
 						      RLIMIT_PARTS));
-		if (parse(loader, &contents, name, max_stack_bytes))
+		pp_loader_limit_log(loader, for_summary ? LOG_OF_SUMMARY : SIZE_MAX);
+		if (parse(loader, &contents, name, for_summary ? STACKS_OF_SUMMARY : SIZE_MAX))
 			g_clear_pointer(&loader, pp_loader_abandon);
 		else
 			name_target(loader, contents.fd, shown);
@@ -230,7 +232,7 @@ static const struct pp_profile *load(const char *path, enum pp_argv shown, size_
 
 const struct pp_profile *pp_load(const char *path, enum pp_argv shown)
 {
-	return load(path, shown, SIZE_MAX);
+	return load(path, shown, false);
 }
 
 bool pp_check_metric(const struct pp_profile *profile, enum pp_metric metric)
@@ -252,7 +254,7 @@ void pp_print_warnings(const struct pp_selection *selection, enum pp_metric metr
 
 void pp_print_summary(const char *path)
 {
-	const struct pp_profile *profile = load(path, PP_ARGV_NONE, STACKS_OF_SUMMARY);
+	const struct pp_profile *profile = load(path, PP_ARGV_NONE, true);
 	g_autofree char *summary = NULL;
 	struct pp_verdict verdict;
 	struct pp_selection all;
@@ -260,7 +262,7 @@ void pp_print_summary(const char *path)
 	if (!profile)
 		return;
 	all = pp_select(profile, NULL);
-	verdict = pp_judge(&all);
+	verdict = pp_judge(&all, 1);
 	summary = pp_verdict_summary(profile, &verdict);
 	/* The file has those frames, and the summary has no use for them. */
 	all.doubts[PP_DOUBT_SHORTENED][PP_METRIC_WALL] = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A binary heap in a GPtrArray, with the earliest first. GSequence would allocate for each entry. */
+/* A binary heap, with the earliest first. GSequence would allocate for each entry. */
 #ifndef PP_ANALYSIS_REPLAY_HEAP_H
 #define PP_ANALYSIS_REPLAY_HEAP_H
 
@@ -12,9 +12,15 @@ struct pp_heap_entry {
 	uint32_t position;
 };
 
-static inline struct pp_heap_entry *pp_heap_first(const GPtrArray *heap)
+/* Zero it to begin, and free its @entries with g_free(). */
+struct pp_heap {
+	struct pp_heap_entry **entries;
+	uint32_t len, room;
+};
+
+static inline struct pp_heap_entry *pp_heap_first(const struct pp_heap *heap)
 {
-	return heap->len ? heap->pdata[0] : NULL;
+	return heap->len ? heap->entries[0] : NULL;
 }
 
 static inline gboolean pp_heap_precedes(const struct pp_heap_entry *a,
@@ -24,9 +30,9 @@ static inline gboolean pp_heap_precedes(const struct pp_heap_entry *a,
 }
 
 /* Puts @entry where it belongs, from the vacant position @at. */
-static inline void pp_heap_settle(GPtrArray *heap, struct pp_heap_entry *entry, uint32_t at)
+static inline void pp_heap_settle(struct pp_heap *heap, struct pp_heap_entry *entry, uint32_t at)
 {
-	struct pp_heap_entry **all = (struct pp_heap_entry **)heap->pdata;
+	struct pp_heap_entry **all = heap->entries;
 
 	for (;;) {
 		uint32_t next = 2 * at + 1;
@@ -46,15 +52,18 @@ static inline void pp_heap_settle(GPtrArray *heap, struct pp_heap_entry *entry, 
 	entry->position = at;
 }
 
-static inline void pp_heap_add(GPtrArray *heap, struct pp_heap_entry *entry)
+static inline void pp_heap_add(struct pp_heap *heap, struct pp_heap_entry *entry)
 {
-	g_ptr_array_add(heap, entry);
-	pp_heap_settle(heap, entry, heap->len - 1);
+	if (heap->len == heap->room) {
+		heap->room = 2 * heap->room + 1;
+		heap->entries = g_renew(struct pp_heap_entry *, heap->entries, heap->room);
+	}
+	pp_heap_settle(heap, entry, heap->len++);
 }
 
-static inline void pp_heap_remove(GPtrArray *heap, struct pp_heap_entry *entry)
+static inline void pp_heap_remove(struct pp_heap *heap, struct pp_heap_entry *entry)
 {
-	struct pp_heap_entry *last = g_ptr_array_steal_index_fast(heap, heap->len - 1);
+	struct pp_heap_entry *last = heap->entries[--heap->len];
 
 	if (last != entry)
 		pp_heap_settle(heap, last, entry->position);

@@ -5,6 +5,10 @@
 #include "analysis/replay/replay.h"
 #include "analysis/replay/scheduler.h"
 
+/* Linux's base slice, on a machine with eight CPUs or more. It grows so as to end this seldom. */
+#define TIME_SLICE (3 * PP_MSEC)
+#define MAX_SLICES 1000000
+
 struct replayed_thread {
 	struct pp_work *work; /* of its latest node, or NULL */
 	uint64_t slice_began, left_cpu;
@@ -16,8 +20,8 @@ struct replay_run {
 	struct pp_passage *passages;
 	enum pp_reading reading;
 	struct pp_scheduler cpus;
-	GArray *ready; /* uint32_t: nodes that are to begin now */
-	GPtrArray *unused; /* struct pp_work */
+	uint32_t nr_ready; /* those of the order that have not begun are to begin now */
+	struct pp_work *unused;
 	struct replayed_thread *threads;
 	uint64_t *free_at; /* by lock */
 	uint64_t queued, queued_before; /* for a CPU so far, and the same nodes in the recording */
@@ -34,7 +38,7 @@ static void satisfy(struct replay_run *run, uint32_t node, uint32_t from, bool w
 		return;
 	passage->binding = from;
 	passage->slept = wakes;
-	g_array_append_vals(run->ready, &(uint32_t){ passage - run->passages }, 1);
+	run->replay->order[run->nr_ready++] = passage - run->passages;
 }
 
 static void end_node(struct replay_run *run, uint32_t index)
@@ -43,7 +47,6 @@ static void end_node(struct replay_run *run, uint32_t index)
 	const struct pp_node *node = &run->nodes[index];
 
 	run->passages[index].ended = run->cpus.now;
-	g_array_append_val(run->replay->order, index);
 	if (node->on_cpu && !node->turn) {
 		run->queued += pp_less(run->cpus.now - run->passages[index].began,
 				       run->replay->lengths.own[index]);
@@ -64,14 +67,13 @@ static struct replayed_thread *thread_of(const struct replay_run *run, uint32_t 
 
 static void add_work(struct replay_run *run, uint32_t node, struct pp_work work, uint64_t time)
 {
-	struct pp_work *new =
-		run->unused->len ? g_ptr_array_steal_index_fast(run->unused, run->unused->len - 1) :
-				   g_new(struct pp_work, 1);
+	struct pp_work *new = run->unused ?: g_new0(struct pp_work, 1);
 
+	run->unused = new->next;
 	*new = work;
 	new->entry.tie = node;
 	thread_of(run, node)->work = new;
-	pp_scheduler_add(&run->cpus, new, work.state, time);
+	pp_scheduler_add(&run->cpus, new, time);
 }
 
 static void add_timer(struct replay_run *run, uint32_t node, enum pp_work_state state, uint64_t ns)
@@ -91,7 +93,8 @@ static uint32_t drop_work(struct replay_run *run, struct pp_work *work)
 		thread->slice_began = work->slice_began;
 		thread->left_cpu = run->cpus.now;
 	}
-	g_ptr_array_add(run->unused, work);
+	work->next = run->unused;
+	run->unused = work;
 	return work->entry.tie;
 }
 
@@ -171,7 +174,7 @@ static void expire(struct replay_run *run, struct pp_work *work)
 	uint32_t node = drop_work(run, work);
 
 	if (state == PP_WORK_UNBORN)
-		begin_node(run, node);
+		run->replay->order[run->nr_ready++] = node;
 	else if (state == PP_WORK_LOCKED_OUT)
 		start_work(run, node);
 	else
@@ -184,9 +187,8 @@ static void settle(struct replay_run *run)
 	struct pp_work *work;
 
 	do {
-		for (size_t i = 0; i < run->ready->len; i++)
-			begin_node(run, g_array_index(run->ready, uint32_t, i));
-		g_array_set_size(run->ready, 0);
+		while (run->replay->nr_begun < run->nr_ready)
+			begin_node(run, run->replay->order[run->replay->nr_begun++]);
 		work = pp_scheduler_expired(&run->cpus);
 		if (work)
 			expire(run, work);
@@ -199,7 +201,7 @@ static void prepare(struct replay_run *run)
 	const struct pp_graph *graph = run->replay->graph;
 
 	memset(run->passages, 0, graph->nr_nodes * sizeof(*run->passages));
-	g_array_set_size(run->replay->order, 0);
+	run->replay->nr_begun = 0;
 	for (uint32_t i = 0; i < graph->nodes[graph->nr_nodes].edges; i++)
 		if (graph->edges[i].readings & run->reading &&
 		    run->nodes[graph->edges[i].to].thread)
@@ -207,29 +209,25 @@ static void prepare(struct replay_run *run)
 	for (uint32_t i = 1; run->nodes[i].thread; i++) {
 		run->passages[i].needs += pp_follows(&run->nodes[i], run->reading);
 		run->passages[i].slept = true;
+		run->cpus.slice +=
+			run->nodes[i].on_cpu ? run->replay->lengths.own[i] / MAX_SLICES : 0;
 		if (!run->passages[i].needs)
 			add_timer(run, i, PP_WORK_UNBORN, run->nodes[i].t0 - graph->tables->t0);
 	}
+	run->cpus.slice = MAX(run->cpus.slice, TIME_SLICE);
 }
 
 uint64_t pp_replay_run(struct pp_replay *replay, const struct pp_scenario *scenario,
 		       enum pp_reading reading)
 {
 	const struct pp_graph *graph = replay->graph;
-	g_autoptr(GArray) ready = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	g_autoptr(GPtrArray) timers = g_ptr_array_new();
-	g_autoptr(GPtrArray) queue = g_ptr_array_new();
-	g_autoptr(GPtrArray) cpus = g_ptr_array_new();
-	g_autoptr(GPtrArray) unused = g_ptr_array_new_with_free_func(g_free);
 	struct replay_run run = {
 		.replay = replay,
 		.nodes = graph->nodes,
 		.passages = replay->passages,
 		.reading = reading,
-		.cpus = { 0, scenario->cpus, graph->latency, reading == PP_STRICT, timers, queue,
-			  cpus },
-		.ready = ready,
-		.unused = unused,
+		.cpus = { 0, scenario->cpus, graph->latency, .patient = reading == PP_STRICT,
+			  .cpus = replay->running },
 		.threads = g_new0(struct replayed_thread, graph->tables->nr_threads),
 		.free_at = g_new0(uint64_t, graph->nr_locks + 1),
 	};
@@ -239,6 +237,12 @@ uint64_t pp_replay_run(struct pp_replay *replay, const struct pp_scenario *scena
 	prepare(&run);
 	while (pp_scheduler_advance(&run.cpus))
 		settle(&run);
+	for (struct pp_work *next; run.unused; run.unused = next) {
+		next = run.unused->next;
+		g_free(run.unused);
+	}
+	g_free(run.cpus.timers.entries);
+	g_free(run.cpus.queue.entries);
 	g_free(run.threads);
 	g_free(run.free_at);
 
@@ -269,14 +273,16 @@ struct pp_replay *pp_replay_new(const struct pp_graph *graph)
 
 	*replay = (struct pp_replay){ graph, pp_lengths_new(graph),
 				      g_new(struct pp_passage, graph->nr_nodes),
-				      .order = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
+				      g_new(uint32_t, graph->nr_nodes),
+				      .running = g_new(struct pp_work *, graph->nr_nodes) };
 	return replay;
 }
 
 void pp_replay_free(struct pp_replay *replay)
 {
 	pp_lengths_free(&replay->lengths);
-	g_array_unref(replay->order);
+	g_free(replay->running);
+	g_free(replay->order);
 	g_free(replay->passages);
 	g_free(replay);
 }

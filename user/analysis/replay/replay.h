@@ -18,7 +18,8 @@ struct pp_replay {
 	struct pp_lengths lengths;
 	/* Of the latest run. */
 	struct pp_passage *passages; /* a column of the nodes */
-	GArray *order; /* uint32_t: the nodes as they ended */
+	uint32_t *order, nr_begun; /* the nodes, each after all that it waited for */
+	struct pp_work **running; /* private */
 	uint32_t last; /* with which the run ended */
 };
 

@@ -2,32 +2,28 @@
 #include "analysis/replay/scheduler.h"
 #include "base/clock.h"
 
-/* Linux's base slice, on a machine with eight CPUs or more. */
-#define TIME_SLICE (3 * PP_MSEC)
-
-void pp_scheduler_add(struct pp_scheduler *scheduler, struct pp_work *work,
-		      enum pp_work_state state, uint64_t time)
+static void place(struct pp_scheduler *scheduler, struct pp_work *work, enum pp_work_state state,
+		  uint64_t time)
 {
 	work->state = state;
 	work->entry.time = time;
-	pp_heap_add(state == PP_WORK_QUEUED ? scheduler->queue : scheduler->timers, &work->entry);
+	pp_heap_add(state == PP_WORK_QUEUED ? &scheduler->queue : &scheduler->timers, &work->entry);
 }
 
 void pp_scheduler_remove(struct pp_scheduler *scheduler, struct pp_work *work)
 {
-	pp_heap_remove(work->state == PP_WORK_QUEUED ? scheduler->queue : scheduler->timers,
+	pp_heap_remove(work->state == PP_WORK_QUEUED ? &scheduler->queue : &scheduler->timers,
 		       &work->entry);
 	if (work->state != PP_WORK_ON_CPU)
 		return;
-	g_ptr_array_steal_index_fast(scheduler->cpus, work->cpu);
-	if (work->cpu < scheduler->cpus->len)
-		((struct pp_work *)scheduler->cpus->pdata[work->cpu])->cpu = work->cpu;
+	scheduler->cpus[work->cpu] = scheduler->cpus[--scheduler->nr_busy];
+	scheduler->cpus[work->cpu]->cpu = work->cpu;
 }
 
 struct pp_work *pp_scheduler_expired(const struct pp_scheduler *scheduler)
 {
-	struct pp_work *timer = (struct pp_work *)pp_heap_first(scheduler->timers);
-	struct pp_work *queued = (struct pp_work *)pp_heap_first(scheduler->queue);
+	struct pp_work *timer = (struct pp_work *)pp_heap_first(&scheduler->timers);
+	struct pp_work *queued = (struct pp_work *)pp_heap_first(&scheduler->queue);
 
 	if (timer && timer->entry.time <= scheduler->now)
 		return timer;
@@ -49,17 +45,24 @@ static void give_cpu(struct pp_scheduler *scheduler, struct pp_work *work)
 	uint64_t from;
 
 	/* With more room than there was, it need not wait behind an outsider or a sibling. */
-	if (scheduler->nr_cpus - scheduler->cpus->len > work->free_cpus)
+	if (scheduler->nr_cpus - scheduler->nr_busy > work->free_cpus)
 		work->spare = MIN(work->spare, scheduler->latency);
-	pp_scheduler_remove(scheduler, work);
 	work->since = scheduler->now;
 	work->slice_began = work->slice_began ?: scheduler->now;
-	work->cpu = scheduler->cpus->len;
-	g_ptr_array_add(scheduler->cpus, work);
+	work->cpu = scheduler->nr_busy++;
+	scheduler->cpus[work->cpu] = work;
 	/* With nothing left to do, it must still give way to what comes just as its idling ends. */
 	from = working_from(work);
-	pp_scheduler_add(scheduler, work, PP_WORK_ON_CPU,
-			 from + (work->left ?: work->spare && from < work->due));
+	place(scheduler, work, PP_WORK_ON_CPU,
+	      from + (work->left ?: work->spare && from < work->due));
+}
+
+void pp_scheduler_add(struct pp_scheduler *scheduler, struct pp_work *work, uint64_t time)
+{
+	if (work->state == PP_WORK_QUEUED && !time && scheduler->nr_busy < scheduler->nr_cpus)
+		give_cpu(scheduler, work);
+	else
+		place(scheduler, work, work->state, time);
 }
 
 static bool is_due_after(const struct pp_work *a, const struct pp_work *b)
@@ -71,10 +74,10 @@ static bool is_due_after(const struct pp_work *a, const struct pp_work *b)
 static struct pp_work *find_victim(const struct pp_scheduler *scheduler, const struct pp_work *next,
 				   uint64_t *time)
 {
-	struct pp_work *idle = NULL, *oldest = scheduler->cpus->pdata[0];
+	struct pp_work *idle = NULL, *oldest = scheduler->cpus[0];
 
-	for (uint32_t i = 0; i < scheduler->cpus->len; i++) {
-		struct pp_work *work = scheduler->cpus->pdata[i];
+	for (uint32_t i = 0; i < scheduler->nr_busy; i++) {
+		struct pp_work *work = scheduler->cpus[i];
 
 		if (is_idling(scheduler, work) && (!idle || is_due_after(work, idle)))
 			idle = work;
@@ -84,13 +87,13 @@ static struct pp_work *find_victim(const struct pp_scheduler *scheduler, const s
 	*time = scheduler->now;
 	if (idle && is_due_after(idle, next))
 		return idle;
-	*time = MAX(next->due, scheduler->patient ? oldest->slice_began + TIME_SLICE : 0);
+	*time = MAX(next->due, scheduler->patient ? oldest->slice_began + scheduler->slice : 0);
 	return oldest;
 }
 
 static void preempt(struct pp_scheduler *scheduler, struct pp_work *work)
 {
-	uint64_t round = TIME_SLICE * MAX(scheduler->queue->len, 1) / scheduler->nr_cpus;
+	uint64_t round = scheduler->slice * MAX(scheduler->queue.len, 1) / scheduler->nr_cpus;
 
 	pp_scheduler_remove(scheduler, work);
 	if (is_idling(scheduler, work)) {
@@ -101,37 +104,38 @@ static void preempt(struct pp_scheduler *scheduler, struct pp_work *work)
 		work->due = scheduler->now + 1 + (scheduler->patient ? 0 : round);
 	}
 	work->slice_began = 0;
-	pp_scheduler_add(scheduler, work, PP_WORK_QUEUED, work->due);
+	place(scheduler, work, PP_WORK_QUEUED, work->due);
 }
 
 bool pp_scheduler_dispatch(struct pp_scheduler *scheduler)
 {
-	struct pp_work *next = (struct pp_work *)pp_heap_first(scheduler->queue), *victim;
+	struct pp_work *next = (struct pp_work *)pp_heap_first(&scheduler->queue), *victim;
 	uint64_t time;
 
 	if (!next)
 		return false;
-	if (scheduler->cpus->len == scheduler->nr_cpus) {
+	if (scheduler->nr_busy == scheduler->nr_cpus) {
 		victim = find_victim(scheduler, next, &time);
 		if (time > scheduler->now)
 			return false;
 		preempt(scheduler, victim);
 	}
+	pp_scheduler_remove(scheduler, next);
 	give_cpu(scheduler, next);
 	return true;
 }
 
 bool pp_scheduler_advance(struct pp_scheduler *scheduler)
 {
-	const struct pp_work *next = (struct pp_work *)pp_heap_first(scheduler->queue);
+	const struct pp_work *next = (struct pp_work *)pp_heap_first(&scheduler->queue);
 	uint64_t time = UINT64_MAX;
 
-	if (!scheduler->timers->len)
+	if (!scheduler->timers.len)
 		return false;
 	if (next && next->left)
 		find_victim(scheduler, next, &time);
 	else if (next)
 		time = next->due;
-	scheduler->now = MIN(time, pp_heap_first(scheduler->timers)->time);
+	scheduler->now = MIN(time, pp_heap_first(&scheduler->timers)->time);
 	return true;
 }

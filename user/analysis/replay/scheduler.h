@@ -31,6 +31,7 @@ struct pp_work {
 	uint64_t spare;
 	uint32_t free_cpus; /* with more than these, for no longer than a wake-up takes */
 	uint64_t since; /* on its CPU */
+	struct pp_work *next; /* for its owner */
 	uint64_t slice_began; /* earlier if it goes on from its thread's last node; otherwise 0 */
 };
 
@@ -38,13 +39,15 @@ struct pp_scheduler {
 	uint64_t now;
 	uint32_t nr_cpus;
 	uint64_t latency; /* of a wake-up */
+	uint64_t slice;
 	bool patient; /* work that is due lets the others finish their time slices */
-	GPtrArray *timers, *queue, *cpus;
+	struct pp_heap timers, queue;
+	struct pp_work **cpus; /* with room for all that can run at once */
+	uint32_t nr_busy;
 };
 
-/* For the queue, @time is when it is due, and otherwise when it ends. */
-void pp_scheduler_add(struct pp_scheduler *scheduler, struct pp_work *work,
-		      enum pp_work_state state, uint64_t time);
+/* For the queue, @time is when it is due, or 0 to keep a CPU. Otherwise it is when it ends. */
+void pp_scheduler_add(struct pp_scheduler *scheduler, struct pp_work *work, uint64_t time);
 void pp_scheduler_remove(struct pp_scheduler *scheduler, struct pp_work *work);
 
 /* Work whose time is up now, or NULL. It has yet to be removed. */

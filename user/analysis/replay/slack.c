@@ -14,8 +14,8 @@ static void bound_all(const struct pp_replay *replay, uint64_t *latest)
 {
 	const struct pp_graph *graph = replay->graph;
 
-	for (size_t i = replay->order->len; i--;) {
-		uint32_t index = g_array_index(replay->order, uint32_t, i);
+	for (size_t i = replay->nr_begun; i--;) {
+		uint32_t index = replay->order[i];
 		const struct pp_node *node = &graph->nodes[index];
 
 		if (pp_follows(node + 1, PP_LIKELY))

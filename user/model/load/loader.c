@@ -28,7 +28,7 @@ struct pp_loader {
 	struct pp_sink sink;
 	struct pp_tables *tables;
 	struct pp_stacks *stacks;
-	size_t bytes, max_bytes;
+	size_t bytes, max_bytes, max_logged;
 	bool started;
 	uint64_t max_threshold;
 	const char *empty; /* "", interned */
@@ -284,8 +284,7 @@ static void put_levels(struct pp_loader *loader, const struct pp_record *record)
 
 static void put_log(struct pp_loader *loader, const struct pp_record *record)
 {
-	size_t room =
-		pp_less(MIN(MAX_LOGGED, loader->max_bytes / 2 / LOGGED_BYTES), loader->logged->len);
+	size_t room = loader->max_logged - loader->logged->len;
 
 	g_array_append_vals(loader->logged, record->log.waits, MIN(record->log.nr, room));
 }
@@ -385,6 +384,7 @@ struct pp_loader *pp_loader_new(size_t max_bytes)
 		.tables = tables,
 		.stacks = stacks,
 		.max_bytes = max_bytes,
+		.max_logged = MIN(MAX_LOGGED, max_bytes / 2 / LOGGED_BYTES),
 		.empty = pp_stacks_string(stacks, ""),
 		.threads = g_ptr_array_new_with_free_func(g_free),
 		.thread_by_id = g_hash_table_new(NULL, NULL),
@@ -405,6 +405,11 @@ struct pp_loader *pp_loader_new(size_t max_bytes)
 	put_start(loader, &(struct pp_record){});
 	loader->started = false;
 	return loader;
+}
+
+void pp_loader_limit_log(struct pp_loader *loader, size_t nr)
+{
+	loader->max_logged = MIN(loader->max_logged, nr);
 }
 
 struct pp_sink *pp_loader_sink(struct pp_loader *loader)

@@ -9,6 +9,8 @@ struct pp_loader;
 
 /* Its sink refuses a recording that would take more than about @max_bytes of memory. */
 struct pp_loader *pp_loader_new(size_t max_bytes);
+/* Before any record: keeps no more than the first @nr entries of the wait log. */
+void pp_loader_limit_log(struct pp_loader *loader, size_t nr);
 struct pp_sink *pp_loader_sink(struct pp_loader *loader);
 /* The records' stacks must come from here. */
 struct pp_stacks *pp_loader_stacks(struct pp_loader *loader);

@@ -211,7 +211,7 @@ static void add_part(json_t *parts, const char *name, uint64_t ns, unsigned int 
 
 static json_t *verdict_json(const struct pp_selection *selection)
 {
-	struct pp_verdict verdict = pp_judge(selection);
+	struct pp_verdict verdict = pp_judge(selection, PP_SHOWN_FIXES);
 	json_t *parts = json_array(), *fixes = json_array(), *remarks = json_array();
 	g_autoptr(GPtrArray) texts = pp_fix_remarks(&verdict);
 

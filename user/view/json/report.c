@@ -60,7 +60,7 @@ static json_t *together_json(const struct pp_fixes *fixes)
 static json_t *verdict_json(const struct pp_report *report)
 {
 	json_t *waiting = json_object();
-	struct pp_verdict verdict = pp_judge(&report->selection);
+	struct pp_verdict verdict = pp_judge(&report->selection, PP_SHOWN_FIXES);
 
 	for (int i = 0; i < PP_WAIT_CLASSES; i++)
 		json_object_set_new(waiting, pp_wait_class_name(i),

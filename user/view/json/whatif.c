@@ -15,17 +15,16 @@ static json_t *candidates_json(const struct pp_answer *answer)
 	json_t *candidates = json_array();
 
 	for (size_t i = 0; i < answer->nr_candidates; i++) {
+		const struct pp_candidate *each = &answer->candidates[i];
 		json_t *steps = json_array();
 
 		for (int step = 0; step < PP_CANDIDATE_STEPS; step++)
-			json_array_append_new(
-				steps,
-				add_prediction(
-					PP_OBJECT({ "percent",
-						    json_real(pp_candidate_percents[step]) }),
-					&answer->candidates[i].at[step]));
-		PP_APPEND(candidates, { "name", pp_json_text(answer->candidates[i].name) },
-			  { "predictions", steps });
+			PP_APPEND(steps, { "percent", json_real(pp_candidate_percents[step]) },
+				  { "predicted_ns", json_integer(each->ns[step]) });
+		json_array_append_new(candidates,
+				      add_prediction(PP_OBJECT({ "name", pp_json_text(each->name) },
+							       { "predictions", steps }),
+						     &each->whole));
 	}
 	return candidates;
 }

@@ -23,7 +23,7 @@ static void print_verdict(FILE *out, const struct pp_report *report)
 {
 	const struct pp_profile *profile = report->selection.profile;
 	const struct pp_tables *tables = profile->tables;
-	struct pp_verdict verdict = pp_judge(&report->selection);
+	struct pp_verdict verdict = pp_judge(&report->selection, PP_SHOWN_FIXES);
 	g_auto(GStrv) lines = pp_verdict_lines(&report->selection, &verdict, report->query.metric);
 
 	for (char **line = lines; *line; line++)

@@ -59,12 +59,12 @@ static void print_candidates(FILE *out, const struct pp_answer *answer)
 		fprintf(out, " %7.0f%% %7.0f%% %7.0f%%  %-20s  --faster\n", -percents[0],
 			-percents[1], -percents[2], "Range of the last");
 	for (size_t i = 0; i < answer->nr_candidates; i++) {
-		const struct pp_prediction *at = answer->candidates[i].at;
+		const struct pp_candidate *each = &answer->candidates[i];
 
-		pp_print(out, " %8s %8s %8s  %8s to %-8s  %s\n", pp_format_time(at[0].ns).s,
-			 pp_format_time(at[1].ns).s, pp_format_time(at[2].ns).s,
-			 pp_format_time(at[2].low).s, pp_format_time(at[2].high).s,
-			 answer->candidates[i].name);
+		pp_print(out, " %8s %8s %8s  %8s to %-8s  %s\n", pp_format_time(each->ns[0]).s,
+			 pp_format_time(each->ns[1]).s, pp_format_time(each->ns[2]).s,
+			 pp_format_time(each->whole.low).s, pp_format_time(each->whole.high).s,
+			 each->name);
 	}
 }
 

@@ -247,7 +247,7 @@ static void show(const struct pp_selection *selection, enum pp_metric metric)
 {
 	struct tui tui = {
 		.screen = { selection->profile, selection, .outline.metric = metric },
-		.verdict = pp_judge(selection),
+		.verdict = pp_judge(selection, PP_SHOWN_FIXES),
 	};
 	struct pp_screen *screen = &tui.screen;
 
