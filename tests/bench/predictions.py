@@ -31,7 +31,8 @@ def compare(change, path):
     before, after = [measure(*shell(each)).cpu for each in change.alone] or (1, 1)
     record(path, *shell(change.before), prefix=change.prefix)
     truth = measure(*shell(change.after)).seconds * 1e9
-    return tool.whatif(path, *change.question.format(round(100 - 100 * after / before)).split()), truth
+    question = change.question.format(round(100 - 100 * after / before))
+    return tool.whatif(path, *question.split()), truth
 
 
 def real_programs(perf, rounds):
@@ -47,8 +48,8 @@ def real_programs(perf, rounds):
                                          for key in ("elapsed", "predicted", "low", "high"))
         rows.append([change.name, elapsed,
                      f"{error(answer, 'replayed_ns', answer['elapsed_ns']):+.1f}%",
-                     f"{predicted} ({low} to {high})", f"{truth / 1e9:.2f}" + " (outside)" * (not within),
-                     f"{errors[-1]:+.1f}%"])
+                     f"{predicted} ({low} to {high})",
+                     f"{truth / 1e9:.2f}" + " (outside)" * (not within), f"{errors[-1]:+.1f}%"])
     print_table(["Change", "Before, s", "Replay", "Predicted, s", "Rerun, s", "Error"], rows)
     print(f"The median error is {statistics.median(map(abs, errors)):.1f}%, and the rerun is "
           f"inside the range in {inside} of {len(rows)}.\n")
@@ -63,13 +64,14 @@ def known_shapes(perf, rounds):
         errors = {}
         for change in shapes.changes(shape):
             answer = median_of([tool.whatif(path, "--faster", change) for path in paths])
-            truth = statistics.median(json.loads(measure(program, shape, change).output)["elapsed_ns"]
-                                      for _ in paths)
+            reruns = [json.loads(measure(program, shape, change).output) for _ in paths]
+            truth = statistics.median(rerun["elapsed_ns"] for rerun in reruns)
             errors[change] = error(answer, "predicted_ns", truth)
         replay = max((error(answer, "replayed_ns", answer["elapsed_ns"])
                       for answer in map(tool.whatif, paths)), key=abs)
         worst = max(errors, key=lambda change: abs(errors[change]))
-        rows.append([shape, f"{replay:+.1f}%", f"{statistics.median(map(abs, errors.values())):.1f}%",
+        rows.append([shape, f"{replay:+.1f}%",
+                     f"{statistics.median(map(abs, errors.values())):.1f}%",
                      f"{errors[worst]:+.1f}%, at `{worst}`"])
     print_table(["Shape", "Worst replay", "Median error", "Worst error"], rows)
 

@@ -61,7 +61,8 @@ def test_a_job_that_ends_as_make_waits_again_was_not(path):
     make = plan.thread("make", root=True)
     quick = plan.thread("cc", make, fork=True).run(500 * MS, "compile").exit()
     slow = plan.thread("ld", make, fork=True).run(500 * MS + 100 * US, "link").exit()
-    make.wait_for(quick, "reap", "child").run(50 * US, "make").wait_for(slow, "reap", "child").exit()
+    make.wait_for(quick, "reap", "child").run(50 * US, "make")
+    make.wait_for(slow, "reap", "child").exit()
     assert tool.predict(plan.write(path), "compile") == plan.end
 
 

@@ -13,7 +13,7 @@ from support.synth import MS, Schedule
 
 
 def random_graph(rng):
-    """Steps (thread, name, ns, sleeps, the earlier step that it needs), all of whose waits block."""
+    """Steps (thread, name, ns, sleeps, the earlier step that it needs). Every wait blocks."""
     steps, ends, clocks = [], [], [0] * 5
     for index in range(60):
         thread = rng.randrange(5) if index < 55 else 0

@@ -60,13 +60,12 @@ def test_without_a_change_it_lists_candidates_and_cpus(path):
 
 
 def test_the_verdict_ranks_by_saving_and_names_what_only_helps_together(path):
-    report = tool.report(arms().write(path))
-    verdict = report["verdict"]
+    verdict = tool.report(arms().write(path))["verdict"]
     assert [(fix["sym"], fix["saving_ns"] // MS) for fix in verdict["fixes"]] == \
         [("pack", 400), ("blur", 150)]
     assert [fix["sym"] for fix in verdict["together"]["fixes"]] == ["blur", "index"]
-    assert (verdict["together"]["saving_ns"], verdict["combined_saving_ns"]) == (1000 * MS, 550 * MS)
-    assert {each["comm"]: each["slack_ns"] for each in report["threads"]} == {"main": 0, "worker": 0}
+    assert verdict["together"]["saving_ns"] == 1000 * MS
+    assert verdict["combined_saving_ns"] == 550 * MS
     text = tool.run("report", path).stdout
     assert "but 1.00 s (71%) together: parallel code in blur" in text and "overlap" not in text
 

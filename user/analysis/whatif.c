@@ -33,7 +33,7 @@ static void speed_up(const struct pp_graph *graph, const struct pp_speedup *spee
 
 static uint64_t between(uint64_t from, uint64_t to, double share)
 {
-	return from + share * ((double)to - from) + 0.5;
+	return llround(from + share * ((double)to - from));
 }
 
 /* Of all activities on the chain that held the run up, one of the function with the most. */

@@ -75,8 +75,7 @@ static struct own_time weigh(const struct length_setter *setter, const struct pp
 	struct own_time time = {};
 	double at = 0;
 
-	pp_for_each_part(part, setter->graph, mix)
-	{
+	pp_for_each_part(part, setter->graph, mix) {
 		enum pp_activity_kind kind = pp_activity_at(setter->graph, part->activity)->kind;
 		double share = (double)part->weight / mix->weight;
 		double changed = MAX(MIN(at + share, to) - MAX(at, from), 0);
@@ -198,6 +197,11 @@ static bool keeps_spare(const struct length_setter *setter, const struct pp_node
 	       (node[-1].kind == PP_NODE_DELAY && !node->like.first);
 }
 
+static uint64_t nearest(double ns)
+{
+	return ns > 0 ? llrint(ns) : 0;
+}
+
 static void set_node(const struct length_setter *setter, uint32_t index)
 {
 	const struct pp_node *node = &setter->graph->nodes[index];
@@ -211,8 +215,8 @@ static void set_node(const struct length_setter *setter, uint32_t index)
 		length = node->pace ? paced_length(setter, node, own) : own.after;
 	if (node->kind == PP_NODE_DELAY && node->since)
 		length += node->t0 - node->since;
-	setter->lengths->own[index] = fmax(length, 0) + 0.5;
-	setter->lengths->spare[index] = keeps_spare(setter, node) ? node->spare * like + 0.5 : 0;
+	setter->lengths->own[index] = nearest(length);
+	setter->lengths->spare[index] = keeps_spare(setter, node) ? nearest(node->spare * like) : 0;
 }
 
 /*

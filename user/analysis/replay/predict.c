@@ -141,11 +141,11 @@ uint64_t *pp_find_limits(const struct pp_predictor *predictor, const struct pp_s
 		const struct pp_node *node = &graph->nodes[i];
 		const struct pp_mix *mix = pp_mix_at(graph, node->mix);
 
-		pp_for_each_part(part, graph,
-				 mix) if (pp_activity_at(graph, part->activity)->kind <=
-					  PP_ACTIVITY_DELAY) limits[part->activity] +=
-			scenario->kept[part->activity] *
-			pp_scale(pp_node_ns(node), part->weight, mix->weight);
+		pp_for_each_part(part, graph, mix)
+			if (pp_activity_at(graph, part->activity)->kind <= PP_ACTIVITY_DELAY)
+				limits[part->activity] +=
+					scenario->kept[part->activity] *
+					pp_scale(pp_node_ns(node), part->weight, mix->weight);
 	}
 	return limits;
 }

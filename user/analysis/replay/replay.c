@@ -160,7 +160,7 @@ static void begin_node(struct replay_run *run, uint32_t index)
 	if (node->kind == PP_NODE_TURN)
 		run->passages[index].slept =
 			wait || (!node->turn && run->passages[index - 1].slept);
-	if (is_over(run, node))
+	if (!node->thread || is_over(run, node))
 		end_node(run, index);
 	else if (wait)
 		add_timer(run, index, PP_WORK_LOCKED_OUT, wait);

@@ -41,10 +41,10 @@ uint64_t pp_turn_hold(const struct pp_graph *graph, const struct pp_turn *turn, 
 	for (uint32_t i = turn->nodes.first; turn->lock && i <= turn->nodes.last; i++) {
 		const struct pp_mix *mix = pp_mix_at(graph, graph->nodes[i].mix);
 
-		pp_for_each_part(part, graph,
-				 mix) if (pp_activity_at(graph, part->activity)->lock == turn->lock)
-			hold += (kept ? kept[part->activity] : 1) * part->weight / mix->weight *
-				pp_node_ns(&graph->nodes[i]);
+		pp_for_each_part(part, graph, mix)
+			if (pp_activity_at(graph, part->activity)->lock == turn->lock)
+				hold += (kept ? kept[part->activity] : 1) * part->weight /
+					mix->weight * pp_node_ns(&graph->nodes[i]);
 	}
 	return hold;
 }

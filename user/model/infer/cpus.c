@@ -102,9 +102,11 @@ static uint32_t cpus_in_use(const struct pp_draft *draft)
 	uint64_t seen = 0;
 	uint32_t nr = 0;
 
-	pp_for_each_thread(thread, draft) for (size_t i = 0; i < thread->nr_events;
-					       i++) if (thread->events[i].kind == PP_EVENT_SAMPLE)
-		pp_grown(samples, uint64_t, MIN(thread->events[i].cpu, PP_MAX_LEVEL))++;
+	pp_for_each_thread(thread, draft)
+		for (size_t i = 0; i < thread->nr_events; i++)
+			if (thread->events[i].kind == PP_EVENT_SAMPLE)
+				pp_grown(samples, uint64_t,
+					 MIN(thread->events[i].cpu, PP_MAX_LEVEL))++;
 	pp_sort_times(samples);
 	while (nr < samples->len && seen < CONFINED_SHARE * draft->tables->nr_timed_samples)
 		seen += g_array_index(samples, uint64_t, samples->len - ++nr);
@@ -120,7 +122,8 @@ static uint32_t count_cpus(const struct pp_draft *draft)
 	uint32_t used = cpus_in_use(draft);
 	uint64_t elapsed = tables->t1 - tables->t0, queued = 0, above = 0;
 
-	pp_for_each_thread(thread, draft) queued += thread->runnable;
+	pp_for_each_thread(thread, draft)
+		queued += thread->runnable;
 	for (size_t level = used + 1; level < histogram->len; level++)
 		above += g_array_index(histogram, uint64_t, level);
 	if (!used || queued < QUEUED_SHARE * elapsed || above > (1 - CONFINED_SHARE) * elapsed ||

@@ -19,8 +19,7 @@ static struct pp_dict *find_exits(const struct pp_draft *draft)
 {
 	struct pp_dict *exits = pp_dict_new(struct process_exit, last);
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		struct process_exit *end = pp_dict_get(exits, &(uint64_t){ thread->process });
 
 		if (thread->killed) {
@@ -154,8 +153,7 @@ static void stop_threads(struct pp_draft *draft)
 	struct pp_dict *codes = pp_dict_new(struct shared_code, ends_by_itself);
 	g_autoptr(GPtrArray) stopped = g_ptr_array_new();
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		if (find_stop(draft, thread))
 			g_ptr_array_add(stopped, (void *)thread);
 		else if (thread->nr_slices && !thread->killed)
@@ -178,10 +176,11 @@ static const struct pp_thread *find_final(const struct pp_draft *draft)
 {
 	const struct pp_thread *last = NULL;
 
-	pp_for_each_thread(thread, draft) if (!last ? thread->flags & PP_THREAD_ROOT :
-						      last->exited &&
-							      thread->process == last->process &&
-							      thread->t1 > last->t1) last = thread;
+	pp_for_each_thread(thread, draft)
+		if (!last ? thread->flags & PP_THREAD_ROOT :
+			    last->exited && thread->process == last->process &&
+				    thread->t1 > last->t1)
+			last = thread;
 	return last;
 }
 
@@ -189,8 +188,7 @@ void pp_infer_endings(struct pp_draft *draft)
 {
 	struct pp_dict *exits = find_exits(draft);
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		const struct pp_thread *killer = killer_of(exits, thread);
 
 		if (killer)
@@ -212,8 +210,7 @@ static const struct pp_thread *last_of_busiest_program(const struct pp_draft *dr
 	struct pp_dict *programs = pp_dict_new(struct program_time, running);
 	struct program_time best = {};
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		struct program_time *program = pp_dict_get(programs, &thread->who->comm);
 
 		program->running += thread->running;
@@ -238,8 +235,9 @@ void pp_find_ends(struct pp_draft *draft)
 	const struct pp_thread *last = graph->final ?: last_of_busiest_program(draft);
 
 	graph->tail = draft->tables->t1 - (last ? last->t1 : draft->tables->t0);
-	pp_for_each_thread(thread, draft)
-	{
+	if (!last)
+		return;
+	pp_for_each_thread(thread, draft) {
 		const struct pp_pause *pause = pp_pause_until(draft, thread, thread->t1);
 		bool idle =
 			thread != last && !thread->exited && pause && pause->resumed == thread->t1;

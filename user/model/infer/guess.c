@@ -22,8 +22,7 @@ static void collect_times(struct waker_guesser *guesser)
 {
 	guesser->runs = g_array_new(FALSE, FALSE, sizeof(struct pp_point));
 	guesser->exits = g_array_new(FALSE, FALSE, sizeof(struct pp_point));
-	pp_for_each_thread(thread, guesser->draft)
-	{
+	pp_for_each_thread(thread, guesser->draft) {
 		for (size_t i = 0; i < thread->nr_events; i++) {
 			const struct pp_event *event = &thread->events[i];
 
@@ -126,11 +125,11 @@ static const struct pp_thread *busiest_at_end(const struct pp_draft *draft)
 {
 	const struct pp_thread *busiest = NULL;
 
-	pp_for_each_thread(thread,
-			   draft) if (thread->nr_slices && !thread->exited &&
-				      !is_left_waiting(&thread->events[thread->nr_events - 1]) &&
-				      (!busiest || thread->running > busiest->running)) busiest =
-		thread;
+	pp_for_each_thread(thread, draft)
+		if (thread->nr_slices && !thread->exited &&
+		    !is_left_waiting(&thread->events[thread->nr_events - 1]) &&
+		    (!busiest || thread->running > busiest->running))
+			busiest = thread;
 	return busiest;
 }
 
@@ -139,8 +138,7 @@ void pp_guess_wakers(struct pp_draft *draft, struct pp_dependency *waits)
 	const struct pp_thread *busiest = busiest_at_end(draft);
 	struct waker_guesser guesser = { .draft = draft };
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		pp_for_each(struct pp_pause, pause, pp_life_of(draft, thread)->pauses) {
 			if (!is_own_long_wait(pause))
 				continue;

@@ -14,18 +14,18 @@ static void open_draft(struct pp_draft *draft)
 	draft->links = g_array_new(FALSE, FALSE, sizeof(struct pp_link));
 	draft->marks = g_array_new(FALSE, FALSE, sizeof(struct pp_mark));
 	draft->lives = g_new(struct pp_life, draft->tables->nr_threads);
-	pp_for_each_thread(thread, draft) * pp_life_of(draft, thread) = (struct pp_life){
-		.pauses = g_array_new(FALSE, FALSE, sizeof(struct pp_pause)),
-		.wakes = g_array_new(FALSE, FALSE, sizeof(struct pp_wake_up)),
-		.cuts = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-		.children = g_ptr_array_new(),
-	};
+	pp_for_each_thread(thread, draft)
+		*pp_life_of(draft, thread) = (struct pp_life){
+			.pauses = g_array_new(FALSE, FALSE, sizeof(struct pp_pause)),
+			.wakes = g_array_new(FALSE, FALSE, sizeof(struct pp_wake_up)),
+			.cuts = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+			.children = g_ptr_array_new(),
+		};
 }
 
 static void close_draft(struct pp_draft *draft)
 {
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		struct pp_life *life = pp_life_of(draft, thread);
 
 		g_array_unref(life->pauses);

@@ -238,8 +238,7 @@ void pp_infer_jobs(struct pp_draft *draft)
 	g_autoptr(GHashTable) ends = g_hash_table_new(NULL, NULL);
 
 	/* The thread that tells the parent is the last to get that far, but may not be the last to go. */
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		const struct pp_thread *last =
 			g_hash_table_lookup(ends, GUINT_TO_POINTER(thread->process));
 
@@ -248,6 +247,7 @@ void pp_infer_jobs(struct pp_draft *draft)
 			g_hash_table_insert(ends, GUINT_TO_POINTER(thread->process),
 					    (void *)thread);
 	}
-	pp_for_each_thread(thread, draft) if (pp_life_of(draft, thread)->children->len)
-		link_children(draft, ends, thread);
+	pp_for_each_thread(thread, draft)
+		if (pp_life_of(draft, thread)->children->len)
+			link_children(draft, ends, thread);
 }

@@ -133,9 +133,9 @@ static void study_waits(struct pp_draft *draft, struct pp_dict *locks, struct pp
 	g_autoptr(GPtrArray) waits = g_ptr_array_new();
 
 	pp_for_each_thread(thread, draft)
-		pp_for_each(struct pp_pause, pause,
-			    pp_life_of(draft, thread)->pauses) if (pause->type == PP_PAUSE_TURN)
-			g_ptr_array_add(waits, pause);
+		pp_for_each(struct pp_pause, pause, pp_life_of(draft, thread)->pauses)
+			if (pause->type == PP_PAUSE_TURN)
+				g_ptr_array_add(waits, pause);
 	pp_sort_pointers(waits, struct pp_pause, woken);
 	for (size_t i = 0; i < waits->len; i++) {
 		struct pp_pause *pause = waits->pdata[i];
@@ -238,5 +238,7 @@ void pp_infer_locks(struct pp_draft *draft)
 	evidence = pp_dict_finish(dict);
 	decide(draft, evidence);
 	pp_dict_free(locks);
-	pp_for_each_thread(thread, draft) if (draft->locked_sites) cut_at_locks(draft, thread);
+	pp_for_each_thread(thread, draft)
+		if (draft->locked_sites)
+			cut_at_locks(draft, thread);
 }

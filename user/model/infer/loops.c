@@ -252,8 +252,7 @@ void pp_infer_loops(struct pp_draft *draft)
 {
 	g_autoptr(GArray) loops = g_array_new(FALSE, FALSE, sizeof(struct sleep_loop));
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		find_loops(draft, thread, loops);
 		if (pp_life_of(draft, thread)->pauses->len > LEAST_PERIODS)
 			find_periods(draft, thread);

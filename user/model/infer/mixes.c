@@ -4,6 +4,8 @@
  * the next. A long one has samples of its own. Short ones would be all of one function or all of
  * another by chance, so like bursts share their samples.
  */
+#include <math.h>
+
 #include "base/dict.h"
 #include "model/infer/rules.h"
 
@@ -87,8 +89,7 @@ static void close_mix(struct node_mixer *mixer, const struct pp_node_range *burs
 	uint64_t running = 0, votes = 0;
 
 	mix->first = graph->parts->len - mix->nr;
-	pp_for_each_part(part, graph, mix)
-	{
+	pp_for_each_part(part, graph, mix) {
 		const struct pp_activity *activity = pp_activity_at(graph, part->activity);
 
 		running += activity->kind == PP_ACTIVITY_RUNS ? part->weight : 0;
@@ -195,8 +196,7 @@ static uint32_t activity_of_slice(struct node_mixer *mixer, const struct pp_slic
 static void add_slices(struct node_mixer *mixer, const struct pp_node *node, uint64_t end,
 		       const struct pp_slice **latest)
 {
-	for_each_span(span, mixer, node->t0 + node->queued, node->t1)
-	{
+	for_each_span(span, mixer, node->t0 + node->queued, node->t1) {
 		double share =
 			(double)overlap(node->t0 + node->queued, node->t1, span->t0, span->t1) /
 			MAX(span->busy, 1);
@@ -205,7 +205,7 @@ static void add_slices(struct node_mixer *mixer, const struct pp_node *node, uin
 		     slice++) {
 			const struct pp_event *own = pp_slice_own_event(slice);
 			const struct pp_slice *like = slice;
-			uint64_t weight = slice->ns * span->kept[slice->state] * share + 0.5;
+			uint64_t weight = llround(slice->ns * span->kept[slice->state] * share);
 
 			if (slice->state == PP_STATE_RUNNING && own && own->time <= end)
 				*latest = slice;
@@ -326,8 +326,9 @@ static void mix_thread(struct node_mixer *mixer)
 
 	list_spans(mixer);
 	for (uint32_t i = births[0], first = i; i < births[1]; i++) {
-		for_each_span(span, mixer, nodes[i].t0, nodes[i].t1) nodes[i].blurred |=
-			span->kept[PP_STATE_RUNNABLE] || span->kept[PP_STATE_BLOCKED];
+		for_each_span(span, mixer, nodes[i].t0, nodes[i].t1)
+			nodes[i].blurred |=
+				span->kept[PP_STATE_RUNNABLE] || span->kept[PP_STATE_BLOCKED];
 		if (nodes[i].kind == PP_NODE_DELAY || nodes[i].kind == PP_NODE_TURN)
 			mix_wait(mixer, i);
 		if (nodes[i].kind == PP_NODE_WORK) {
@@ -350,8 +351,7 @@ void pp_make_mixes(struct pp_draft *draft)
 	struct node_mixer mixer = { draft, draft->graph, pp_dict_new(struct activity_index, index),
 				    .spans = spans };
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		mixer.thread = thread;
 		mix_thread(&mixer);
 	}

@@ -132,8 +132,7 @@ void pp_make_nodes(struct pp_draft *draft)
 	size_t nr_threads = draft->tables->nr_threads;
 
 	graph->births = g_new(uint32_t, nr_threads + 1);
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		graph->births[thread->index] = nodes->len;
 		cut_thread(draft, thread, nodes);
 	}

@@ -31,9 +31,9 @@ static struct team_member *find_teams(const struct pp_draft *draft)
 	struct team_member *members = g_new0(struct team_member, draft->tables->nr_threads);
 	const struct pp_graph *graph = draft->graph;
 
-	pp_for_each_thread(thread, draft) members[thread->index].leader = thread->index;
 	pp_for_each_thread(thread, draft)
-	{
+		members[thread->index].leader = thread->index;
+	pp_for_each_thread(thread, draft) {
 		pp_for_each(const struct pp_pause, pause, pp_life_of(draft, thread)->pauses) {
 			if (!pause->waker || pp_is_long_wait(pause->event) ||
 			    !graph->nodes[pp_node_from(graph, thread, pause->began)].blurred)
@@ -51,8 +51,7 @@ static void add_node(struct pp_graph *graph, struct pp_pace *pace, const struct 
 	const struct pp_mix *mix = pp_mix_at(graph, node->mix);
 
 	pace->queued += node->queued;
-	pp_for_each_part(part, graph, mix)
-	{
+	pp_for_each_part(part, graph, mix) {
 		const struct pp_activity *activity = pp_activity_at(graph, part->activity);
 		uint64_t ns = pp_scale(pp_node_ns(node), part->weight, mix->weight);
 

@@ -222,12 +222,12 @@ void pp_list_pauses(struct pp_draft *draft, struct pp_dependency *waits)
 	struct pause_lister lister = { draft, by_id, types,
 				       pp_dict_new(struct site_example, event) };
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		g_hash_table_insert(by_id, GUINT_TO_POINTER(thread->id), (void *)thread);
 		if (thread->nr_logged)
 			merge(&lister, thread, NULL);
 	}
-	pp_for_each_thread(thread, draft) merge(&lister, thread, waits);
+	pp_for_each_thread(thread, draft)
+		merge(&lister, thread, waits);
 	pp_dict_free(lister.examples);
 }

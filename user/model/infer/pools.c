@@ -394,8 +394,7 @@ static void find_pools(struct pp_draft *draft, unsigned int skipped)
 	struct pp_dict *dict = pp_dict_new(struct thread_pool, workers);
 	g_autoptr(GArray) pools = NULL;
 
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		struct pool_worker worker = { thread, thread->t0, thread->t1 };
 		struct thread_pool *pool,
 			key = { thread->parent ? thread->parent->process : thread->process,

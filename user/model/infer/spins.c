@@ -126,7 +126,8 @@ void pp_infer_spins(struct pp_draft *draft)
 	struct pp_graph *graph = draft->graph;
 	g_autoptr(GArray) work = NULL;
 
-	pp_for_each_thread(thread, draft) find_spins(draft, thread, spins);
+	pp_for_each_thread(thread, draft)
+		find_spins(draft, thread, spins);
 	if (!spins->len)
 		return;
 	work = list_work(draft);

@@ -144,6 +144,7 @@ void pp_infer_streams(struct pp_draft *draft)
 {
 	g_autoptr(GPtrArray) barriers = g_ptr_array_new();
 
-	pp_for_each_thread(thread, draft) link_streams(draft, thread, barriers);
+	pp_for_each_thread(thread, draft)
+		link_streams(draft, thread, barriers);
 	link_barriers(draft, barriers);
 }

@@ -29,8 +29,7 @@ static struct pp_pause *find_farewell(const struct pp_draft *draft, const struct
 
 void pp_list_wakes(struct pp_draft *draft)
 {
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		if (thread->parent) {
 			add_wake(draft, thread->parent, thread->t0, NULL);
 			g_ptr_array_add(pp_life_of(draft, thread->parent)->children,
@@ -40,8 +39,7 @@ void pp_list_wakes(struct pp_draft *draft)
 			if (pause->type == PP_PAUSE_DEPENDENCY)
 				add_wake(draft, pause->waker, pause->woken, pause);
 	}
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		pp_sort(pp_life_of(draft, thread)->wakes, struct pp_wake_up, time);
 		pp_life_of(draft, thread)->farewell = find_farewell(draft, thread);
 	}
@@ -61,8 +59,7 @@ static void link_pause(struct pp_draft *draft, const struct pp_pause *pause)
 
 void pp_link_wakes(struct pp_draft *draft)
 {
-	pp_for_each_thread(thread, draft)
-	{
+	pp_for_each_thread(thread, draft) {
 		struct pp_point fork = { thread->parent, thread->t0 };
 
 		if (thread->parent && thread->parent->t1 >= thread->t0) {

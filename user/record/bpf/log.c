@@ -9,19 +9,22 @@
 #include "record/bpf/log.h"
 #include "record/translate/items.h"
 
+/* Fewer entries are not worth a record yet. */
+#define BATCH (PPK_LOG_SIZE / 16)
+
 /* The oldest entry that is safe from the one being written. */
 static uint64_t oldest(uint64_t written)
 {
 	return pp_less(written + 1, PPK_LOG_SIZE);
 }
 
-static void queue_log(const struct ppk_log *log, uint64_t *read, struct pp_queue *queue)
+static void queue_log(const struct ppk_log *log, uint64_t *read, bool all, struct pp_queue *queue)
 {
 	uint64_t end = __atomic_load_n(&log->written, __ATOMIC_ACQUIRE);
 	uint64_t first = MAX(*read, oldest(end));
 	struct pp_log_item *item;
 
-	if (first == end)
+	if (end - first < (all ? 1 : BATCH))
 		return;
 	item = pp_queue_reserve(queue, sizeof(*item) + (end - first) * sizeof(*item->waits));
 	for (uint64_t i = first; i < end; i++)
@@ -32,8 +35,8 @@ static void queue_log(const struct ppk_log *log, uint64_t *read, struct pp_queue
 	*read = end;
 }
 
-void pp_queue_logs(const struct pp_probes *probes, uint64_t *read, struct pp_queue *queue)
+void pp_queue_logs(const struct pp_probes *probes, uint64_t *read, bool all, struct pp_queue *queue)
 {
 	for (unsigned int cpu = 0; cpu < probes->nr_cpus && !pp_queue_full(queue); cpu++)
-		queue_log(&probes->logs[cpu], &read[cpu], queue);
+		queue_log(&probes->logs[cpu], &read[cpu], all, queue);
 }

@@ -6,7 +6,8 @@
 #include "record/probes/probes.h"
 #include "record/source/queue.h"
 
-/* Queues the entries from @read on, which holds a position for each CPU, and moves it on. */
-void pp_queue_logs(const struct pp_probes *probes, uint64_t *read, struct pp_queue *queue);
+/* Queues the entries from @read on, which holds a position for each CPU. Without @all, a few may stay. */
+void pp_queue_logs(const struct pp_probes *probes, uint64_t *read, bool all,
+		   struct pp_queue *queue);
 
 #endif

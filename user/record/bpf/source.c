@@ -146,7 +146,7 @@ static void drain(struct pp_source *base, enum pp_drain reason, struct pp_queue 
 		queue_start_once(source);
 	if (counts->start) {
 		queue_levels(source, counts, until);
-		pp_queue_logs(probes, source->logs_read, queue);
+		pp_queue_logs(probes, source->logs_read, sweep, queue);
 		stall = shared->start_stall + source->reported[0];
 		if (sweep || search) {
 			shared->moved = false;
