@@ -58,6 +58,13 @@ static struct pp_point start_of_join(const struct pp_draft *draft, const struct 
 	return PP_POINT(join->thread, join->began);
 }
 
+static bool is_mostly_asleep(const struct pp_draft *draft, const struct pp_pause *first,
+			     const struct pp_pause *last)
+{
+	return pp_busy_between(draft, first->thread, first->began, last->woken) <
+	       (last->woken - first->began) / 2;
+}
+
 /* With @is_whole, the loop is about all that its thread does. */
 static void close_loop(const struct pp_draft *draft, GPtrArray *sleeps, const GArray *exits,
 		       bool is_whole, GArray *loops)
@@ -65,7 +72,7 @@ static void close_loop(const struct pp_draft *draft, GPtrArray *sleeps, const GA
 	struct pp_pause **all = (struct pp_pause **)sleeps->pdata;
 	size_t nr = sleeps->len;
 
-	if (nr > 1) {
+	if (nr > 1 && is_mostly_asleep(draft, all[0], all[nr - 1])) {
 		struct sleep_loop loop = { all[0], all[nr - 1], .nr = nr };
 		uint64_t t0 = all[nr - 2 - nr / POLL_ODDS]->woken, t1 = loop.last->woken;
 

@@ -8,6 +8,7 @@
 
 #include "base/dict.h"
 #include "model/infer/rules.h"
+#include "model/infer/spans.h"
 
 #define LONG_PERIODS 4
 /* A mix of short bursts is closed at so many samples, so that it follows the program's phases. */
@@ -18,15 +19,6 @@
 struct activity_index {
 	struct pp_activity activity;
 	uint32_t index;
-};
-
-/* Slices that share their times. */
-struct time_span {
-	uint64_t t0, t1;
-	const struct pp_slice *slices;
-	size_t nr;
-	uint64_t busy; /* outside the pauses */
-	double kept[PP_STATE_BLOCKED + 1]; /* the share of each state's time that is in no pause */
 };
 
 struct burst_kind {
@@ -120,60 +112,6 @@ static void close_own_mix(struct node_mixer *mixer, uint32_t node)
 	close_mix(mixer, &(struct pp_node_range){ node, node }, 1);
 }
 
-static uint64_t overlap(uint64_t a0, uint64_t a1, uint64_t b0, uint64_t b1)
-{
-	return pp_less(MIN(a1, b1), MAX(a0, b0));
-}
-
-static void measure_span(const struct node_mixer *mixer, struct time_span *span)
-{
-	const GArray *all = pp_life_of(mixer->draft, mixer->thread)->pauses;
-	const struct pp_pause *pauses = (const struct pp_pause *)all->data;
-	uint64_t total[PP_STATE_BLOCKED + 1] = {}, paused[PP_STATE_BLOCKED + 1] = {};
-
-	for (size_t i = 0; i < span->nr; i++)
-		total[span->slices[i].state] += span->slices[i].ns;
-	for (size_t i = pp_count_until(pauses, all->len, resumed, span->t0);
-	     i < all->len && pauses[i].began < span->t1; i++) {
-		paused[PP_STATE_BLOCKED] +=
-			overlap(pauses[i].began, pauses[i].woken, span->t0, span->t1);
-		paused[PP_STATE_RUNNABLE] +=
-			overlap(pauses[i].woken, pauses[i].resumed, span->t0, span->t1);
-	}
-	span->busy = span->t1 - span->t0 - paused[PP_STATE_BLOCKED] - paused[PP_STATE_RUNNABLE];
-	for (int state = 0; state <= PP_STATE_BLOCKED; state++)
-		span->kept[state] =
-			total[state] ? (double)pp_less(total[state], paused[state]) / total[state] :
-				       0;
-}
-
-static void list_spans(struct node_mixer *mixer)
-{
-	const struct pp_thread *thread = mixer->thread;
-
-	g_array_set_size(mixer->spans, 0);
-	for (size_t i = 0; i < thread->nr_slices;) {
-		const struct pp_slice *first = &thread->slices[i];
-		struct time_span span = { first->t0, first->t1, .slices = first };
-
-		for (; i < thread->nr_slices && thread->slices[i].t0 == span.t0 &&
-		       thread->slices[i].t1 == span.t1;
-		     i++)
-			span.nr++;
-		if (first->state != PP_STATE_RUNNING && !first->summed)
-			continue;
-		measure_span(mixer, &span);
-		g_array_append_val(mixer->spans, span);
-	}
-}
-
-#define for_each_span(span, mixer, from, to)                                                      \
-	for (const struct time_span *                                                             \
-		     all_ = (struct time_span *)(mixer)->spans->data,                             \
-		    *(span) = all_ ? all_ + pp_count_until(all_, (mixer)->spans->len, t1, from) : \
-				     NULL;                                                        \
-	     (span) && (span) < all_ + (mixer)->spans->len && (span)->t0 < (to); (span)++)
-
 static uint32_t activity_of_slice(struct node_mixer *mixer, const struct pp_slice *slice)
 {
 	const struct pp_event *wait = slice->state == PP_STATE_RUNNING ? NULL : slice->event;
@@ -196,10 +134,12 @@ static uint32_t activity_of_slice(struct node_mixer *mixer, const struct pp_slic
 static void add_slices(struct node_mixer *mixer, const struct pp_node *node, uint64_t end,
 		       const struct pp_slice **latest)
 {
-	for_each_span(span, mixer, node->t0 + node->queued, node->t1) {
+	uint64_t t0 = node->t0 + node->queued;
+	const struct pp_span *last, *span = pp_spans_between(mixer->spans, t0, node->t1, &last);
+
+	for (; span != last; span++) {
 		double share =
-			(double)overlap(node->t0 + node->queued, node->t1, span->t0, span->t1) /
-			MAX(span->busy, 1);
+			(double)pp_overlap(t0, node->t1, span->t0, span->t1) / MAX(span->busy, 1);
 
 		for (const struct pp_slice *slice = span->slices; slice < span->slices + span->nr;
 		     slice++) {
@@ -317,6 +257,16 @@ static void mix_wait(struct node_mixer *mixer, uint32_t index)
 	close_own_mix(mixer, index);
 }
 
+static bool is_blurred(const struct node_mixer *mixer, const struct pp_node *node)
+{
+	const struct pp_span *last,
+		*span = pp_spans_between(mixer->spans, node->t0, node->t1, &last);
+
+	while (span != last && !span->kept[PP_STATE_RUNNABLE] && !span->kept[PP_STATE_BLOCKED])
+		span++;
+	return span != last;
+}
+
 static void mix_thread(struct node_mixer *mixer)
 {
 	struct pp_dict *dict = pp_dict_new(struct burst_kind, bursts);
@@ -324,11 +274,8 @@ static void mix_thread(struct node_mixer *mixer)
 	struct pp_node *nodes = mixer->graph->nodes;
 	g_autoptr(GArray) kinds = NULL;
 
-	list_spans(mixer);
 	for (uint32_t i = births[0], first = i; i < births[1]; i++) {
-		for_each_span(span, mixer, nodes[i].t0, nodes[i].t1)
-			nodes[i].blurred |=
-				span->kept[PP_STATE_RUNNABLE] || span->kept[PP_STATE_BLOCKED];
+		nodes[i].blurred = is_blurred(mixer, &nodes[i]);
 		if (nodes[i].kind == PP_NODE_DELAY || nodes[i].kind == PP_NODE_TURN)
 			mix_wait(mixer, i);
 		if (nodes[i].kind == PP_NODE_WORK) {
@@ -347,13 +294,14 @@ static void mix_thread(struct node_mixer *mixer)
 
 void pp_make_mixes(struct pp_draft *draft)
 {
-	g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct time_span));
-	struct node_mixer mixer = { draft, draft->graph, pp_dict_new(struct activity_index, index),
-				    .spans = spans };
+	struct node_mixer mixer = { draft, draft->graph,
+				    .activities = pp_dict_new(struct activity_index, index) };
 
 	pp_for_each_thread(thread, draft) {
 		mixer.thread = thread;
+		mixer.spans = pp_list_spans(draft, thread);
 		mix_thread(&mixer);
+		g_array_unref(mixer.spans);
 	}
 	pp_dict_free(mixer.activities);
 }

@@ -7,12 +7,11 @@
  * where one job ends, and work that several of them do is taken to be divisible.
  */
 #include "base/dict.h"
+#include "model/infer/pools.h"
 #include "model/infer/rules.h"
 
 /* Divisible work is cut into no more pieces than this for each worker. */
 #define MAX_PIECES 256
-/* A library may start threads of all kinds in one function. So many more are tried after it. */
-#define MAX_TRAMPOLINES 2
 /* Code is shared if its second user spends at least one part in so many of what its first does. */
 #define SHARED_PARTS 10
 /*
@@ -20,19 +19,6 @@
  * or a quarter of that if the code is its alone.
  */
 #define UNEVEN_SHARE 0.1
-
-struct pool_worker {
-	const struct pp_thread *thread;
-	uint64_t t0, t1;
-};
-
-/* Threads of one origin and name that start in the same function. */
-struct thread_pool {
-	uint64_t process; /* of their parents */
-	const struct pp_frame *entry;
-	uint64_t name;
-	GArray *workers;
-};
 
 struct site_use {
 	const struct pp_stack *site;
@@ -59,70 +45,6 @@ struct pool_finder {
 	bool uneven;
 };
 
-/* Unlike pp_site_caller(), this also knows the functions of a stripped program. */
-static const struct pp_stack *caller_of(const struct pp_stack *stack)
-{
-	for (stack = stack->caller; stack; stack = stack->caller)
-		if (!(stack->frame->flags &
-		      (PP_FRAME_INLINED | PP_FRAME_RUNTIME | PP_FRAME_KERNEL)))
-			break;
-	return stack;
-}
-
-/* The program's outermost function after @skipped others, in the middle of the thread's life. */
-static const struct pp_frame *entry_of(const struct pp_thread *thread, unsigned int skipped)
-{
-	const struct pp_stack *site = NULL, *outer;
-
-	for (size_t i = thread->nr_slices / 2; !site && i < thread->nr_slices; i++)
-		if (thread->slices[i].event &&
-		    !(thread->slices[i].doubts & 1 << PP_DOUBT_TRUNCATED))
-			site = pp_stack_site(thread->slices[i].stack);
-	for (outer = site; outer && skipped--;)
-		outer = caller_of(outer);
-	for (; outer && caller_of(outer); outer = caller_of(outer))
-		site = caller_of(site);
-	return outer ? site->frame : NULL;
-}
-
-/* Workers are often numbered. */
-static uint64_t hash_without_digits(const char *name)
-{
-	uint64_t hash = 0;
-
-	for (; *name; name++)
-		if (!g_ascii_isdigit(*name))
-			hash = hash * 131 + (unsigned char)*name;
-	return hash;
-}
-
-static bool is_under(const struct pp_stack *stack, const struct pp_frame *frame)
-{
-	while (stack && stack->frame != frame)
-		stack = stack->caller;
-	return stack;
-}
-
-/* A thread that starts workers may then call their function itself. */
-static void add_parent(struct thread_pool *pool)
-{
-	const struct pool_worker *first = (struct pool_worker *)pool->workers->data;
-	const struct pp_thread *parent = first->thread->parent;
-	struct pool_worker worker = { .thread = parent };
-
-	if (parent->process != first->thread->process || entry_of(parent, 0) == pool->entry)
-		return;
-	for (size_t i = pp_thread_slice_from(parent, first->t0);
-	     i < parent->nr_slices && parent->slices[i].t0 < first->t1; i++) {
-		if (is_under(parent->slices[i].stack, pool->entry)) {
-			worker.t0 = worker.t0 ?: parent->slices[i].t0;
-			worker.t1 = parent->slices[i].t1;
-		}
-	}
-	if (worker.t1)
-		g_array_append_val(pool->workers, worker);
-}
-
 static bool is_member(const struct pool_finder *finder, const struct pp_thread *thread)
 {
 	return g_hash_table_contains(finder->members, thread);
@@ -134,7 +56,7 @@ static bool is_idle(const struct pool_finder *finder, const struct pp_pause *pau
 	       pause->waker->parent != pause->thread;
 }
 
-static bool is_within(const struct pool_worker *worker, const struct pp_pause *pause)
+static bool is_within(const struct pp_worker *worker, const struct pp_pause *pause)
 {
 	return pause->began >= worker->t0 && pause->woken <= worker->t1;
 }
@@ -152,7 +74,7 @@ static bool is_shared(const struct pool_finder *finder, const struct site_use *u
 }
 
 /* Returns whether some of the worker's code is shared with an earlier one. */
-static bool count_uses(struct pool_finder *finder, const struct pool_worker *worker)
+static bool count_uses(struct pool_finder *finder, const struct pp_worker *worker)
 {
 	const struct pp_thread *thread = worker->thread;
 	bool shared = false;
@@ -193,14 +115,14 @@ static bool is_pool(struct pool_finder *finder)
 	size_t idle = 0, mutual = 0;
 	bool shared = false;
 
-	pp_for_each(const struct pool_worker, worker, finder->workers) {
+	pp_for_each(const struct pp_worker, worker, finder->workers) {
 		all_born = MAX(all_born, worker->t0);
 		first_end = MIN(first_end, worker->t1);
 		g_hash_table_add(finder->members, (void *)worker->thread);
 		if (pp_life_of(finder->draft, worker->thread)->pool || all_born >= first_end)
 			return false;
 	}
-	pp_for_each(const struct pool_worker, worker, finder->workers) {
+	pp_for_each(const struct pp_worker, worker, finder->workers) {
 		shared |= count_uses(finder, worker);
 		pp_for_each(const struct pp_pause, pause,
 			    pp_life_of(finder->draft, worker->thread)->pauses) {
@@ -227,7 +149,7 @@ static bool is_pool(struct pool_finder *finder)
 /* Otherwise any change speeds all workers up alike, and none has anything to take over. */
 static bool is_uneven(const struct pool_finder *finder)
 {
-	const struct pool_worker *worker = (const struct pool_worker *)finder->workers->data;
+	const struct pp_worker *worker = (const struct pp_worker *)finder->workers->data;
 
 	for (size_t i = 0; i < finder->sites->len; i++) {
 		const struct site_use *use = finder->sites->pdata[i];
@@ -277,7 +199,7 @@ static void add_post(struct pool_finder *finder, const struct pp_thread *thread,
 }
 
 /* Cuts a worker's busy stretch into jobs. The first has begun at @t0. */
-static void divide(struct pool_finder *finder, const struct pool_worker *worker, uint64_t t0,
+static void divide(struct pool_finder *finder, const struct pp_worker *worker, uint64_t t0,
 		   uint64_t t1)
 {
 	const struct pp_thread *thread = worker->thread;
@@ -306,7 +228,7 @@ static void divide(struct pool_finder *finder, const struct pool_worker *worker,
 	add_post(finder, thread, done);
 }
 
-static void list_jobs(struct pool_finder *finder, const struct pool_worker *worker)
+static void list_jobs(struct pool_finder *finder, const struct pp_worker *worker)
 {
 	uint64_t busy = worker->t0;
 
@@ -346,7 +268,7 @@ static void link_jobs(struct pool_finder *finder)
 }
 
 /* Whoever waits for a worker waits for as many jobs as had ended. So does a worker, to exit. */
-static void link_results(struct pool_finder *finder, const struct pool_worker *worker)
+static void link_results(struct pool_finder *finder, const struct pp_worker *worker)
 {
 	struct pp_life *life = pp_life_of(finder->draft, worker->thread);
 
@@ -361,7 +283,7 @@ static void link_results(struct pool_finder *finder, const struct pool_worker *w
 	life->pool = worker->t0 == worker->thread->t0 ? finder->draft->graph->findings.pools : 0;
 }
 
-static void link_pool(struct pp_draft *draft, const GArray *workers)
+void pp_link_pool(struct pp_draft *draft, const GArray *workers)
 {
 	g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
 	g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -378,47 +300,13 @@ static void link_pool(struct pp_draft *draft, const GArray *workers)
 	if (is_pool(&finder)) {
 		draft->graph->findings.pools++;
 		finder.uneven = is_uneven(&finder);
-		pp_for_each(const struct pool_worker, worker, workers)
+		pp_for_each(const struct pp_worker, worker, workers)
 			list_jobs(&finder, worker);
 		pp_sort(jobs, struct pool_job, time);
 		pp_ladder_open(draft, &finder.ladder);
 		link_jobs(&finder);
-		pp_for_each(const struct pool_worker, worker, workers)
+		pp_for_each(const struct pp_worker, worker, workers)
 			link_results(&finder, worker);
 	}
 	pp_dict_free(finder.uses);
-}
-
-static void find_pools(struct pp_draft *draft, unsigned int skipped)
-{
-	struct pp_dict *dict = pp_dict_new(struct thread_pool, workers);
-	g_autoptr(GArray) pools = NULL;
-
-	pp_for_each_thread(thread, draft) {
-		struct pool_worker worker = { thread, thread->t0, thread->t1 };
-		struct thread_pool *pool,
-			key = { thread->parent ? thread->parent->process : thread->process,
-				entry_of(thread, skipped),
-				.name = hash_without_digits(thread->who->comm) };
-
-		if (!key.entry || pp_life_of(draft, thread)->pool)
-			continue;
-		pool = pp_dict_get(dict, &key);
-		pool->workers = pool->workers ?: g_array_new(FALSE, FALSE, sizeof(worker));
-		g_array_append_val(pool->workers, worker);
-	}
-	pools = pp_dict_finish(dict);
-	pp_for_each(struct thread_pool, pool, pools) {
-		if (!skipped && ((struct pool_worker *)pool->workers->data)->thread->parent)
-			add_parent(pool);
-		if (pool->workers->len > 1)
-			link_pool(draft, pool->workers);
-		g_array_unref(pool->workers);
-	}
-}
-
-void pp_infer_pools(struct pp_draft *draft)
-{
-	for (unsigned int skipped = 0; skipped <= MAX_TRAMPOLINES; skipped++)
-		find_pools(draft, skipped);
 }

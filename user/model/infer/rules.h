@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The steps from the tables to the graph, in their order. Each is in the file of its name. */
+/* The steps from the tables to the graph, in their order. */
 #ifndef PP_MODEL_INFER_RULES_H
 #define PP_MODEL_INFER_RULES_H
 
