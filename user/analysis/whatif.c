@@ -82,7 +82,7 @@ static struct pp_prediction estimate(const struct pp_profile *profile,
 				kept *= 1 - speedups[i].percent / 100;
 		left += kept * slice->ns;
 	}
-	ns = elapsed - (cpu - left) / level;
+	ns = fmax(elapsed - (cpu - left) / level, 0);
 	low = fmax(elapsed - (cpu - left), 0);
 	if (cpus) {
 		ns = fmax(ns, left / cpus);

@@ -73,7 +73,7 @@ static bool is_leaving(const struct pp_draft *draft, const struct pp_thread *thr
 
 	for (; pause && pause->woken >= time; pause = last_block(draft, thread, pause->began - 1))
 		if (pause->type == PP_PAUSE_DEPENDENCY ||
-		    pause->woken - pause->began >= draft->period)
+		    pause->woken - MAX(pause->began, time) >= draft->period)
 			return false;
 	return true;
 }
