@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glib.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "stack/elf/image.h"
+#include "stack/maps/access.h"
 #include "stack/resolver.h"
 #include "unit.h"
 
@@ -291,9 +293,27 @@ START_TEST(kernel_stacks_hold_only_true_frames)
 }
 END_TEST
 
+START_TEST(a_process_keeps_its_pid_while_it_is_reaped)
+{
+	signal(SIGCHLD, SIG_IGN);
+	for (int i = 0; i < 300; i++) {
+		pid_t child = fork();
+		struct pp_access access = { .pid = child, .inner_pid = child };
+
+		if (!child)
+			_exit(0);
+		do {
+			access.has_owner = false;
+			pp_access_identify(&access);
+			ck_assert_int_eq(access.inner_pid, child);
+		} while (access.has_owner);
+	}
+}
+END_TEST
+
 UNIT_MAIN("identity", deleted_and_replaced_after_mapping, rebuilt_with_the_same_inode_and_size,
 	  overwritten_before_its_first_use, truncated_before_and_after_its_first_use,
 	  an_import_needs_proof, a_fifo_in_its_place_is_not_opened, a_lease_does_not_hold_us_up,
 	  reads_with_the_rights_of_the_target,
 	  an_imported_kernel_may_lie_elsewhere_but_must_be_ours,
-	  kernel_stacks_hold_only_true_frames)
+	  kernel_stacks_hold_only_true_frames, a_process_keeps_its_pid_while_it_is_reaped)

@@ -58,7 +58,8 @@ static bool read_credentials(uint32_t pid, struct credentials *ids)
 	ids->nr_groups = status_numbers(status, "\nGroups:", ids->groups, MAX_GROUPS);
 	levels = status_numbers(status, "\nNStgid:", pids, G_N_ELEMENTS(pids));
 	ids->inner_pid = levels ? pids[levels - 1] : pid;
-	return true;
+	/* A process that is reaped while we read has no ids left. */
+	return ids->inner_pid;
 }
 
 void pp_access_identify(struct pp_access *access)
