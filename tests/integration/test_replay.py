@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from support import mixes, tool
-from support.simulator import Machine
+from support.simulator import Machine, Semaphore
 from support.synth import MS, Schedule
 
 
@@ -88,6 +88,33 @@ def test_nested_programs_on_two_cpus(tmp_path):
     errors = [abs(answer["predicted_ns"] - truth) / answer["elapsed_ns"] for answer, truth in pairs]
     inside = [answer["low_ns"] <= truth <= answer["high_ns"] for answer, truth in pairs]
     assert statistics.quantiles(errors, n=10)[-1] < 0.05 and statistics.mean(inside) > 0.9
+
+
+def pool_with_logger():
+    """The logger goes back to sleep while the worker that woke it is idle."""
+    todo, done, lines = Semaphore(), Semaphore(), Semaphore()
+
+    def serve(rounds, source, step, *results):
+        for _ in range(rounds):
+            yield "down", source, "idle"
+            yield "work", step, 2 * MS
+            for result in results:
+                yield "up", result
+
+    yield "start", "logger", serve(40, lines, "log")
+    for _ in range(2):
+        yield "start", "worker", serve(20, todo, "job", done, lines)
+    for _ in range(20):
+        yield "work", "plan", 20 * MS
+        for operation in [("up", todo)] * 2 + [("down", done, "collect")] * 2:
+            yield operation
+    yield "work", "finish", 10 * MS
+
+
+def test_an_idle_worker_is_not_tied_to_its_recorded_time(tmp_path):
+    path = Machine(8).run(pool_with_logger()).write(tmp_path / "pool.data")
+    truth = Machine(8, {"plan": 0.5}).run(pool_with_logger()).end
+    assert tool.predict(path, "plan=50") == approx(truth, rel=0.01)
 
 
 @pytest.mark.parametrize("seed", range(12))

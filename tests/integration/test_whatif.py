@@ -117,6 +117,16 @@ def test_classes_and_resources(path):
     assert tool.predict(path, "resource:0x40") == tool.predict(path, "class:lock") == 352 * MS
 
 
+@pytest.mark.parametrize("flush_ms, kernel_goes", [(400, True), (10, False)])
+def test_the_kernel_may_have_less_to_do_for_less_io(path, flush_ms, kernel_goes):
+    plan = Schedule()
+    main = plan.thread("main", root=True).run(200 * MS, "main").run(200 * MS, "main;allocate_[k]")
+    main.wait(flush_ms * MS, "flush", "io", "interrupt").run(MS, "main").exit()
+    answer = tool.whatif(plan.write(path), "--faster", "flush")
+    assert answer["predicted_ns"] == 401 * MS and answer["low_ns"] > 150 * MS
+    assert answer["low_ns"] <= 201 * MS if kernel_goes else answer["low_ns"] > 350 * MS
+
+
 @pytest.mark.parametrize("typed, sym", [
     ("convert", "convert(int)"), ("parse", "parse.isra.0"), ("A::operator=", "A::operator="),
     ("operator==(A, A)=100", "operator==(A, A)"), ("comm::send", "comm::send"), ("größe", "größe")])

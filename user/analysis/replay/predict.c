@@ -74,25 +74,38 @@ static bool is_io(const struct pp_activity *activity)
 	return activity->kind == PP_ACTIVITY_DELAY && activity->stack->frame->offset == PP_WAIT_IO;
 }
 
-/* Loosely read, all I/O is for one device, and what remains gets faster as the device has less. */
+static bool is_kernel_work(const struct pp_activity *activity)
+{
+	return activity->kind == PP_ACTIVITY_RUNS && activity->stack &&
+	       activity->stack->frame->flags & PP_FRAME_KERNEL;
+}
+
+/*
+ * Loosely read, all I/O is for one device, and what remains gets faster as the device has less.
+ * So does the kernel's work, which prepares that I/O, though by no more than the waits that went.
+ */
 static uint64_t run_loosely(const struct pp_predictor *predictor,
 			    const struct pp_scenario *scenario)
 {
 	const struct pp_graph *graph = predictor->replay->graph;
 	struct pp_scenario loose = *scenario;
-	double before = 0, after = 0;
+	double io = 0, gone = 0, kernel = 0;
 	uint64_t ns;
 
 	pp_for_each(const struct pp_part, part, graph->parts) {
-		before += is_io(pp_activity_at(graph, part->activity)) ? part->weight : 0;
-		after += is_io(pp_activity_at(graph, part->activity)) ?
-				 part->weight * scenario->kept[part->activity] :
-				 0;
+		const struct pp_activity *activity = pp_activity_at(graph, part->activity);
+
+		io += is_io(activity) ? part->weight : 0;
+		gone += is_io(activity) ? part->weight * (1 - scenario->kept[part->activity]) : 0;
+		kernel += is_kernel_work(activity) ? part->weight : 0;
 	}
 	loose.kept = g_memdup2(scenario->kept, graph->activities->len * sizeof(*loose.kept));
-	for (size_t i = 1; before && i < graph->activities->len; i++)
+	for (size_t i = 1; gone && i < graph->activities->len; i++) {
 		if (is_io(pp_activity_at(graph, i)))
-			loose.kept[i] = MIN(loose.kept[i], after / before);
+			loose.kept[i] = MIN(loose.kept[i], 1 - gone / io);
+		else if (is_kernel_work(pp_activity_at(graph, i)))
+			loose.kept[i] = MIN(loose.kept[i], 1 - gone / fmax(io, kernel));
+	}
 	ns = pp_replay_run(predictor->replay, &loose, PP_LOOSE);
 	g_free(loose.kept);
 	return ns;

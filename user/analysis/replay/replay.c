@@ -195,7 +195,12 @@ static void settle(struct replay_run *run)
 	} while (work || pp_scheduler_dispatch(&run->cpus));
 }
 
-/* A thread that no other started comes when it came. */
+/* A thread that no other started comes when it came. The wait for a pool's job has no start. */
+static uint64_t unprompted_start(const struct pp_graph *graph, const struct pp_node *node)
+{
+	return node->detached && node->kind == PP_NODE_GATE ? 0 : node->t0 - graph->tables->t0;
+}
+
 static void prepare(struct replay_run *run)
 {
 	const struct pp_graph *graph = run->replay->graph;
@@ -212,7 +217,7 @@ static void prepare(struct replay_run *run)
 		run->cpus.slice +=
 			run->nodes[i].on_cpu ? run->replay->lengths.own[i] / MAX_SLICES : 0;
 		if (!run->passages[i].needs)
-			add_timer(run, i, PP_WORK_UNBORN, run->nodes[i].t0 - graph->tables->t0);
+			add_timer(run, i, PP_WORK_UNBORN, unprompted_start(graph, &run->nodes[i]));
 	}
 	run->cpus.slice = MAX(run->cpus.slice, TIME_SLICE);
 }
