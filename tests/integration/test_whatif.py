@@ -117,6 +117,14 @@ def test_classes_and_resources(path):
     assert tool.predict(path, "resource:0x40") == tool.predict(path, "class:lock") == 352 * MS
 
 
+def test_the_only_program_is_no_candidate(path):
+    plan = Schedule()
+    shell = plan.thread("sh", root=True)
+    job = plan.thread("job", shell, fork=True).run(500 * MS, "main;crunch").exit()
+    shell.wait_for(job, "waitpid", kind="child").run(MS, "main").exit()
+    assert [each["name"] for each in tool.whatif(plan.write(path))["candidates"]] == ["crunch"]
+
+
 @pytest.mark.parametrize("flush_ms, kernel_goes", [(400, True), (10, False)])
 def test_the_kernel_may_have_less_to_do_for_less_io(path, flush_ms, kernel_goes):
     plan = Schedule()

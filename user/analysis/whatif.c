@@ -147,6 +147,18 @@ static char *name_of(const struct pp_fix *fix)
 	return g_strdup(frame->sym);
 }
 
+/* To be told that the only program is worth making faster is no help. */
+static bool is_whole_run(const struct pp_profile *profile, const char *program)
+{
+	uint64_t others = 0;
+
+	program += strlen(pp_subject_prefixes[PP_SUBJECT_COMM]);
+	pp_for_each_slice(slice, profile)
+		if (strcmp(slice->who->comm, program) != 0)
+			others += pp_slice_ns(&profile->blame, slice, PP_METRIC_WALL);
+	return others < LEAST_SHARE * profile->total[PP_METRIC_WALL];
+}
+
 static GPtrArray *list_candidates(const struct pp_profile *profile)
 {
 	g_autoptr(GPtrArray) programs = pp_list_names(profile, PP_SUBJECT_COMM);
@@ -156,7 +168,9 @@ static GPtrArray *list_candidates(const struct pp_profile *profile)
 
 	for (size_t i = 0; i < fixes.nr; i++)
 		g_ptr_array_add(names, name_of(&fixes.best[i]));
-	for (size_t i = 0; programs->len > 2 && i < MIN(programs->len - 1, MAX_PROGRAMS); i++)
+	if (!programs->pdata[0] || is_whole_run(profile, programs->pdata[0]))
+		return names;
+	for (size_t i = 0; i < MAX_PROGRAMS && programs->pdata[i]; i++)
 		g_ptr_array_add(names, g_strdup(programs->pdata[i]));
 	return names;
 }
