@@ -56,7 +56,7 @@ static char *resource_of(const struct pp_activity *activity)
 							       NULL;
 }
 
-static const char *class_of(const struct pp_activity *activity)
+const char *pp_activity_class(const struct pp_activity *activity)
 {
 	const struct pp_frame *frame = activity->stack->frame;
 
@@ -75,7 +75,7 @@ bool pp_is_named(const struct pp_activity *activity, const char *name, GHashTabl
 	case PP_SUBJECT_COMM:
 		return !strcmp(activity->comm, name);
 	case PP_SUBJECT_CLASS:
-		return !g_strcmp0(class_of(activity), name);
+		return !g_strcmp0(pp_activity_class(activity), name);
 	default:
 		resource = resource_of(activity);
 		return !g_strcmp0(resource, name);

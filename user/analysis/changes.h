@@ -26,6 +26,9 @@ enum pp_subject pp_subject_of(const char *name);
 /* Whether time at @activity counts as that of @name. @memo is a new hash table for each name. */
 bool pp_is_named(const struct pp_activity *activity, const char *name, GHashTable *memo);
 
+/* The name of its class of wait, or NULL for code. */
+const char *pp_activity_class(const struct pp_activity *activity);
+
 /* What the slice was doing. */
 struct pp_activity pp_activity_of_slice(const struct pp_slice *slice);
 

@@ -5,7 +5,6 @@
 #include "analysis/fixes.h"
 #include "analysis/replay/predict.h"
 
-#define LEAST_SHARE 0.01 /* of the elapsed time, to be worth naming */
 #define NOTABLE_SHARE 0.05 /* of the elapsed time, for a gain from fixing things together */
 #define EXTRA_CANDIDATES 4
 
@@ -60,7 +59,7 @@ static struct fix_candidate describe(const struct fix_finder *finder, struct pp_
 	fix.least = fix.most = fix.saving;
 	fix.estimated = (double)sum.estimated / sum.weight;
 	fix.partial = group.callers && weight_elsewhere(&finder->costs, largest, sum.weight) >
-					       LEAST_SHARE * finder->elapsed;
+					       PP_LEAST_SAVING * finder->elapsed;
 	site = fix.spread ? pp_common_caller(&group) : largest->site;
 	for (unsigned int i = 0; site && i <= group.callers; site = pp_site_caller(site))
 		fix.path[i++] = site->frame;
@@ -134,7 +133,7 @@ static void add_cpus(struct fix_finder *finder)
 				slice,
 				pp_slice_ns(&selection->profile->blame, slice, PP_METRIC_CRITICAL),
 				selection->t0, selection->t1);
-	if (queued <= LEAST_SHARE * finder->elapsed)
+	if (queued <= PP_LEAST_SAVING * finder->elapsed)
 		return;
 	cpus.fix.saving = pp_scale(saving_of(finder, &cpus, 1, NULL), queued, all);
 	g_array_append_val(finder->candidates, cpus);
@@ -143,7 +142,7 @@ static void add_cpus(struct fix_finder *finder)
 /* What a candidate must save to be among the @wanted best so far. */
 static uint64_t to_beat(const struct fix_finder *finder, size_t wanted)
 {
-	uint64_t least = LEAST_SHARE * finder->elapsed;
+	uint64_t least = PP_LEAST_SAVING * finder->elapsed;
 
 	pp_sort_descending(finder->candidates, struct fix_candidate, fix.saving);
 	if (finder->candidates->len < wanted)
@@ -240,7 +239,8 @@ static void choose(struct fix_finder *finder, size_t wanted, struct pp_fixes *fi
 		if (is_hidden(finder, candidate->critical, candidate->fix.saving) &&
 		    (!hidden || candidate->critical > hidden->critical))
 			hidden = candidate;
-		if (fixes->nr == wanted || candidate->fix.saving <= LEAST_SHARE * finder->elapsed)
+		if (fixes->nr == wanted ||
+		    candidate->fix.saving <= PP_LEAST_SAVING * finder->elapsed)
 			continue;
 		if (explains)
 			add_range(finder, candidate);

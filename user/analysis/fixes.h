@@ -8,6 +8,7 @@
 #define PP_SHOWN_FIXES 3
 #define PP_MAX_FIXES 8
 #define PP_MAX_PARTNERS 3
+#define PP_LEAST_SAVING 0.01 /* of the elapsed time, to be worth naming */
 
 enum pp_fix_kind {
 	PP_FIX_SERIAL,

@@ -7,7 +7,6 @@
 #include "analysis/whatif.h"
 
 #define MAX_PROGRAMS 4
-#define LEAST_SHARE 0.01 /* of the elapsed time, for a candidate to save */
 
 const double pp_candidate_percents[PP_CANDIDATE_STEPS] = { 25, 50, 100 };
 
@@ -156,7 +155,7 @@ static bool is_whole_run(const struct pp_profile *profile, const char *program)
 	pp_for_each_slice(slice, profile)
 		if (strcmp(slice->who->comm, program) != 0)
 			others += pp_slice_ns(&profile->blame, slice, PP_METRIC_WALL);
-	return others < LEAST_SHARE * profile->total[PP_METRIC_WALL];
+	return others < PP_LEAST_SAVING * profile->total[PP_METRIC_WALL];
 }
 
 static GPtrArray *list_candidates(const struct pp_profile *profile)
@@ -190,7 +189,7 @@ static void rank_candidates(const struct whatif_oracle *oracle, struct pp_answer
 		    first < i)
 			continue;
 		candidate.whole = predict(oracle, &speedup, 1, 0, NULL);
-		if (candidate.whole.ns < (1 - LEAST_SHARE) * answer->replayed)
+		if (candidate.whole.ns < (1 - PP_LEAST_SAVING) * answer->replayed)
 			g_array_append_val(found, candidate);
 	}
 	pp_sort(found, struct pp_candidate, whole.ns);

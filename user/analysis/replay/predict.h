@@ -15,7 +15,7 @@ struct pp_predictor {
 	uint64_t replayed; /* with nothing changed */
 };
 
-/* The graph must have nodes. */
+/* The graph must have nodes. This leaves the unchanged run in the replay. */
 struct pp_predictor pp_predictor_new(const struct pp_graph *graph);
 void pp_predictor_free(const struct pp_predictor *predictor);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "analysis/replay/replay.h"
+#include "analysis/replay/predict.h"
 #include "analysis/replay/slack.h"
 
 /* @latest has, by node, when it has to end. This passes that on from @to to @from. */
@@ -36,14 +36,14 @@ static void bound_all(const struct pp_replay *replay, uint64_t *latest)
 uint64_t *pp_find_slack(const struct pp_graph *graph)
 {
 	uint64_t *slack = g_new0(uint64_t, graph->tables->nr_threads), *latest, end;
-	struct pp_scenario unchanged;
-	struct pp_replay *replay;
+	const struct pp_replay *replay;
+	struct pp_predictor unchanged;
 
 	if (!graph->nr_nodes)
 		return slack;
-	unchanged = pp_scenario_new(graph);
-	replay = pp_replay_new(graph);
-	end = pp_replay_run(replay, &unchanged, PP_LIKELY) - graph->tail;
+	unchanged = pp_predictor_new(graph);
+	replay = unchanged.replay;
+	end = unchanged.replayed - graph->tail;
 	latest = g_new(uint64_t, graph->nr_nodes);
 	for (uint32_t i = 0; i < graph->nr_nodes; i++)
 		latest[i] = end;
@@ -60,7 +60,6 @@ uint64_t *pp_find_slack(const struct pp_graph *graph)
 		}
 	}
 	g_free(latest);
-	pp_replay_free(replay);
-	g_free(unchanged.kept);
+	pp_predictor_free(&unchanged);
 	return slack;
 }

@@ -125,7 +125,7 @@ static void pass_gap(struct path_trace *trace, uint64_t t0)
 static void pass_span(struct path_trace *trace, uint64_t limit, int state)
 {
 	const struct pp_thread *thread = trace->thread;
-	size_t first = pp_thread_slice_from(thread, trace->time), nr = 1;
+	size_t first = pp_thread_slice_from(thread, trace->time);
 	const struct pp_slice *slice = thread->slices + first;
 	uint64_t estimated;
 
@@ -133,11 +133,9 @@ static void pass_span(struct path_trace *trace, uint64_t limit, int state)
 		pass_gap(trace, MAX(limit, first ? slice[-1].t1 : thread->t0));
 		return;
 	}
-	while (first + nr < thread->nr_slices && slice[nr].t0 == slice->t0 &&
-	       slice[nr].t1 == slice->t1)
-		nr++;
 	limit = MAX(limit, slice->t0);
-	estimated = pp_blame_span(trace->blamer, slice, nr, limit, trace->time, state);
+	estimated = pp_blame_span(trace->blamer, slice, pp_span_length(thread, first), limit,
+				  trace->time, state);
 	pass(trace, thread, limit, trace->inferred ? trace->time - limit : estimated);
 }
 

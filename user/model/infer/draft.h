@@ -54,6 +54,11 @@ struct pp_point {
 
 #define PP_POINT(thread, time) ((struct pp_point){ thread, time })
 
+static inline void pp_add_point(GArray *points, const struct pp_thread *thread, uint64_t time)
+{
+	g_array_append_vals(points, &PP_POINT(thread, time), 1);
+}
+
 /* To go with an enum pp_reading. */
 enum pp_link_flag {
 	PP_LINK_QUIET = 1 << 3, /* as in struct pp_edge */

@@ -13,11 +13,6 @@ struct waker_guesser {
 	GArray *runs, *exits;
 };
 
-static void add_point(GArray *points, const struct pp_thread *thread, uint64_t time)
-{
-	g_array_append_vals(points, &PP_POINT(thread, time), 1);
-}
-
 static void collect_times(struct waker_guesser *guesser)
 {
 	guesser->runs = g_array_new(FALSE, FALSE, sizeof(struct pp_point));
@@ -26,12 +21,12 @@ static void collect_times(struct waker_guesser *guesser)
 		for (size_t i = 0; i < thread->nr_events; i++) {
 			const struct pp_event *event = &thread->events[i];
 
-			add_point(guesser->runs, thread,
-				  event->kind == PP_EVENT_WAIT ? pp_wait_began(event) :
-								 event->time);
+			pp_add_point(guesser->runs, thread,
+				     event->kind == PP_EVENT_WAIT ? pp_wait_began(event) :
+								    event->time);
 		}
 		if (thread->exited)
-			add_point(guesser->exits, thread, thread->t1);
+			pp_add_point(guesser->exits, thread, thread->t1);
 	}
 	pp_sort(guesser->runs, struct pp_point, time);
 	pp_sort(guesser->exits, struct pp_point, time);

@@ -44,7 +44,7 @@ static void list_jobs(struct job_finder *finder)
 		if (!job.last->exited || job.done > finder->parent->t1)
 			continue;
 		g_array_append_val(finder->jobs, job);
-		g_array_append_vals(finder->ladder.posts, &PP_POINT(job.last, job.done), 1);
+		pp_add_point(finder->ladder.posts, job.last, job.done);
 	}
 	pp_sort(finder->jobs, struct child_job, done);
 }

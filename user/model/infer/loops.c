@@ -104,7 +104,7 @@ static void find_loops(const struct pp_draft *draft, const struct pp_thread *thr
 		const struct pp_thread *child = life->children->pdata[i];
 
 		if (child->exited)
-			g_array_append_vals(exits, &PP_POINT(child, child->t1), 1);
+			pp_add_point(exits, child, child->t1);
 	}
 	pp_sort(exits, struct pp_point, time);
 	pp_for_each(struct pp_pause, pause, life->pauses) {

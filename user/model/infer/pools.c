@@ -193,11 +193,6 @@ static void add_job(struct pool_finder *finder, const struct pp_thread *thread, 
 	g_array_append_val(finder->jobs, job);
 }
 
-static void add_post(struct pool_finder *finder, const struct pp_thread *thread, uint64_t time)
-{
-	g_array_append_vals(finder->ladder.posts, &PP_POINT(thread, time), 1);
-}
-
 /* Cuts a worker's busy stretch into jobs. The first has begun at @t0. */
 static void divide(struct pool_finder *finder, const struct pp_worker *worker, uint64_t t0,
 		   uint64_t t1)
@@ -222,10 +217,10 @@ static void divide(struct pool_finder *finder, const struct pp_worker *worker, u
 		if (slice->t1 <= t0 + least || !may_divide(finder, slice))
 			continue;
 		t0 = slice->t1;
-		add_post(finder, thread, t0);
+		pp_add_point(finder->ladder.posts, thread, t0);
 		add_job(finder, thread, t0, t0);
 	}
-	add_post(finder, thread, done);
+	pp_add_point(finder->ladder.posts, thread, done);
 }
 
 static void list_jobs(struct pool_finder *finder, const struct pp_worker *worker)

@@ -28,12 +28,10 @@ GArray *pp_list_spans(const struct pp_draft *draft, const struct pp_thread *thre
 
 	for (size_t i = 0; i < thread->nr_slices;) {
 		const struct pp_slice *first = &thread->slices[i];
-		struct pp_span span = { first->t0, first->t1, .slices = first };
+		struct pp_span span = { first->t0, first->t1, first,
+					.nr = pp_span_length(thread, i) };
 
-		for (; i < thread->nr_slices && thread->slices[i].t0 == span.t0 &&
-		       thread->slices[i].t1 == span.t1;
-		     i++)
-			span.nr++;
+		i += span.nr;
 		if (first->state != PP_STATE_RUNNING && !first->summed)
 			continue;
 		measure_span(pp_life_of(draft, thread)->pauses, &span);

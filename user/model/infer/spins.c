@@ -46,7 +46,7 @@ static GArray *list_work(const struct pp_draft *draft)
 		const struct pp_slice *slice = &draft->tables->slices[i];
 
 		if (slice->state == PP_STATE_RUNNING && !pp_slice_spins(slice))
-			g_array_append_vals(work, &PP_POINT(slice->who->thread, slice->t1), 1);
+			pp_add_point(work, slice->who->thread, slice->t1);
 	}
 	g_array_sort(work, by_process_and_time);
 	return work;

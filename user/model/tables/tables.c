@@ -20,6 +20,17 @@ size_t pp_thread_slice_from(const struct pp_thread *thread, uint64_t time)
 	return time ? pp_count_until(thread->slices, thread->nr_slices, t1, time - 1) : 0;
 }
 
+size_t pp_span_length(const struct pp_thread *thread, size_t first)
+{
+	const struct pp_slice *slices = thread->slices + first;
+	size_t nr = 1;
+
+	while (first + nr < thread->nr_slices && slices[nr].t0 == slices->t0 &&
+	       slices[nr].t1 == slices->t1)
+		nr++;
+	return nr;
+}
+
 uint64_t pp_slice_part(const struct pp_slice *slice, uint64_t ns, uint64_t t0, uint64_t t1)
 {
 	uint64_t length = slice->t1 - slice->t0;

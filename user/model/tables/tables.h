@@ -226,6 +226,8 @@ const struct pp_identity *pp_thread_who(const struct pp_thread *thread, uint64_t
 
 /* The index of the first of the thread's slices that ends at @time or later. */
 size_t pp_thread_slice_from(const struct pp_thread *thread, uint64_t time);
+/* How many of the thread's slices, from the one at @first, share its times. */
+size_t pp_span_length(const struct pp_thread *thread, size_t first);
 
 /* For how long the level had been 0 by @time. */
 uint64_t pp_stall_at(const struct pp_tables *tables, uint64_t time);

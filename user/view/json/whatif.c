@@ -42,15 +42,11 @@ static json_t *scaling_json(const struct pp_answer *answer)
 
 static json_t *limit_json(const struct pp_activity *limit)
 {
-	const struct pp_frame *leaf = limit ? limit->stack->frame : NULL;
-
 	if (!limit)
 		return json_null();
 	return PP_OBJECT({ "comm", pp_json_text(limit->comm) },
 			 { "sym", pp_json_text(pp_stack_site(limit->stack)->frame->sym) },
-			 { "class", pp_json_text(leaf->flags & PP_FRAME_WAIT ?
-							 pp_wait_class_name(leaf->offset) :
-							 NULL) });
+			 { "class", pp_json_text(pp_activity_class(limit)) });
 }
 
 void pp_write_answer_json(FILE *out, const struct pp_answer *answer)
